@@ -1,0 +1,1 @@
+"""LOINC releases, laboratory text, units and the search index. Plain Python: no Django."""

@@ -1,0 +1,1 @@
+"""From source terms to suggestions. Plain Python: no Django."""

@@ -1,0 +1,74 @@
+"""What goes into the engine and what comes out."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import NamedTuple
+
+EXCLUDED = "EXCLUDED"
+
+# Told the stage in plain words, the steps done and the steps in all.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """The progress report that nobody reads."""
+
+
+class Row(NamedTuple):
+    """A source term, as typed."""
+
+    term: str
+    unit: str = ""
+    panel: str = ""
+    specimen: str = ""
+    site: str = ""
+    code: str = ""  # the site's local code
+
+
+class Trust(StrEnum):
+    SUSPECT = "suspect"
+    IMPORTED = "imported"
+    BULK = "bulk"
+    SINGLE = "single"
+    APPROVED = "approved"
+
+
+class Example(NamedTuple):
+    """A mapping to learn from."""
+
+    row: Row
+    label: str  # a LOINC code or EXCLUDED
+    trust: Trust = Trust.IMPORTED
+
+
+class Lane(StrEnum):
+    READY = "ready"
+    TRIAGE = "triage"
+
+
+class Reason(StrEnum):
+    """Why a row is in its lane."""
+
+    UNANIMOUS = "unanimous"
+    NO_CANDIDATE = "no_candidate"
+    EXCLUDED = "excluded"
+    CONFLICT = "conflict"
+    DISAGREEMENT = "disagreement"
+    FEW_VOTERS = "few_voters"
+    LOW_CONFIDENCE = "low_confidence"
+    UNPROVEN = "unproven"
+
+
+class Candidate(NamedTuple):
+    code: str
+    probability: float
+
+
+class Prediction(NamedTuple):
+    suggestion: str  # a LOINC code or EXCLUDED; empty when there is no candidate
+    confidence: float
+    lane: Lane
+    reason: Reason
+    explanation: str  # the reason for this row, in plain words
+    candidates: tuple[Candidate, ...]  # up to ten codes, best first; never EXCLUDED
+    votes: dict[str, str]  # each voter's choice by its id; one that abstains is absent
