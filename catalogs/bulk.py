@@ -1,0 +1,31 @@
+"""Writing rows by the hundred thousand, where building a model instance for each would be most of the cost."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from django.db import connection, models
+
+Item = TypeVar("Item")
+
+BATCH = 5_000  # few enough for one query's parameters, and for a transaction that keeps nobody waiting
+
+
+def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+
+
+def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], **same: Any) -> None:
+    """Insert `rows`, whose values are as the database stores them. Other columns take `same`, or else their default."""
+    template = model(**same)
+    others = [field for field in model._meta.fields if not field.primary_key and field.column not in columns]
+    shared = [field.get_db_prep_save(getattr(template, field.attname), connection) for field in others]
+    names = [connection.ops.quote_name(str(name)) for name in (*columns, *(field.column for field in others))]
+    target = f"{model._meta.db_table} ({', '.join(names)})"
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row((*row, *shared))
+        else:
+            marks = ", ".join(["%s"] * len(names))
+            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", [(*row, *shared) for row in rows])

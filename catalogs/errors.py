@@ -1,0 +1,20 @@
+from collections.abc import Sequence
+
+
+class CatalogError(Exception):
+    """A write was refused and nothing changed. The message is written for the user."""
+
+
+class ConflictError(CatalogError):
+    """These source terms changed after the user saw them."""
+
+    def __init__(self, message: str, source_term_ids: Sequence[int]) -> None:
+        super().__init__(message)
+        self.source_term_ids = source_term_ids
+
+
+class DeprecatedCodeError(CatalogError):
+    def __init__(self, code: str, replacements: Sequence[str]) -> None:
+        advice = f"LOINC replaces it with {' or '.join(replacements)}." if replacements else "Choose another code."
+        super().__init__(f"{code} is deprecated. {advice}")
+        self.replacements = replacements

@@ -1,0 +1,22 @@
+"""The target, source and mapping catalogs."""
+
+from catalogs.models.mappings import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
+from catalogs.models.sources import Site, SiteLimit, SourceTerm, Upload, UploadRow
+from catalogs.models.targets import LoincRelease, LoincTerm
+
+__all__ = [
+    "EXCLUDED",
+    "Action",
+    "Equivalence",
+    "ExclusionReason",
+    "LoincRelease",
+    "LoincTerm",
+    "Mapping",
+    "MappingChange",
+    "Site",
+    "SiteLimit",
+    "SourceTerm",
+    "Trust",
+    "Upload",
+    "UploadRow",
+]

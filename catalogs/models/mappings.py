@@ -1,0 +1,120 @@
+"""The mapping catalog and its history.
+
+A mapping is never edited. A change stores a new one and points the source term at it, so the history's before and
+after are whole mappings, and undo only points back.
+"""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from catalogs.files.labels import EXCLUDED
+from catalogs.models.sources import SourceTerm, Upload
+
+__all__ = ["EXCLUDED", "Action", "Equivalence", "ExclusionReason", "Mapping", "MappingChange", "Trust"]
+
+
+class Equivalence(models.TextChoices):
+    EXACT = "exact", "Exact"
+    BROADER = "broader", "Broader"
+    INEXACT = "inexact", "Inexact"
+
+
+class ExclusionReason(models.TextChoices):
+    NOT_A_TEST = "not_a_test", "Not a test"
+    NOT_ENOUGH_INFORMATION = "not_enough_information", "Not enough information"
+    NO_SUITABLE_CODE = "no_suitable_code", "No suitable code"
+
+
+class Trust(models.TextChoices):
+    SUSPECT = "suspect", "Suspect"
+    IMPORTED = "imported", "Imported"
+    BULK = "bulk", "Accepted in bulk"
+    SINGLE = "single", "Decided singly"
+    APPROVED = "approved", "Approved by a second person"
+
+
+class CurrentMappings(models.Manager["Mapping"]):
+    def get_queryset(self) -> models.QuerySet["Mapping"]:
+        return super().get_queryset().filter(current_for__is_visible=True)
+
+
+class Mapping(models.Model):
+    source_term = models.ForeignKey(SourceTerm, models.PROTECT, related_name="+")
+    code = models.CharField(max_length=10, db_index=True)  # a LOINC code or EXCLUDED; text, so it outlives a release
+    equivalence = models.CharField(max_length=10, choices=Equivalence, blank=True)
+    exclusion_reason = models.CharField(max_length=30, choices=ExclusionReason, blank=True)  # a file may give none
+    corrected_specimen = models.TextField(blank=True)
+    corrected_unit = models.TextField(blank=True)
+
+    trust = models.CharField(max_length=10, choices=Trust)
+    upload = models.ForeignKey(Upload, models.PROTECT, null=True, blank=True, related_name="+")  # only if imported
+    decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    decided_at = models.DateTimeField(default=timezone.now)
+    approved_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    approved_at = models.DateTimeField(null=True, blank=True)
+
+    objects = CurrentMappings()
+    with_past = models.Manager["Mapping"]()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(code=EXCLUDED, equivalence="")
+                | (~models.Q(code=EXCLUDED) & ~models.Q(equivalence="") & models.Q(exclusion_reason="")),
+                name="a_code_or_an_exclusion",
+            ),
+            models.CheckConstraint(
+                condition=~models.Q(approved_by=models.F("decided_by")), name="approved_by_a_second_person"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.code
+
+    @property
+    def is_excluded(self) -> bool:
+        return self.code == EXCLUDED
+
+
+class Action(models.Model):
+    """One thing that a person did, to one row or to thousands. It is undone as a whole."""
+
+    class Kind(models.TextChoices):
+        DECIDE = "decide", "Decision"
+        BULK = "bulk", "Bulk accept"
+        APPROVE = "approve", "Approval"
+        IMPORT = "import", "Import"
+        WITHDRAW = "withdraw", "Withdrawal"
+        UNDO = "undo", "Undo"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    description = models.TextField(blank=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="actions")
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    size = models.PositiveIntegerField(default=0)  # the mappings that it changed
+    upload = models.ForeignKey(Upload, models.PROTECT, null=True, blank=True, related_name="actions")
+    undoes = models.OneToOneField("self", models.PROTECT, null=True, blank=True, related_name="undone_by")
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.description or self.get_kind_display()
+
+
+class MappingChange(models.Model):
+    """One line of the history. Where `before` or `after` is empty, the row was open."""
+
+    action = models.ForeignKey(Action, models.PROTECT, related_name="changes", db_index=False)
+    source_term = models.ForeignKey(SourceTerm, models.PROTECT, related_name="changes")
+    before = models.ForeignKey(Mapping, models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
+    after = models.ForeignKey(Mapping, models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["action", "source_term"], name="one_change_per_action_and_term")]
+
+    def __str__(self) -> str:
+        return f"{self.before or 'open'} → {self.after or 'open'}"

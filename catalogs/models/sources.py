@@ -1,0 +1,161 @@
+"""The source catalog: sites, their uploads and their source terms."""
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+
+class Site(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    needs_approval = models.BooleanField("a second person approves each mapping before it is exported", default=False)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SiteLimit(models.Model):
+    """Limits a person's right to edit to these sites. Someone without one may edit every site."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="site_limit")
+    sites = models.ManyToManyField(Site, blank=True, related_name="limits")
+
+    def __str__(self) -> str:
+        return f"Sites of {self.user}"
+
+
+class Upload(models.Model):
+    class State(models.TextChoices):
+        PREVIEW = "preview", "Not imported yet"
+        WAITING = "waiting", "Waiting for LOINC"
+        IMPORTING = "importing", "Importing"
+        IMPORTED = "imported", "Imported"
+        WITHDRAWN = "withdrawn", "Withdrawn"
+
+    file = models.FileField(upload_to="uploads/", max_length=255, blank=True)  # deleted once it is imported
+    file_name = models.CharField(max_length=255)
+    state = models.CharField(max_length=10, choices=State, default=State.PREVIEW)
+    options = models.JSONField(default=dict)  # how to read the file: catalogs.files.options.ReadOptions
+    use_codes = models.BooleanField(default=False)  # whether the file's LOINC codes become mappings
+    uploaded_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    uploaded_at = models.DateTimeField(auto_now_add=True)
+
+    new_count = models.PositiveIntegerField(default=0)
+    known_count = models.PositiveIntegerField(default=0)
+    rejected_count = models.PositiveIntegerField(default=0)
+    mapped_count = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.file_name
+
+    def get_absolute_url(self) -> str:
+        return reverse("catalogs:upload", args=[self.pk])
+
+    @property
+    def job_subject(self) -> str:
+        return f"upload:{self.pk}"
+
+    @property
+    def row_count(self) -> int:
+        return self.new_count + self.known_count + self.rejected_count
+
+
+class SourceTermQuerySet(models.QuerySet["SourceTerm"]):
+    def open(self) -> "SourceTermQuerySet":
+        return self.filter(mapping__isnull=True)
+
+    def mapped(self) -> "SourceTermQuerySet":
+        return self.filter(mapping__isnull=False)
+
+    def awaiting_approval(self) -> "SourceTermQuerySet":
+        return self.mapped().filter(site__needs_approval=True, mapping__approved_by__isnull=True)
+
+    def in_upload(self, upload: Upload | int) -> "SourceTermQuerySet":
+        """Every term that the upload's file held, whether new or already known."""
+        return self.filter(pk__in=UploadRow.objects.filter(upload=upload).values("source_term"))
+
+    def by_volume(self) -> "SourceTermQuerySet":
+        return self.order_by("-count", "id")
+
+
+class _VisibleTerms(models.Manager["SourceTerm"]):
+    def get_queryset(self) -> models.QuerySet["SourceTerm"]:
+        return super().get_queryset().filter(is_visible=True)
+
+
+VisibleTerms = _VisibleTerms.from_queryset(SourceTermQuerySet)
+
+
+class SourceTerm(models.Model):
+    """A test as a site names it: its site, local code, term, unit, panel and specimen together, as typed."""
+
+    site = models.ForeignKey(Site, models.PROTECT, related_name="source_terms")
+    code = models.TextField("local code", blank=True)
+    term = models.TextField()
+    unit = models.TextField(blank=True)
+    panel = models.TextField(blank=True)
+    specimen = models.TextField(blank=True)
+    identity = models.CharField(max_length=32, unique=True)  # a hash of the six fields above
+
+    count = models.PositiveBigIntegerField(default=0)  # of results; 0 when the site did not say
+    summary = models.JSONField(default=dict, blank=True)  # of result values: {"median": 4.1, "p10": 3.5}
+    context = models.JSONField(default=dict, blank=True)  # the other columns that the user kept, by heading
+
+    upload = models.ForeignKey(Upload, models.PROTECT, related_name="+", db_index=False)  # the first to bring it
+    is_visible = models.BooleanField(default=True)  # false while it is being imported, and once withdrawn
+    mapping = models.ForeignKey(
+        "catalogs.Mapping", models.PROTECT, null=True, blank=True, related_name="current_for", db_index=False
+    )
+    version = models.PositiveIntegerField(default=0)  # rises with each change of mapping, to expose stale decisions
+
+    objects = VisibleTerms()
+    with_hidden = SourceTermQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["mapping"], condition=models.Q(mapping__isnull=False), name="one_term_per_mapping"
+            )
+        ]
+        indexes = [
+            models.Index(
+                fields=["-count", "id", "site"],
+                condition=models.Q(is_visible=True, mapping__isnull=True),
+                name="open_terms_by_volume",
+            ),
+            models.Index(
+                fields=["-count", "id", "site", "mapping"], condition=models.Q(is_visible=True), name="terms_by_volume"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.term
+
+    def get_absolute_url(self) -> str:
+        return reverse("catalogs:source_term", args=[self.pk])
+
+
+class UploadRow(models.Model):
+    """What became of one row of an uploaded file."""
+
+    class Outcome(models.TextChoices):
+        NEW = "new", "New"
+        KNOWN = "known", "Already known"
+        REJECTED = "rejected", "Rejected"
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="rows", db_index=False)
+    line = models.PositiveIntegerField()
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    source_term = models.ForeignKey(SourceTerm, models.PROTECT, null=True, blank=True, related_name="upload_rows")
+    note = models.TextField(blank=True)  # why the row was rejected, or what in it was not used
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["upload", "line"], name="one_row_per_line")]
+
+    def __str__(self) -> str:
+        return f"Line {self.line}"

@@ -1,0 +1,141 @@
+"""Deciding and approving mappings, one row or thousands at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from catalogs.bulk import batches, insert_rows
+from catalogs.errors import CatalogError, ConflictError, DeprecatedCodeError
+from catalogs.models import EXCLUDED, Action, Equivalence, ExclusionReason, LoincTerm, Mapping, MappingChange, Trust
+from catalogs.rights import require_edit_right
+from catalogs.services.history import Move, Standing, lock_terms, record
+from mapping_workbench.accounts.models import User
+
+MAX_CORRECTION_LENGTH = 200
+
+
+class Target(NamedTuple):
+    code: str  # a LOINC code or EXCLUDED
+    equivalence: str = Equivalence.EXACT
+    exclusion_reason: str = ""
+    corrected_specimen: str = ""
+    corrected_unit: str = ""
+
+
+class Choice(NamedTuple):
+    source_term_id: int
+    version: int  # of the source term, as the user saw it
+    target: Target
+
+
+class Written(NamedTuple):
+    action: Action | None  # None when every row was skipped
+    change_ids: dict[int, int]  # by source term id
+    skipped: list[int]  # source term ids
+
+
+@transaction.atomic
+def set_mappings(
+    *, user: User, choices: Sequence[Choice], bulk: bool = False, description: str = "", skip_stale: bool = False
+) -> Written:
+    """Map the rows in one action. A row changed since the user saw it stops them all, unless `skip_stale`."""
+    targets = _checked_targets({choice.target for choice in choices})
+    terms, stale = _claim(user, {choice.source_term_id: choice.version for choice in choices}, skip_stale)
+    chosen = {choice.source_term_id: targets[choice.target] for choice in choices if choice.source_term_id in terms}
+    if not chosen:
+        return Written(None, {}, stale)
+    action = Action(kind=Action.Kind.BULK if bulk else Action.Kind.DECIDE, user=user, description=description)
+    insert_rows(
+        Mapping,
+        ("source_term_id", *Target._fields),
+        ((term_id, *target) for term_id, target in chosen.items()),
+        trust=Trust.BULK if bulk else Trust.SINGLE,
+        decided_by=user,
+        decided_at=action.created_at,
+    )
+    newest = Mapping.with_past.values_list("source_term").annotate(Max("pk"))
+    moves = [
+        Move(term_id, terms[term_id].mapping_id, mapping_id)
+        for batch in batches(list(chosen))
+        for term_id, mapping_id in newest.filter(source_term__in=batch)
+    ]
+    return _written(record(action, moves), stale)
+
+
+@transaction.atomic
+def approve_mappings(*, user: User, versions: dict[int, int], skip_stale: bool = False) -> Written:
+    """Approve, as a second person, the mappings of these source terms, given as id and version seen."""
+    if not user.can_approve:
+        raise PermissionDenied("Only a QA reviewer or an admin may approve mappings.")
+    terms, stale = _claim(user, versions, skip_stale)
+    if any(term.mapping_id is None for term in terms.values()):
+        raise CatalogError("An open row has no mapping to approve.")
+    mappings = list(Mapping.with_past.in_bulk([term.mapping_id for term in terms.values()]).values())
+    if any(mapping.decided_by_id == user.pk for mapping in mappings):
+        raise CatalogError("You cannot approve a mapping that you made or imported. A second person must.")
+    skipped = stale + [mapping.source_term_id for mapping in mappings if mapping.approved_by_id]
+    mappings = [mapping for mapping in mappings if not mapping.approved_by_id]
+    if not mappings:
+        return Written(None, {}, skipped)
+    now = timezone.now()
+    for mapping in mappings:
+        mapping.pk, mapping.upload = None, None  # now a person's decision, which no import overwrites
+        mapping.trust, mapping.approved_by, mapping.approved_at = Trust.APPROVED, user, now
+    moves = [
+        Move(mapping.source_term_id, terms[mapping.source_term_id].mapping_id, mapping.pk)
+        for mapping in Mapping.with_past.bulk_create(mappings)
+    ]
+    return _written(record(Action(kind=Action.Kind.APPROVE, user=user, created_at=now), moves), skipped)
+
+
+def _claim(user: User, versions: dict[int, int], skip_stale: bool) -> tuple[dict[int, Standing], list[int]]:
+    """Lock the rows. Returns those that are still as the user saw them, and the ids of the others."""
+    terms = lock_terms(versions)
+    require_edit_right(user, (term.site_id for term in terms.values()))
+    fresh = {pk: term for pk, term in terms.items() if term.is_visible and term.version == versions[pk]}
+    stale = [pk for pk in versions if pk not in fresh]
+    if stale and not skip_stale:
+        raise ConflictError(_conflict_message(stale[0], terms.get(stale[0])), stale)
+    return fresh, stale
+
+
+def _conflict_message(term_id: int, term: Standing | None) -> str:
+    change = MappingChange.objects.filter(source_term=term_id).order_by("pk").last()
+    if not term or not term.is_visible or not change:
+        return "This row was withdrawn or changed after you saw it. Nothing was saved."
+    deed = f"mapped “{change.source_term}” to {change.after}" if change.after else f"reopened “{change.source_term}”"
+    return f"{change.action.user} {deed} after you saw it. Nothing was saved."
+
+
+def _checked_targets(targets: set[Target]) -> dict[Target, Target]:
+    """Each target as it is stored."""
+    codes = sorted({target.code for target in targets} - {EXCLUDED})
+    terms = LoincTerm.objects.current().values_list("code", "status", "replacements")
+    found = {code: rest for batch in batches(codes) for code, *rest in terms.filter(code__in=batch)}
+    for code in codes:
+        if code not in found:
+            raise CatalogError(f"“{code[:40]}” is not a code of the current LOINC release.")
+        if found[code][0] == LoincTerm.Status.DEPRECATED:
+            raise DeprecatedCodeError(code, found[code][1].split())
+    return {target: _as_stored(target) for target in targets}
+
+
+def _as_stored(target: Target) -> Target:
+    if target.code == EXCLUDED:
+        if target.exclusion_reason not in ExclusionReason.values:
+            raise CatalogError("Say why the row is excluded.")
+        return Target(EXCLUDED, "", str(target.exclusion_reason))
+    if target.equivalence not in Equivalence.values:
+        raise CatalogError("Say whether the code is exact, broader or inexact.")
+    specimen, unit = target.corrected_specimen.strip(), target.corrected_unit.strip()
+    if max(len(specimen), len(unit)) > MAX_CORRECTION_LENGTH or "\0" in specimen + unit:
+        raise CatalogError(f"A corrected specimen or unit is plain text of up to {MAX_CORRECTION_LENGTH} characters.")
+    return Target(target.code, str(target.equivalence), "", specimen, unit)
+
+
+def _written(action: Action, skipped: list[int]) -> Written:
+    return Written(action, dict(action.changes.values_list("source_term", "pk")), skipped)

@@ -1,0 +1,8 @@
+"""What the catalogs announce. Each is sent inside the write's transaction, so a job queued in answer is never lost."""
+
+from django.dispatch import Signal
+
+release_loaded = Signal()  # release: it is now the current one
+upload_imported = Signal()  # upload: its rows are now visible; also sent when a withdrawal is undone
+upload_withdrawn = Signal()  # upload
+mappings_changed = Signal()  # action: its `changes` say which, from what and to what
