@@ -1,0 +1,3 @@
+from mapping_workbench.cli import main
+
+main()

@@ -1,0 +1,58 @@
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db import models
+from django.db.models.functions import Lower
+
+
+class Role(models.TextChoices):
+    """Each role may do all that the ones before it may."""
+
+    VIEWER = "viewer", "Viewer"
+    TERMINOLOGIST = "terminologist", "Terminologist"
+    QA = "qa", "QA reviewer"
+    ADMIN = "admin", "Admin"
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(username__iexact=username)
+
+
+class User(AbstractBaseUser):
+    """A person. Never deleted, since the history names them; deactivated instead."""
+
+    username = models.CharField("user name", max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
+    full_name = models.CharField(max_length=150, blank=True)
+    role = models.CharField(max_length=20, choices=Role, default=Role.VIEWER)
+    is_active = models.BooleanField("may sign in", default=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = UserManager()
+
+    USERNAME_FIELD = "username"
+
+    class Meta:
+        ordering = ["username"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("username"), name="one_user_per_name", violation_error_message="That user name is taken."
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.full_name or self.username
+
+    def has_role(self, least: Role) -> bool:
+        return self.is_active and Role.values.index(self.role) >= Role.values.index(least)
+
+    @property
+    def can_edit(self) -> bool:
+        return self.has_role(Role.TERMINOLOGIST)
+
+    @property
+    def can_approve(self) -> bool:
+        return self.has_role(Role.QA)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.has_role(Role.ADMIN)

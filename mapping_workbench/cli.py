@@ -1,0 +1,24 @@
+"""The entry point of `manage.py` and `mapping-workbench`."""
+
+import os
+import sys
+
+from django.core.management import execute_from_command_line, load_command_class
+
+# These start without the settings, which would create a data folder and a secret key:
+# `suggest` needs no installation, and `run` first chooses between the real one and the demo.
+STANDALONE_COMMANDS = {"suggest": "predictions", "run": "mapping_workbench"}
+
+
+def main() -> None:
+    name = sys.argv[1] if len(sys.argv) > 1 else ""
+    if name in STANDALONE_COMMANDS:
+        os.environ.pop("DJANGO_SETTINGS_MODULE", None)
+        load_command_class(STANDALONE_COMMANDS[name], name).run_from_argv(sys.argv)
+    else:
+        use_settings()
+        execute_from_command_line(sys.argv)
+
+
+def use_settings() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "mapping_workbench.settings"

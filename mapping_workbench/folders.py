@@ -1,0 +1,36 @@
+"""Where an installation keeps its files."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+APP_NAME = "mapping-workbench"
+
+
+def data_folder(*, demo: bool) -> Path:
+    """The folder of the database, uploads and models. It is created, readable by its owner alone."""
+    root = Path(os.environ.get("WORKBENCH_DATA_DIR") or platformdirs.user_data_dir(APP_NAME)).expanduser().resolve()
+    folder = root / "demo" if demo else root
+    for path in (root, folder):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def cache_folder() -> Path:
+    """The folder of LOINC indexes, which can always be built again."""
+    return Path(os.environ.get("WORKBENCH_CACHE_DIR") or platformdirs.user_cache_dir(APP_NAME)).expanduser().resolve()
+
+
+def stored_secret_key(folder: Path) -> str:
+    path = folder / "secret-key"
+    if not path.exists():
+        # Linking a finished file lets processes that start together agree on one whole key.
+        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            path.hardlink_to(draft.name)
+    return path.read_text()

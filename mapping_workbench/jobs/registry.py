@@ -1,0 +1,31 @@
+"""The kinds of job. An app declares its own in its tasks.py."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from mapping_workbench.jobs.models import Queue
+
+Work = TypeVar("Work", bound=Callable[..., str | None])
+
+
+class JobError(Exception):
+    """Fails a job with a message written for the user."""
+
+
+class JobKind(NamedTuple):
+    title: str
+    queue: Queue
+    work: Callable[..., str | None]
+
+
+KINDS: dict[str, JobKind] = {}
+
+
+def job_kind(name: str, *, title: str, queue: Queue = Queue.PREDICT) -> Callable[[Work], Work]:
+    """Register `work(progress, **arguments)`, which may return its outcome in words. It must be safe to run twice."""
+
+    def register(work: Work) -> Work:
+        KINDS[name] = JobKind(title, queue, work)
+        return work
+
+    return register

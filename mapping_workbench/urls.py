@@ -1,0 +1,13 @@
+from django.urls import include, path
+
+from mapping_workbench import views
+
+urlpatterns = [
+    path("health/", views.health, name="health"),
+    path("accounts/", include("mapping_workbench.accounts.urls")),
+    path("jobs/", include("mapping_workbench.jobs.urls")),
+    path("catalogs/", include("catalogs.urls")),
+    path("models/", include("predictions.urls")),
+    path("review/", include("review.urls")),
+    path("", include("review.home_urls")),
+]

@@ -1,0 +1,94 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+from django.test import Client
+
+from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.runner import run_queued_jobs
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+hypothesis.settings.load_profile("quick")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("TEST_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"TEST_NO_SKIPS allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real LOINC and real laboratory catalogues, which is not part of the project."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the real data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def loinc_zip(shared):
+    return shared / "data" / "loinc" / "Loinc_2.82_lab.zip"
+
+
+@pytest.fixture(autouse=True)
+def _own_files(settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path / "stored-files"
+
+
+@pytest.fixture
+def make_user(db):
+    def make(role, username=None):
+        return User.objects.get_or_create(username=username or str(role), defaults={"role": role})[0]
+
+    return make
+
+
+@pytest.fixture
+def viewer(make_user):
+    return make_user(Role.VIEWER)
+
+
+@pytest.fixture
+def terminologist(make_user):
+    return make_user(Role.TERMINOLOGIST)
+
+
+@pytest.fixture
+def qa(make_user):
+    return make_user(Role.QA)
+
+
+@pytest.fixture
+def admin(make_user):
+    return make_user(Role.ADMIN)
+
+
+@pytest.fixture
+def client_for(make_user):
+    """A signed-in client for a user, or for a role's name."""
+
+    def sign_in(who):
+        client = Client()
+        client.force_login(who if isinstance(who, User) else make_user(who))
+        return client
+
+    return sign_in
+
+
+@pytest.fixture
+def run_jobs(db):
+    """Run the waiting jobs in this process. One that fails fails the test, unless `may_fail`."""
+
+    def run(*, may_fail=False):
+        jobs = run_queued_jobs()
+        assert may_fail or not [(job.kind, job.message) for job in jobs if job.state == Job.State.FAILED]
+        return jobs
+
+    return run
