@@ -1,0 +1,37 @@
+"""What the catalogs' announcements set off. These run inside a user's request, so they only queue work."""
+
+from typing import Any
+
+from django.dispatch import receiver
+
+from catalogs import signals
+from catalogs.models import Action, LoincRelease, SourceTerm, Upload
+from mapping_workbench.jobs.services import enqueue
+from predictions.models import UnlearnedAction
+from predictions.services.schedule import LEARN, PREDICT, request_training
+
+
+@receiver(signals.release_loaded)
+def predict_with_new_release(release: LoincRelease, **_: Any) -> None:
+    if SourceTerm.objects.open().exists():
+        enqueue(PREDICT, subject=release.job_subject, coalesce=True)
+    if SourceTerm.objects.mapped().exists():
+        request_training()
+
+
+@receiver(signals.upload_imported)
+def predict_new_rows(upload: Upload, **_: Any) -> None:
+    if LoincRelease.current():  # otherwise the rows wait for a release
+        enqueue(PREDICT, user=upload.uploaded_by, subject=upload.job_subject, coalesce=True, upload_id=upload.pk)
+
+
+@receiver(signals.upload_withdrawn)
+def forget_upload(**_: Any) -> None:
+    if LoincRelease.current():
+        request_training()
+
+
+@receiver(signals.mappings_changed)
+def learn_from_action(action: Action, **_: Any) -> None:
+    UnlearnedAction.objects.create(action=action)
+    enqueue(LEARN, coalesce=True)

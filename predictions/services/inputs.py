@@ -1,0 +1,56 @@
+"""What the engine is given: the index, the ranker, the live model and the history. A worker keeps them in memory."""
+
+import logging
+from functools import cache, lru_cache
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from catalogs.loinc.index import LoincIndex
+from catalogs.selectors import current_index, training_history
+from mapping_workbench.jobs.registry import JobError
+from predictions.engine.arrays import ModelFileError
+from predictions.engine.model import Model
+from predictions.engine.ranker import Ranker
+from predictions.engine.records import Example, Row, Trust
+from predictions.models import ModelVersion
+from predictions.services.schedule import request_training
+
+logger = logging.getLogger(__name__)
+
+
+def require_index() -> LoincIndex:
+    if (index := current_index()) is None:
+        raise JobError("Load a LOINC release first.")
+    return index
+
+
+@cache
+def shipped_ranker() -> Ranker:
+    return Ranker.load()
+
+
+def read_history() -> list[Example]:
+    return [Example(Row(*fields), label, Trust(trust)) for *fields, label, trust in training_history()]
+
+
+def live_model() -> tuple[ModelVersion, Model] | tuple[None, None]:
+    """The live model. One whose file is lost, damaged or of another version is set aside and trained again."""
+    if not (version := ModelVersion.objects.live()):
+        return None, None
+    try:
+        return version, _load(version.file.name)
+    except (ModelFileError, OSError) as error:
+        logger.warning("%s cannot be read and is trained again: %s", version, error)
+    with transaction.atomic():
+        ModelVersion.objects.filter(pk=version.pk).update(
+            state=ModelVersion.State.UNREADABLE, verdict="Its file is lost, damaged or from another version."
+        )
+        request_training()
+    return None, None
+
+
+@lru_cache(maxsize=1)
+def _load(file_name: str) -> Model:
+    with default_storage.open(file_name) as file:
+        return Model.load(file)

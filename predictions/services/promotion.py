@@ -1,0 +1,59 @@
+"""Which model is live."""
+
+from django.db import transaction
+
+from catalogs.errors import CatalogError
+from catalogs.models import LoincRelease
+from mapping_workbench.accounts.models import User
+from mapping_workbench.jobs.services import enqueue
+from predictions.models import ModelVersion, Policy
+from predictions.services.schedule import MODEL_SUBJECT, PREDICT, request_training
+
+State = ModelVersion.State
+FILES_KEPT = 3
+
+
+def add_version(version: ModelVersion, *, passed: bool) -> None:
+    """Save a newly trained version, which goes live if it passed its check."""
+    with transaction.atomic():
+        Policy.lock()
+        if ModelVersion.objects.filter(state=State.LIVE, history_at__gt=version.history_at).exists():
+            version.state, version.verdict = State.RETIRED, "A model that knew more mappings went live meanwhile."
+        elif passed:
+            _retire_live()
+            version.state = State.LIVE
+        else:
+            version.state = State.HELD_BACK
+        version.save()
+    for old in ModelVersion.objects.exclude(state=State.LIVE).exclude(file="")[FILES_KEPT:]:
+        old.file.delete()
+
+
+def may_overrule(version: ModelVersion) -> bool:
+    """Only for the newest version: an older one may have learned from mappings that were since taken back."""
+    return version.state == State.HELD_BACK and version == ModelVersion.objects.first()
+
+
+@transaction.atomic
+def overrule(*, user: User, version: ModelVersion) -> None:
+    """Make a held-back version live, as after a change of mapping policy."""
+    Policy.lock()
+    version.refresh_from_db()
+    if not may_overrule(version):
+        raise CatalogError("Only the newest model can be made live, and only when it was held back.")
+    _retire_live()
+    version.state, version.overruled_by = State.LIVE, user
+    version.save()
+    enqueue(PREDICT, user=user, subject=MODEL_SUBJECT, coalesce=True)
+
+
+@transaction.atomic
+def set_target_precision(*, user: User, target: float) -> None:
+    """The ready lane's threshold is chosen in training, so a new target takes a new model."""
+    Policy(pk=1, target_precision=target).save()
+    if LoincRelease.current():
+        request_training(user)
+
+
+def _retire_live() -> None:
+    ModelVersion.objects.filter(state=State.LIVE).update(state=State.RETIRED)

@@ -1,0 +1,55 @@
+"""Training a model on today's mappings, and checking it against the live one."""
+
+import tempfile
+import uuid
+
+from django.core.files import File
+from django.db.models import Q
+from django.utils import timezone
+
+from catalogs.models import Action, LoincRelease
+from predictions.engine.records import Progress
+from predictions.engine.training import compare, train
+from predictions.models import ModelVersion, Policy
+from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker
+from predictions.services.promotion import add_version
+
+
+def retrain(progress: Progress) -> ModelVersion:
+    index, target = require_index(), Policy.get().target_precision
+    version = ModelVersion(release=LoincRelease.objects.get(digest=index.digest), history_at=timezone.now())
+    history = read_history()
+    model = train(index, history, ranker=shipped_ranker(), target_precision=target, progress=progress)
+    version.report = model.report._asdict()
+
+    progress("Checking the new model", 0, 0)
+    live_version, live = live_model()
+    passed = True
+    if live_version is None or live is None:
+        version.verdict = "No other model was live."
+    elif reason := _why_unfit(live_version, version):
+        version.verdict = reason
+    else:
+        comparison = compare(live, model, history)
+        passed = not comparison.clearly_worse
+        version.comparison = comparison._asdict()
+        version.verdict = f"It is {'not ' if passed else ''}clearly worse than {live_version} on held-out mappings."
+
+    # The file is whole before any row names it.
+    with tempfile.TemporaryFile() as file:
+        model.save(file)
+        version.file.save(f"{uuid.uuid4().hex}.npz", File(file), save=False)
+    add_version(version, passed=passed)
+    return version
+
+
+def _why_unfit(live: ModelVersion, new: ModelVersion) -> str:
+    """Why the live model must go however well it scores, or nothing."""
+    taken_back = Q(kind=Action.Kind.WITHDRAW) | Q(undoes__kind=Action.Kind.IMPORT)
+    if Action.objects.filter(taken_back, created_at__gt=live.history_at).exists():
+        return f"{live} had learned from an upload that was taken back."
+    if live.release_id != new.release_id:
+        return f"{live} was trained for another LOINC release."
+    if live.report["target_precision"] != new.report["target_precision"]:
+        return f"{live} was trained for another target precision."
+    return ""

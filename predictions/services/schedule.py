@@ -1,0 +1,34 @@
+"""When the models learn."""
+
+from django.db.models import Q, Sum
+
+from catalogs.models import Action, SourceTerm
+from mapping_workbench.accounts.models import User
+from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.services import enqueue
+
+PREDICT, LEARN, TRAIN = "predictions.predict", "predictions.learn", "predictions.train"
+MODEL_SUBJECT = "model"
+
+# Retraining waits for a tenth more mappings, within these bounds: decisions count as precedent meanwhile.
+FEWEST_CHANGES, MOST_CHANGES = 50, 5_000
+
+
+def request_training(user: User | None = None) -> Job:
+    return enqueue(TRAIN, user=user, subject=MODEL_SUBJECT, coalesce=True)
+
+
+def changes_until_training() -> int:
+    """How many more mappings must change before retraining starts by itself. After an import it is due at once."""
+    actions = Action.objects.filter(size__gt=0)
+    if last := Job.objects.filter(kind=TRAIN).first():
+        if last.started_at is None:
+            return _enough_changes()
+        actions = actions.filter(created_at__gt=last.started_at)
+    if actions.filter(Q(upload__isnull=False) | Q(undoes__upload__isnull=False)).exists():
+        return 0
+    return max(0, _enough_changes() - (actions.aggregate(changes=Sum("size"))["changes"] or 0))
+
+
+def _enough_changes() -> int:
+    return min(max(SourceTerm.objects.mapped().count() // 10, FEWEST_CHANGES), MOST_CHANGES)

@@ -1,0 +1,72 @@
+"""Storing predictions in bulk, and clearing away old ones."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from catalogs.bulk import batches, insert_rows
+from predictions.engine import records
+from predictions.models import ModelVersion, Policy, Prediction
+
+KEEP_SUPERSEDED = timedelta(days=1)  # longer than a sign-in, so that a page left open can still be accepted
+SHOWN = ("suggestion", "confidence", "lane", "reason", "explanation", "candidates", "votes")
+
+
+def store_predictions(
+    *,
+    term_ids: Sequence[int],
+    predictions: Sequence[records.Prediction],
+    group_keys: Sequence[str],
+    version: ModelVersion | None,
+    history_at: datetime,
+) -> None:
+    """Make these the rows' current predictions, except where another worker has stored one that knew more."""
+    rows = {
+        term_id: (term_id, _short_hash(key), *_as_stored(prediction))
+        for term_id, prediction, key in zip(term_ids, predictions, group_keys, strict=True)
+    }
+    with transaction.atomic():
+        Policy.lock()
+        # Stamps must rise with each commit, even when two hosts' clocks differ.
+        now = max(timezone.now(), Prediction.objects.moment() + timedelta(microseconds=1))
+        current = Prediction.objects.current().filter(source_term__in=term_ids)
+        for term_id in current.filter(history_at__gt=history_at).values_list("source_term", flat=True):
+            del rows[term_id]
+        current.filter(history_at__lte=history_at).update(superseded_at=now)
+        insert_rows(
+            Prediction,
+            ("source_term_id", "group_key", *SHOWN),
+            rows.values(),
+            model_version=version,
+            history_at=history_at,
+            created_at=now,
+        )
+
+
+def prune_predictions() -> None:
+    """Delete superseded predictions that no page can still show and nothing refers to."""
+    old = Prediction.objects.filter(superseded_at__lt=timezone.now() - KEEP_SUPERSEDED)
+    unused = old.filter(**{f"{relation.name}__isnull": True for relation in Prediction._meta.related_objects})
+    for batch in batches(list(unused.values_list("pk", flat=True))):
+        Prediction.objects.filter(pk__in=batch).only("pk").delete()
+
+
+def _as_stored(prediction: records.Prediction) -> tuple[Any, ...]:
+    return (
+        prediction.suggestion,
+        float(prediction.confidence),
+        prediction.lane.value,
+        prediction.reason.value,
+        prediction.explanation,
+        json.dumps([(code, round(float(probability), 4)) for code, probability in prediction.candidates]),
+        json.dumps(prediction.votes),
+    )
+
+
+def _short_hash(key: str) -> str:
+    return hashlib.blake2b(key.encode(), digest_size=8).hexdigest()
