@@ -1,0 +1,35 @@
+"""k-nearest neighbours, among distinct rows that each stand for as many rows as they weigh."""
+
+import numpy as np
+
+from catalogs.loinc.arrays import Array
+from predictions.engine.published.encoders import Encoded
+from predictions.engine.published.settings import Settings
+
+BLOCK_ROWS = 1024
+TOUCHING = 1e-3  # squared distances below this count alike
+
+
+class Neighbours:
+    def __init__(self, known: Encoded, labels: Array, weights: Array, settings: Settings) -> None:
+        self.known, self.labels, self.weights, self.settings = known, labels, weights, settings
+        blocks = (known.dense(slice(start, start + BLOCK_ROWS)) for start in range(0, len(labels), BLOCK_ROWS))
+        self.squared_lengths = np.concatenate([np.square(block).sum(axis=1) for block in blocks])
+
+    def probabilities(self, features: Array) -> Array:
+        wanted = self.settings.neighbours
+        rows = np.arange(len(features))
+        squared = np.ascontiguousarray(self.known.times(-2 * np.ascontiguousarray(features.T)).T)
+        squared += self.squared_lengths
+        own_length = np.square(features).sum(axis=1)
+        votes = np.zeros((len(features), self.labels.max() + 1), np.float32)
+        seats = np.full(len(features), float(wanted))
+        for _ in range(min(wanted, len(self.labels))):
+            nearest = squared.argmin(axis=1)
+            taken = np.minimum(self.weights[nearest], seats)
+            seats -= taken
+            if self.settings.weigh_by_distance:
+                taken /= np.maximum(squared[rows, nearest] + own_length, TOUCHING)
+            votes[rows, self.labels[nearest]] += taken
+            squared[rows, nearest] = np.inf
+        return votes / votes.sum(axis=1, keepdims=True)

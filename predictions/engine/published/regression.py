@@ -1,0 +1,115 @@
+"""Multinomial logistic regression with an L2 penalty.
+
+It minimises what scikit-learn's LogisticRegression does. That class needs the feature matrix multiplied out and
+optimises in double precision, which made it the slowest of the six models.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from catalogs.loinc.arrays import Array
+from predictions.engine.published.encoders import Encoded
+
+REMEMBERED_STEPS = 4
+TOLERANCE = 1e-6
+# A feature direction with less spread than this is stretched no further when features are whitened.
+LEAST_SPREAD = 0.02
+
+
+class Regression(NamedTuple):
+    coefficients: Array
+    intercepts: Array
+
+    @classmethod
+    def fit(cls, encoded: Encoded, labels: Array, weights: Array, inverse_penalty: float, iterations: int) -> Self:
+        rows = np.arange(len(labels))
+        shares = (weights / weights.sum()).astype(np.float32)
+        penalty = 1 / (inverse_penalty * float(weights.sum()))
+
+        def loss_and_slope(table: Array) -> tuple[float, Array]:
+            coefficients = table[:-1]
+            odds = encoded.times(coefficients)
+            odds += table[-1]
+            odds -= odds.max(axis=1, keepdims=True)
+            of_label = odds[rows, labels]
+            total = _exponentiate(odds).sum(axis=1)
+            loss = shares @ (np.log(total) - of_label) + penalty / 2 * np.vdot(coefficients, coefficients)
+            odds *= (shares / total)[:, None]
+            odds[rows, labels] -= shares
+            slope = np.vstack([encoded.transposed_times(odds), odds.sum(axis=0)])
+            slope[:-1] += penalty * coefficients
+            return float(loss), slope
+
+        start = np.zeros((encoded.parts.shape[1] + 1, labels.max() + 1), np.float32)
+        table = _minimise(loss_and_slope, start, iterations)
+        return cls(table[:-1], table[-1])
+
+    def probabilities(self, features: Array) -> Array:
+        odds = features @ self.coefficients + self.intercepts
+        odds -= odds.max(axis=1, keepdims=True)
+        return _exponentiate(odds) / odds.sum(axis=1, keepdims=True)
+
+
+def fit_whitened(
+    encoded: Encoded, labels: Array, weights: Array, inverse_penalty: float, iterations: int, components: int
+) -> Regression:
+    """Fit on the leading principal components, each scaled: tens of iterations then do the work of hundreds.
+
+    Each row's mix must sum to one, so that centring the parts centres the rows.
+    """
+    features = encoded.dense()
+    mean = features.mean(axis=0)
+    features -= mean
+    variances, axes = np.linalg.eigh(features.T @ features / len(features))
+    projection = (axes / np.sqrt(variances + LEAST_SPREAD**2))[:, -components:]
+    whitened = Encoded(encoded.mix, (encoded.parts - mean) @ projection)
+    fitted = Regression.fit(whitened, labels, weights, inverse_penalty, iterations)
+    coefficients = projection @ fitted.coefficients
+    return Regression(coefficients, fitted.intercepts - mean @ coefficients)
+
+
+def _exponentiate(odds: Array) -> Array:
+    """In place, with a floor: arithmetic on subnormal numbers is many times slower."""
+    return np.exp(np.maximum(odds, -40, out=odds), out=odds)
+
+
+def _minimise(loss_and_slope: Callable[[Array], tuple[float, Array]], point: Array, iterations: int) -> Array:
+    """Limited-memory BFGS with backtracking."""
+    loss, slope = loss_and_slope(point)
+    past: deque[tuple[Array, Array, float]] = deque(maxlen=REMEMBERED_STEPS)
+    for _ in range(iterations):
+        step = _direction(slope, past)
+        promised = -float(np.vdot(slope, step))
+        while promised > TOLERANCE:
+            moved = point + step
+            new_loss, new_slope = loss_and_slope(moved)
+            if new_loss <= loss - 1e-4 * promised:
+                break
+            step /= 4
+            promised /= 4
+        else:
+            break
+        change = new_slope - slope
+        if (curvature := float(np.vdot(step, change))) > 0:
+            past.append((step, change, curvature))
+        point, loss, slope = moved, new_loss, new_slope
+    return point
+
+
+def _direction(slope: Array, past: deque[tuple[Array, Array, float]]) -> Array:
+    """The slope, turned by the curvature that past steps met."""
+    direction = -slope
+    if not past:
+        return direction / max(float(np.linalg.norm(slope)), TOLERANCE**0.5)
+    factors = []
+    for step, change, curvature in reversed(past):
+        factors.append(float(np.vdot(step, direction)) / curvature)
+        direction -= factors[-1] * change
+    _, change, curvature = past[-1]
+    direction *= curvature / float(np.vdot(change, change))
+    for (step, change, curvature), factor in zip(past, reversed(factors), strict=True):
+        direction += (factor - float(np.vdot(change, direction)) / curvature) * step
+    return direction

@@ -1,0 +1,44 @@
+"""The three models against scikit-learn's own."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import ExtraTreeClassifier
+
+from predictions.engine.published.encoders import Encoded
+from predictions.engine.published.forest import Forest
+from predictions.engine.published.neighbours import Neighbours
+from predictions.engine.published.regression import Regression
+from predictions.engine.published.settings import PUBLISHED
+
+POINTS, CLASSES = make_blobs(160, 6, centers=5, cluster_std=1.0, center_box=(-1, 1), random_state=0)
+KNOWN, NEW, LABELS = POINTS[:120].astype(np.float32), POINTS[120:].astype(np.float32), CLASSES[:120]
+WEIGHTS = np.random.default_rng(0).integers(1, 4, len(KNOWN))
+ENCODED = Encoded(sparse.identity(len(KNOWN), np.float32, "csr"), KNOWN)
+
+
+def test_regression_finds_the_same_optimum():
+    theirs = LogisticRegression(C=5, max_iter=500, tol=1e-7).fit(KNOWN.astype(float), LABELS, WEIGHTS)
+    ours = Regression.fit(ENCODED, LABELS, WEIGHTS, inverse_penalty=5, iterations=500)
+    assert ours.probabilities(NEW) == pytest.approx(theirs.predict_proba(NEW), abs=0.005)
+
+
+def test_a_weighted_neighbour_is_so_many_equal_rows():
+    theirs = KNeighborsClassifier(5).fit(KNOWN.repeat(WEIGHTS, axis=0), LABELS.repeat(WEIGHTS))
+    ours = Neighbours(ENCODED, LABELS, WEIGHTS, PUBLISHED)
+    assert ours.probabilities(NEW) == pytest.approx(theirs.predict_proba(NEW))
+
+
+def test_compacted_trees_vote_as_they_did_whole():
+    # Equal rows with different labels leave mixed leaves.
+    twice = Encoded(sparse.vstack([ENCODED.mix] * 2, "csr"), KNOWN)
+    labels, weights = np.r_[LABELS, LABELS[::-1]], np.r_[WEIGHTS, np.ones(len(KNOWN))]
+    trees = [ExtraTreeClassifier(random_state=seed).fit(twice.dense(), labels, weights) for seed in range(7)]
+    ours = Forest.fit(twice, labels, weights, replace(PUBLISHED, trees=7, extra_trees=True))
+    theirs = np.mean([tree.predict_proba(NEW) for tree in trees], axis=0)
+    assert ours.probabilities(NEW) == pytest.approx(theirs, abs=1e-6)
