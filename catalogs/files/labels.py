@@ -1,1 +1,58 @@
+"""The LOINC column of a user's file: a code, EXCLUDED, or something that leaves the row open."""
+
+import re
+from datetime import date, timedelta
+
+from catalogs.files.numbers import is_missing
+
 EXCLUDED = "EXCLUDED"
+
+_NOT_APPLICABLE = {"n/a", "na", "not applicable"}
+_CODE = re.compile(r"0*(\d{1,7})\s*[-‐‑‒–—−]\s*(\d)", re.ASCII)
+_EXCEL_DAY_ZERO = date(1899, 12, 30)
+# Excel reads 1751-7 as the first of July 1751, and writes that back in the user's own way.
+_FIRST_OF_MONTH = [
+    re.compile(pattern + r"(?:[ T]0?0:00(?::00)?)?", re.ASCII)
+    for pattern in (
+        r"(?P<year>\d{4})[-/]0?(?P<month>\d)[-/]0?1",
+        r"0?(?P<month>\d)[-/.]0?1[-/.](?P<year>\d{4})",
+        r"0?1[-/.]0?(?P<month>\d)[-/.](?P<year>\d{4})",
+    )
+]
+
+
+def is_not_applicable(text: str) -> bool:
+    return text.casefold() in _NOT_APPLICABLE
+
+
+def check_digit(number: str) -> int:
+    """LOINC's mod-10 check digit."""
+    digits = (int(digit) * (2 - place % 2) for place, digit in enumerate(reversed(number)))
+    return -sum(digit // 10 + digit % 10 for digit in digits) % 10
+
+
+def read_label(text: str, *, na_is_excluded: bool) -> tuple[str, str]:
+    """The code or EXCLUDED, empty if there is neither, and a note when the user should know what became of the cell."""
+    if text.upper() == EXCLUDED or (na_is_excluded and is_not_applicable(text)):
+        return EXCLUDED, ""
+    if is_missing(text) or is_not_applicable(text):
+        return "", ""
+    if code := _CODE.fullmatch(text):
+        if check_digit(code[1]) == int(code[2]):
+            return f"{code[1]}-{code[2]}", ""
+        return "", f"“{text[:40]}” is mistyped: its check digit is wrong."
+    if repaired := _code_behind_date(text):
+        return repaired, f"A spreadsheet had turned {repaired} into the date “{text}”."
+    if re.fullmatch(r"[A-Za-z]{3}[- ]\d\d", text):
+        return "", f"“{text}” is a code that a spreadsheet turned into a date, losing some of its digits."
+    return "", f"“{text[:40]}” is not a LOINC code."
+
+
+def _code_behind_date(text: str) -> str:
+    months = [(found["year"], int(found["month"])) for form in _FIRST_OF_MONTH if (found := form.fullmatch(text))]
+    if re.fullmatch(r"-?\d{1,7}", text, re.ASCII) and -328_000 < int(text) < 2_958_000:  # the years 1002 to 9998
+        day = _EXCEL_DAY_ZERO + timedelta(days=int(text))
+        could_lack_hyphen = text.isdigit() and check_digit(text[:-1]) == int(text[-1])
+        if day.day == 1 and not could_lack_hyphen:
+            months.append((str(day.year), day.month))
+    return next((f"{year}-{month}" for year, month in months if check_digit(year) == month), "")

@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Lower
 from django.urls import reverse
 
 
@@ -34,6 +35,8 @@ class Upload(models.Model):
         IMPORTED = "imported", "Imported"
         WITHDRAWN = "withdrawn", "Withdrawn"
 
+    UNIMPORTED = (State.PREVIEW, State.WAITING)
+
     file = models.FileField(upload_to="uploads/", max_length=255, blank=True)  # deleted once it is imported
     file_name = models.CharField(max_length=255)
     state = models.CharField(max_length=10, choices=State, default=State.PREVIEW)
@@ -55,6 +58,10 @@ class Upload(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("catalogs:upload", args=[self.pk])
+
+    def content(self) -> bytes:
+        with self.file.storage.open(str(self.file.name)) as file:
+            return file.read()
 
     @property
     def job_subject(self) -> str:
@@ -131,6 +138,9 @@ class SourceTerm(models.Model):
             models.Index(
                 fields=["-count", "id", "site", "mapping"], condition=models.Q(is_visible=True), name="terms_by_volume"
             ),
+            # For finding how like rows were mapped.
+            models.Index(Lower("term"), condition=models.Q(mapping__isnull=False), name="mapped_by_term"),
+            models.Index(fields=["site", "code"], condition=models.Q(mapping__isnull=False), name="mapped_by_code"),
         ]
 
     def __str__(self) -> str:

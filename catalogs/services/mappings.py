@@ -9,21 +9,16 @@ from django.db.models import Max
 from django.utils import timezone
 
 from catalogs.bulk import batches, insert_rows
-from catalogs.errors import CatalogError, ConflictError, DeprecatedCodeError
-from catalogs.models import EXCLUDED, Action, Equivalence, ExclusionReason, LoincTerm, Mapping, MappingChange, Trust
+from catalogs.errors import CatalogError, ConflictError
+from catalogs.models import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
 from catalogs.rights import require_edit_right
 from catalogs.services.history import Move, Standing, lock_terms, record
+from catalogs.targets import Target, code_faults
 from mapping_workbench.accounts.models import User
 
+__all__ = ["Choice", "Target", "Written", "approve_mappings", "set_mappings"]
+
 MAX_CORRECTION_LENGTH = 200
-
-
-class Target(NamedTuple):
-    code: str  # a LOINC code or EXCLUDED
-    equivalence: str = Equivalence.EXACT
-    exclusion_reason: str = ""
-    corrected_specimen: str = ""
-    corrected_unit: str = ""
 
 
 class Choice(NamedTuple):
@@ -113,14 +108,8 @@ def _conflict_message(term_id: int, term: Standing | None) -> str:
 
 def _checked_targets(targets: set[Target]) -> dict[Target, Target]:
     """Each target as it is stored."""
-    codes = sorted({target.code for target in targets} - {EXCLUDED})
-    terms = LoincTerm.objects.current().values_list("code", "status", "replacements")
-    found = {code: rest for batch in batches(codes) for code, *rest in terms.filter(code__in=batch)}
-    for code in codes:
-        if code not in found:
-            raise CatalogError(f"“{code[:40]}” is not a code of the current LOINC release.")
-        if found[code][0] == LoincTerm.Status.DEPRECATED:
-            raise DeprecatedCodeError(code, found[code][1].split())
+    for fault in code_faults(target.code for target in targets).values():
+        raise fault
     return {target: _as_stored(target) for target in targets}
 
 

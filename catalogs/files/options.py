@@ -1,0 +1,14 @@
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The user's answers about a file. Whatever is left empty is guessed."""
+
+    site: str = ""  # for rows that name none
+    columns: dict[str, str] = field(default_factory=dict)  # each role's heading; an empty one means that it has none
+    context: list[str] = field(default_factory=list)  # the headings of other columns to keep
+    sheet: str = ""
+    header_line: int = 0
+    decimal: str = ""  # "." or ","
+    na_is_excluded: bool = False  # what N/A in the LOINC column means; otherwise the row stays open

@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from catalogs.errors import CatalogError
+from catalogs.services.releases import load_release
+
+
+class Command(BaseCommand):
+    help = "Load a LOINC release, and make it the current one."
+    requires_migrations_checks = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="the zip from loinc.org, or its Loinc.csv")
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        if not file.is_file():
+            raise CommandError(f"{file} is not a file.")
+        try:
+            release = load_release(path=file, progress=self._show_stage)
+        except CatalogError as error:
+            raise CommandError(str(error)) from error
+        self.stdout.write(f"{release} is loaded, with {release.term_count:,} terms.")
+
+    def _show_stage(self, stage: str, done: int, total: int) -> None:
+        if not done:
+            self.stdout.write(f"{stage}…")

@@ -1,0 +1,100 @@
+"""Loading a LOINC release and making it the current one."""
+
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.core.files import File
+from django.db import transaction
+
+from catalogs.bulk import BATCH, batches, insert_rows
+from catalogs.errors import CatalogError
+from catalogs.models import LoincRelease, LoincTerm, Upload
+from catalogs.progress import Progress, no_progress
+from catalogs.rights import require_admin
+from catalogs.selectors import local_copy
+from catalogs.services.uploads import queue_import
+from catalogs.signals import release_loaded
+from mapping_workbench.accounts.models import User
+from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.services import enqueue
+
+if TYPE_CHECKING:
+    from catalogs.loinc.release import Release
+
+LOAD_JOB = "catalogs.load_release"
+MAX_RELEASE_MB = 500
+
+
+def queue_release(*, user: User, file: File) -> Job:
+    """Keep the file, and have a worker load it."""
+    require_admin(user)
+    return enqueue(LOAD_JOB, user=user, subject="release", release_id=_store(file, user).pk)
+
+
+def load_release(*, path: Path, user: User | None = None, progress: Progress = no_progress) -> LoincRelease:
+    """Load the file here and now."""
+    with path.open("rb") as file:
+        release = _store(File(file, name=path.name), user)
+    return activate_release(release=release, progress=progress)
+
+
+def activate_release(*, release: LoincRelease, progress: Progress = no_progress) -> LoincRelease:
+    """Store the terms and build the index, then switch in one step. Until then the old release serves."""
+    # Imported late, so that the web server starts without pandas and SciPy.
+    from catalogs.loinc.index import open_index
+    from catalogs.loinc.release import ReleaseError, read_release
+
+    with local_copy(release) as path:
+        try:
+            if not release.term_count:
+                progress("Reading the release", 0, 0)
+                _store_terms(release, read_release(path, release.file_name), progress)
+            progress("Building the search index", 0, 0)
+            open_index(path, settings.INDEX_CACHE_DIR)
+        except ReleaseError as error:
+            if not release.term_count:
+                release.file.delete(save=False)
+                release.delete()
+            raise CatalogError(str(error)) from error
+    with transaction.atomic():
+        list(LoincRelease.objects.select_for_update(no_key=True))
+        LoincRelease.objects.filter(is_current=True).update(is_current=False)
+        release.is_current = True
+        release.save(update_fields=["is_current"])
+        release_loaded.send(LoincRelease, release=release)
+        for upload in Upload.objects.filter(state=Upload.State.WAITING).order_by("pk"):
+            queue_import(upload)
+    return release
+
+
+def _store(file: File, user: User | None) -> LoincRelease:
+    if file.size > MAX_RELEASE_MB * 2**20:
+        raise CatalogError(f"The file is over {MAX_RELEASE_MB} MB, more than any LOINC release.")
+    digest = hashlib.sha256()
+    for chunk in file.chunks():
+        digest.update(chunk)
+    release = LoincRelease.objects.filter(digest=digest.hexdigest()).first()
+    release = release or LoincRelease(digest=digest.hexdigest(), file_name=str(file.name)[-255:], loaded_by=user)
+    if not release.file or not release.file.storage.exists(str(release.file.name)):
+        release.file.save(release.digest, file)
+    return release
+
+
+def _store_terms(release: LoincRelease, content: "Release", progress: Progress) -> None:
+    terms = content.terms.assign(
+        replacements=[" ".join(content.replacements.get(code, ())) for code in content.terms["code"]],
+        unranked=content.terms["rank"] == 0,
+        inactive=content.terms["status"] != LoincTerm.Status.ACTIVE,
+    ).sort_values(["inactive", "unranked", "rank", "class_type", "long_name", "code"])
+    columns = [field.name for field in LoincTerm._meta.fields if field.name in terms]
+    rows = list(zip(range(len(terms)), *(terms[column].tolist() for column in columns), strict=True))
+    for number, batch in enumerate(batches(rows)):
+        progress("Storing the terms", number * BATCH, len(rows))
+        with transaction.atomic():
+            LoincRelease.objects.select_for_update(no_key=True).get(pk=release.pk)
+            if not release.terms.filter(position=batch[0][0]).exists():  # an interrupted load may have got this far
+                insert_rows(LoincTerm, ["position", *columns], batch, release=release)
+    release.version, release.term_count = content.version, len(rows)
+    release.save(update_fields=["version", "term_count"])

@@ -1,0 +1,33 @@
+"""The catalogs' background jobs."""
+
+from catalogs.errors import CatalogError
+from catalogs.models import LoincRelease, Upload
+from catalogs.progress import Progress
+from catalogs.services.imports import run_import
+from catalogs.services.releases import LOAD_JOB, activate_release
+from catalogs.services.uploads import IMPORT_JOB
+from mapping_workbench.jobs.registry import JobError, job_kind
+
+
+@job_kind(LOAD_JOB, title="Loading LOINC")
+def load_release(progress: Progress, *, release_id: int) -> str:
+    if not (release := LoincRelease.objects.filter(pk=release_id).first()):
+        raise JobError("That file was not a LOINC release, and was not kept. Choose the zip from loinc.org.")
+    try:
+        activate_release(release=release, progress=progress)
+    except CatalogError as error:
+        raise JobError(str(error)) from error
+    return f"{release} is loaded, with {release.term_count:,} terms."
+
+
+@job_kind(IMPORT_JOB, title="Import")
+def import_upload(progress: Progress, *, upload_id: int) -> str:
+    upload = Upload.objects.filter(pk=upload_id).first()
+    if not upload or upload.state in Upload.UNIMPORTED:
+        raise JobError("The file was not imported. Correct it or the choices in its preview, and import it from there.")
+    try:
+        if upload.state == Upload.State.IMPORTING:
+            run_import(upload=upload, progress=progress)
+    except CatalogError as error:
+        raise JobError(str(error)) from error
+    return f"{upload.new_count:,} new, {upload.known_count:,} already known, {upload.rejected_count:,} rejected."
