@@ -1,0 +1,67 @@
+"""Laboratory text as words, and what its shorthand stands for."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+DATA = Path(__file__).parent / "data"
+LONGEST_PHRASE = 4
+
+_SPELLED_OUT = str.maketrans({"µ": "u", "μ": "u", "α": " alpha ", "β": " beta ", "γ": " gamma ", "®": " ", "™": " "})
+_ACCENT = re.compile("[\u0300-\u036f]")
+_NOISE = re.compile(r"['’]s\b|\((?:r|tm|s)\)")
+_WORD = re.compile(r"\d+\.\d+(?![^\W_])|[^\W_]+|[%#]")
+_LEADING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
+
+
+def fold(text: str) -> str:
+    """Lower case with no accents."""
+    text = text.lower()
+    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text.translate(_SPELLED_OUT)))
+
+
+def words(text: str) -> list[str]:
+    """`%` and `#` count as words: they tell a fraction from a count."""
+    return _WORD.findall(_LEADING_ZEROS.sub("", _NOISE.sub("", fold(text))))
+
+
+def phrases(tokens: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    """Each short run of tokens, as its start, its end and its letters without spaces."""
+    for start in range(len(tokens)):
+        joined = ""
+        for end in range(start, min(start + LONGEST_PHRASE, len(tokens))):
+            joined += tokens[end]
+            yield start, end + 1, joined
+
+
+def definitions(name: str) -> Iterator[tuple[str, list[str]]]:
+    """The `meaning = spelling, spelling` lines of a data file."""
+    for line in (DATA / name).read_text(encoding="utf-8").splitlines():
+        if line and not line.startswith("#"):
+            meaning, spellings = line.split(" = ")
+            yield meaning, spellings.split(", ")
+
+
+@cache
+def shorthand() -> dict[str, list[list[str]]]:
+    """Each known phrase, without its spaces, and its meanings in LOINC's words."""
+    meanings: dict[str, list[list[str]]] = {}
+    for meaning, spellings in definitions("shorthand.txt"):
+        for spelling in dict.fromkeys("".join(words(spelling)) for spelling in spellings):
+            meanings.setdefault(spelling, []).append(words(meaning))
+    return meanings
+
+
+def expand(text: str) -> list[str]:
+    """The text's words, with shorthand that has one meaning spelled out."""
+    tokens = words(text)
+    longest = {start: (end, shorthand()[joined]) for start, end, joined in phrases(tokens) if joined in shorthand()}
+    expanded: list[str] = []
+    place = 0
+    while place < len(tokens):
+        end, meanings = longest.get(place, (place + 1, []))
+        expanded += meanings[0] if len(meanings) == 1 else tokens[place:end]
+        place = end
+    return expanded

@@ -1,0 +1,140 @@
+"""Units as laboratories spell them, and the LOINC properties that each can measure."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from catalogs.loinc.text import definitions, fold
+
+PROPERTIES = {
+    dimension: frozenset(name.replace("_", " ") for name in properties.split())
+    for dimension, properties in {
+        "mass/volume": "MCnc Density MCncDiff EntMCnc ThrMCnc",
+        "moles/volume": "SCnc SCncDiff EntSCnc ThrSCnc",
+        "arbitrary/volume": "ACnc CCnc",
+        "catalytic/volume": "CCnc",
+        "count/volume": "NCnc NCncRange",
+        "volume/volume": "VFr VFr.DF VRto VCnc",
+        "mass/time": "MRat",
+        "moles/time": "SRat CRat",
+        "arbitrary/time": "ARat CRat",
+        "volume/time": "VRat ArVRat Vol",
+        "length/time": "Vel Sedimentation_Rate",
+        "mass/mass": "MRto MCnt MFr Ratio",
+        "moles/mass": "Ratio SCnt Osmol",
+        "moles/moles": "SRto SFr Ratio",
+        "mass/moles": "Ratio",
+        "arbitrary/mass": "CCnt ACnt Ratio",
+        "arbitrary/moles": "Ratio",
+        "moles/count": "EntSub",
+        "arbitrary/count": "EntCat",
+        "count/mass": "NCnt",
+        "count/time": "NRat",
+        "count/count": "Ratio NRto NFr",
+        "count/field": "Naric",
+        "rate/volume": "CCnc",
+        "rate/mass": "CCnt",
+        "mass": "Mass EntMass EntMeanMass",
+        "moles": "Sub EntSub",
+        "arbitrary": "ACnc CCnc Arb RelACnc",
+        "count": "Num NCnc EntNum",
+        "volume": "Vol EntVol EntMeanVol DistWidth",
+        "time": "Time",
+        "osmoles": "Osmol Osmolarity",
+        "pressure": "PPres Pres PPresDiff",
+        "length": "Len Diam EntLen",
+        "percent": "NFr MFr SFr VFr CFr AFr LenFr NFr.DF MFr.DF VFr.DF NRto Ratio DistWidth Likelihood "
+        "RelTime RelACnc RelCCnc RelMCnc RelRto RelVol",
+        "ratio": "Ratio MRto SRto NRto CRto VRto RelRto RelTime RelACnc TRto MoM ACnc",
+        "titer": "Titr",
+        "log": "LnCnc LaCnc LsCnc LnRto",
+        "temperature": "Temp",
+        "ph": "LsCnc",
+    }.items()
+}
+DIMENSIONS = list(PROPERTIES)
+KNOWN_PROPERTIES = frozenset().union(*PROPERTIES.values())
+
+_WORD_DIMENSIONS = {word: dimension for dimension, spellings in definitions("units.txt") for word in spellings}
+_POWER_OF_TEN = re.compile(r"x? ?10 ?[*^e] ?-?\d+|\bx ?10+\d?\b|\be\d+\b|\b10\(?\d\)?(?=/)")
+_PER_DAY = re.compile(r"/ ?\(?(24[ .]?(h|u)|d\b|day|tv\b|vrk)")
+_SYNONYMS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\bmm ?\[?hg\]?", "mmhg"),
+        (r"\b(cu? ?mm|mm ?[*^]?3)\b", "ul"),
+        (r"\bmc(?=g|l|mol|i?u)", "u"),
+        (r"\bgms?\b", "g"),
+        (r"\bunits?\b", "u"),
+        (r"(?<![a-z])(hrs?|hours?|uur)\b", "h"),
+        (r"\b(secs?|seconds?)\b", "s"),
+        (r"\bs/co\b", "index"),
+        (r"\bper\b", "/"),
+        (r"^([mu]?g) ?%", r"\1/dl"),
+        (r"^m ?/(?=u?l|cmm)", "10*6/"),
+        (r"kg ?h2o", "kg"),
+        (r"m\.o\.m\.?", "mom"),
+        (r"\be\.u\.", "eu"),
+        (r"^1? ?: ?\w?$", "titer"),
+        (r"'", " "),
+        (r"[\[\]]", ""),
+    )
+]
+# Letter case is all that sets these apart from grams and lengths.
+_CASED = {"G/L": "10*9/l", "G/l": "10*9/l", "T/L": "10*12/l", "T/l": "10*12/l", "mM": "mmol/l", "uM": "umol/l", "nM": "nmol/l"}
+_NO_UNIT = re.compile(r"n/?a|none|geen|null|-*|pos/neg")
+
+
+class Unit(NamedTuple):
+    dimensions: frozenset[str]  # empty when no unit is given or it cannot be read
+    spellings: frozenset[str]  # tidied, to compare with LOINC's example units
+    per_day: bool
+    per_creatinine: bool
+
+
+@lru_cache(maxsize=50_000)
+def read_unit(text: str) -> Unit:
+    """Read one unit, or several separated by `|` or `;`."""
+    parts = [part.strip() for part in re.split(r"[|;]", text[:200])]
+    # "G/L" is giga per litre in much of Europe, and grams where everything is upper case.
+    parts += [_CASED[part] for part in parts if part in _CASED]
+    tidy = [_tidy(part) for part in parts if part not in _CASED or "/" in part]
+    tidy = [part for part in tidy if not _NO_UNIT.fullmatch(part)]
+    return Unit(
+        dimensions=frozenset(filter(PROPERTIES.__contains__, map(_dimension, tidy))),
+        spellings=frozenset(re.sub(r"\{.*?\}|\(|\)|[ .]|i(?=u)", "", part) or part.strip("{}") for part in tidy),
+        per_day=any(_PER_DAY.search(part) for part in tidy),
+        per_creatinine=any(re.search(r"/.*(cr\b|crt|crea)", part) for part in tidy),
+    )
+
+
+def _tidy(unit: str) -> str:
+    unit = fold(unit)
+    for pattern, replacement in _SYNONYMS:
+        unit = pattern.sub(replacement, unit)
+    return unit
+
+
+def _dimension(unit: str) -> str:
+    if "log" in unit:
+        return "log"
+    unit = _PER_DAY.sub("/ h ", _POWER_OF_TEN.sub(" # ", unit))
+    top, *below = map(_part_dimension, unit.split("/"))
+    if top in ("percent", "osmoles", "titer") or not below:
+        return "count/field" if top == "field" else top
+    if unit.lstrip().startswith(("/", "1/", "{")) and not top:
+        top = "count"
+    if "field" in below:
+        return "count/field"
+    if top in ("mass", "moles") and "time" in below and len(below) > 1:
+        return "rate/volume" if "volume" in below else "rate/mass"
+    return f"{top}/{below[0]}"
+
+
+def _part_dimension(part: str) -> str:
+    # What stands in braces is an annotation in UCUM, and counts only where nothing else does.
+    for text in (re.sub(r"\{.*?\}", " ", part), part):
+        for word in re.findall(r"cmh2o|um3|[a-z]+|[%#]", text):
+            if dimension := _WORD_DIMENSIONS.get(word) or _WORD_DIMENSIONS.get(re.sub(r"cr(eat)?$", "", word)):
+                return dimension
+    return ""

@@ -1,0 +1,66 @@
+"""What a source term says, taken from all of its fields together."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from catalogs.loinc.cues import BITS, METHOD, SCALE, SPECIMEN, TIME, is_generic, read_cues
+from catalogs.loinc.text import words
+from catalogs.loinc.units import Unit, read_unit
+from predictions.engine.records import Row
+
+MOST_WORDS = 40
+_COMPARISON = re.compile(r"[<>]|(?<=\w)[+-](?!\s*\w)|(?<=\d)\+")
+
+
+class Text(NamedTuple):
+    tokens: tuple[str, ...]
+    key: str  # equal for texts that differ only in case, spacing and punctuation
+    stated: int
+    cues: int  # stated, or hinted at
+    generic: bool
+
+
+class Reading(NamedTuple):
+    row: Row
+    term: Text
+    panel: Text
+    specimen: Text
+    unit: Unit
+    unit_key: str
+    specimens: int  # the best evidence of the specimen, from any field
+    methods: int
+    timing: int
+
+
+@lru_cache(maxsize=200_000)
+def read_text(text: str) -> Text:
+    tokens = words(text)
+    # The signs in "CD4+" and "CD4-", or "<5" and ">5", are part of a name.
+    key = " ".join(tokens + _COMPARISON.findall(text)) or text.strip()
+    stated, hinted = read_cues(tokens[:MOST_WORDS])
+    cues = stated | (hinted & ~SPECIMEN if stated & SPECIMEN else hinted)
+    return Text(tuple(tokens[:MOST_WORDS]), key, stated, cues, is_generic(tokens))
+
+
+@lru_cache(maxsize=200_000)
+def analyte_words(tokens: tuple[str, ...]) -> str:
+    """A name without its words for specimen, method, scale and timing."""
+    return " ".join([t for t in tokens if not read_text(t).stated & (SPECIMEN | METHOD | SCALE | TIME)] or tokens)
+
+
+def read_row(row: Row) -> Reading:
+    term, panel, specimen = read_text(row.term), read_text(row.panel), read_text(row.specimen)
+    unit = read_unit(row.unit)
+    stated = (term.stated | specimen.cues) & SPECIMEN
+    return Reading(
+        row,
+        term,
+        panel,
+        specimen,
+        unit,
+        unit_key=" ".join(sorted(unit.spellings)),
+        specimens=stated or panel.stated & SPECIMEN or term.cues & SPECIMEN or panel.cues & SPECIMEN,
+        methods=term.cues & METHOD or panel.cues & METHOD,
+        timing=BITS["time.day"] if unit.per_day else (term.cues | specimen.cues) & TIME or panel.cues & TIME,
+    )
