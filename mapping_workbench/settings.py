@@ -104,14 +104,12 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-65536; PRAGMA temp_store=MEMORY",
     }
 
-EMBEDDED_BROKER_FILE: Path = DATA_DIR / "broker.sqlite3"
-CELERY_BROKER_URL = _shared("REDIS_URL") or f"sqla+sqlite:///{EMBEDDED_BROKER_FILE}"
+CELERY_BROKER_URL = _shared("REDIS_URL") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # the sweep sends lost messages again, so no page waits for the broker
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
 AUTH_USER_MODEL = "accounts.User"
@@ -132,6 +130,7 @@ SESSION_COOKIE_NAME = "workbench_demo_session" if DEMO else "workbench_session"
 
 # One name from one address, for a while: a whole hospital may share an address, and nobody may lock it out.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_USERNAME_CALLABLE = "mapping_workbench.accounts.forms.throttled_name"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=5)
 AXES_RESET_ON_SUCCESS = True
@@ -163,7 +162,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.str("WORKBENCH_LOG_LEVEL", default="WARNING")},
+    "root": {"handlers": ["console"], "level": env.str("WORKBENCH_LOG_LEVEL", default="WARNING").upper()},
     "loggers": {
         "django.request": {"level": "ERROR"},  # its warnings would copy one-time links into the log
         "waitress.queue": {"level": "ERROR"},

@@ -12,6 +12,9 @@ from mapping_workbench.jobs.runner import run_queued_jobs
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis.settings.load_profile("quick")
 
+pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["tests.support.browser"]
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

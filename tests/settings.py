@@ -19,7 +19,7 @@ os.environ |= {
     "WORKBENCH_DATA_DIR": _scratch,
     "WORKBENCH_CACHE_DIR": str(Path(__file__).resolve().parent.parent / "build" / "test-cache"),
     "DATABASE_URL": os.environ.get("TEST_DATABASE_URL", ""),
-    "REDIS_URL": "",
+    "REDIS_URL": os.environ.get("TEST_REDIS_URL", ""),
 }
 
 from mapping_workbench.settings import *  # noqa: E402, F403

@@ -1,10 +1,19 @@
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from mapping_workbench.accounts.gate import public
+from mapping_workbench.accounts import views
+from mapping_workbench.accounts.gate import allow, public
+from mapping_workbench.accounts.models import Role
 
 app_name = "accounts"
 urlpatterns = [
-    path("sign-in/", public(LoginView.as_view(template_name="accounts/sign_in.html")), name="sign_in"),
+    path("sign-in/", public(views.SignIn.as_view()), name="sign_in"),
     path("sign-out/", public(LogoutView.as_view()), name="sign_out"),
+    path("first-admin/<token>/", views.first_admin, name="first_admin"),
+    path("demo/<int:pk>/<token>/", views.enter_demo, name="enter_demo"),
+    path("welcome/<uidb64>/<token>/", public(views.ChoosePassword.as_view()), name="choose_password"),
+    path("password/", allow(Role.VIEWER)(views.ChangePassword.as_view()), name="password"),
+    path("people/", views.people, name="people"),
+    path("people/<int:pk>/", views.person, name="person"),
+    path("people/<int:pk>/link/", views.new_link, name="new_link"),
 ]

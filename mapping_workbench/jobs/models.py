@@ -53,6 +53,10 @@ class Job(models.Model):
         return self.state in ACTIVE_STATES
 
     @property
+    def seconds(self) -> float | None:
+        return (self.finished_at - self.started_at).total_seconds() if self.started_at and self.finished_at else None
+
+    @property
     def lacks_worker(self) -> bool:
         return self.is_active and self.queue in Worker.unserved_queues()
 

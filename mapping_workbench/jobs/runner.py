@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from django.db import Error, connection
+from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -54,15 +54,15 @@ def run_queued_jobs() -> list[Job]:
 
 @contextmanager
 def repeating(action: Callable[[], object], *, seconds: float) -> Iterator[None]:
-    """Repeat a database action in a thread while the block runs, outlasting a database that is briefly away."""
+    """Repeat a database action in a thread while the block runs, outlasting a server that is briefly away."""
     stopped = threading.Event()
 
     def repeat() -> None:
         while not stopped.wait(seconds):
             try:
                 action()
-            except Error as error:
-                logger.warning("The database did not answer: %s", error)
+            except Exception as error:
+                logger.warning("A heartbeat was missed: %s", error)
             finally:
                 connection.close()
 

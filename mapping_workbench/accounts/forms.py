@@ -1,0 +1,45 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import BaseUserCreationForm
+from django.http import HttpRequest
+
+from mapping_workbench.accounts.models import User
+
+ROLE_HELP = (
+    "A viewer reads and exports. A terminologist also uploads and decides. "
+    "A QA reviewer also approves, and undoes others' work. An admin also manages people, LOINC and the model."
+)
+
+
+class FirstAdminForm(BaseUserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username", "full_name"]
+
+
+class NewPersonForm(forms.ModelForm):
+    class Meta:
+        model = User
+        fields = ["username", "full_name", "role"]
+        help_texts = {"role": ROLE_HELP}
+
+
+class PersonForm(forms.ModelForm):
+    class Meta:
+        model = User
+        fields = ["full_name", "role", "is_active"]
+        help_texts = {"role": ROLE_HELP, "is_active": "People are never deleted, because the history names them."}
+
+    def __init__(self, *args: Any, editor: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance == editor:  # so that one admin always remains
+            for name in ("role", "is_active"):
+                self.fields[name].disabled = True
+                self.fields[name].help_text = "Only another admin can change this for you."
+
+
+def throttled_name(request: HttpRequest, credentials: Mapping[str, Any] | None) -> str:
+    """Sign-in ignores the case of a name, so its throttle must too."""
+    return User.normalize_username((credentials or request.POST).get("username") or "").strip().upper()

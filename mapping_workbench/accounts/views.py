@@ -1,0 +1,100 @@
+"""Getting in, and managing people."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth import views as auth_views
+from django.contrib.messages.views import SuccessMessageMixin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse_lazy
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from mapping_workbench.accounts import links
+from mapping_workbench.accounts.forms import FirstAdminForm, NewPersonForm, PersonForm
+from mapping_workbench.accounts.gate import SignedInRequest, allow, public
+from mapping_workbench.accounts.models import Role, User
+
+BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+
+class SignIn(auth_views.LoginView):
+    template_name = "accounts/sign_in.html"
+    redirect_authenticated_user = True
+    extra_context = {"has_people": lambda: User.objects.exists()}
+
+
+class ChoosePassword(auth_views.PasswordResetConfirmView):
+    template_name = "accounts/choose_password.html"
+    success_url = reverse_lazy("home")
+    post_reset_login = True
+    post_reset_login_backend = BACKEND
+
+    def get_user(self, uidb64: str) -> User | None:
+        user = super().get_user(uidb64)
+        return user if isinstance(user, User) and user.is_active else None
+
+
+class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
+    template_name = "accounts/password.html"
+    success_url = reverse_lazy("home")
+    success_message = "Your password is changed."
+
+
+@public
+@never_cache
+def first_admin(request: HttpRequest, token: str) -> HttpResponse:
+    if not links.opens_first_admin(token):
+        return _dead_link(request)
+    form = FirstAdminForm(request.POST if request.method == "POST" else None, instance=User(role=Role.ADMIN))
+    if form.is_valid():
+        login(request, form.save(), BACKEND)
+        return redirect("home")
+    return render(request, "accounts/first_admin.html", {"form": form})
+
+
+@public
+@require_GET
+def enter_demo(request: HttpRequest, pk: int, token: str) -> HttpResponse:
+    user = User.objects.filter(pk=pk, is_active=True).first()
+    if settings.DEMO and links.demo_tokens.check_token(user, token):
+        login(request, user, BACKEND)  # which changes the time of the last sign-in, and so spends the token
+    return redirect("home") if request.user.is_authenticated else _dead_link(request)
+
+
+@allow(Role.ADMIN)
+def people(request: SignedInRequest) -> HttpResponse:
+    form = NewPersonForm(request.POST if request.method == "POST" else None, initial={"role": Role.TERMINOLOGIST})
+    if form.is_valid():
+        form.instance.set_unusable_password()
+        return _show_link(request, form.save())
+    context = {"form": form, "people": User.objects.order_by("-is_active", "username")}
+    return render(request, "accounts/people.html", context)
+
+
+@allow(Role.ADMIN)
+def person(request: SignedInRequest, pk: int) -> HttpResponse:
+    edited = get_object_or_404(User, pk=pk)
+    form = PersonForm(request.POST if request.method == "POST" else None, instance=edited, editor=request.user)
+    if form.is_valid():
+        messages.success(request, f"Saved {form.save()}.")
+        return redirect("accounts:people")
+    return render(request, "accounts/person.html", {"form": form, "person": edited})
+
+
+@allow(Role.ADMIN)
+@require_POST
+def new_link(request: SignedInRequest, pk: int) -> HttpResponse:
+    return _show_link(request, get_object_or_404(User, pk=pk, is_active=True))
+
+
+@never_cache
+def _show_link(request: HttpRequest, user: User) -> HttpResponse:
+    path = links.password_link(user)
+    link = settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+    return render(request, "accounts/link.html", {"person": user, "link": link})
+
+
+def _dead_link(request: HttpRequest) -> HttpResponse:
+    return render(request, "accounts/dead_link.html", status=410)

@@ -1,0 +1,22 @@
+import signal
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser, call_command
+
+from mapping_workbench import server
+
+
+class Command(BaseCommand):
+    help = "Migrate, then run the web server alone, for a team whose workers run apart."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the interface to listen on (default: %(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="(default: %(default)s)")
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        listener = server.listen(host, port)
+        call_command("migrate", verbosity=0, skip_checks=True)
+        self.stdout.write("\n".join(server.way_in(server.address(listener))))
+        self.stdout.flush()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        server.serve(listener)

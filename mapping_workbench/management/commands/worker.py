@@ -1,0 +1,40 @@
+import os
+import sys
+import threading
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from mapping_workbench.jobs.models import Queue, Worker
+from mapping_workbench.jobs.worker import work
+
+
+class Command(BaseCommand):
+    help = "Run a Celery worker, which takes one job at a time. Start as many as you need."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--queue", choices=Queue.values, action="append", help="the default is every queue")
+        parser.add_argument(
+            "--attached", action="store_true", help="yield to the web server, and stop when standard input closes"
+        )
+        parser.add_argument("--check", action="store_true", help="only check that the queues have a living worker")
+
+    def handle(self, *args: Any, queue: list[str] | None, attached: bool, check: bool, **options: Any) -> None:
+        queues = queue or Queue.values
+        if check:
+            if unserved := [name for name in Worker.unserved_queues() if name in queues]:
+                raise CommandError(f"No worker is running for: {', '.join(unserved)}.")
+            return
+        if attached:
+            threading.Thread(target=_stop_with_launcher, daemon=True).start()
+            if sys.platform != "win32":
+                os.nice(5)
+        work(queues)
+
+
+def _stop_with_launcher() -> None:
+    """The pipe closes even when the launcher is killed, so no worker is left behind."""
+    while os.read(sys.stdin.fileno(), 1024):
+        pass
+    os._exit(0)

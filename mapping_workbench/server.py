@@ -1,0 +1,42 @@
+"""The production web server."""
+
+import socket
+from importlib import import_module
+
+import waitress
+from django.conf import settings
+from django.core.management import CommandError
+from django.core.wsgi import get_wsgi_application
+
+from mapping_workbench.accounts import links
+from mapping_workbench.accounts.models import Role, User
+
+THREADS = 8
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port))
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}:{port}: {error}. Choose another with --port.") from error
+
+
+def address(listener: socket.socket) -> str:
+    return settings.PUBLIC_URL or f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def way_in(base: str) -> tuple[str, str]:
+    """What to tell the person who started the server, and the address to open."""
+    if settings.DEMO:
+        admin = User.objects.filter(role=Role.ADMIN, is_active=True).earliest("pk")
+        return "Enter the demo by this one-time link:", base + links.demo_link(admin)
+    if not User.objects.exists():
+        return "Create the admin by this one-time link:", base + links.first_admin_link()
+    return "Sign in at:", f"{base}/"
+
+
+def serve(listener: socket.socket) -> None:
+    """Answer requests until Ctrl-C or SystemExit."""
+    import_module(settings.ROOT_URLCONF)  # now, so that the first visitor does not wait for it
+    scheme = "https" if settings.PUBLIC_URL.startswith("https://") else "http"
+    waitress.serve(get_wsgi_application(), sockets=[listener], threads=THREADS, url_scheme=scheme, ident="")

@@ -1,0 +1,30 @@
+# Sourced by the other scripts: makes the virtual environment, and installs into it when the requirements change.
+
+root=$(CDPATH= cd -- "$(dirname -- "$0")/.." && pwd)
+venv=$root/.venv
+
+find_python() {
+    for candidate in ${PYTHON:+"$PYTHON"} python3 python3.13 python3.12 python3.11 python; do
+        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$candidate"
+            return
+        fi
+    done
+    echo "Mapping Workbench needs Python 3.11 or newer. Install it, or set PYTHON to its path." >&2
+    return 1
+}
+
+# Usage: install_requirements FILE...
+install_requirements() {
+    if [ ! -x "$venv/bin/pip" ]; then
+        python=$(find_python)
+        "$python" -m venv "$venv"
+    fi
+    for file in "$@"; do
+        if ! cmp -s "$root/$file" "$venv/$file"; then
+            echo "Installing $file into $venv. This takes a minute or two, once." >&2
+            "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$root/$file"
+            cp "$root/$file" "$venv/$file"
+        fi
+    done
+}
