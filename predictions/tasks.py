@@ -17,10 +17,10 @@ def predict(progress: Progress, *, upload_id: int | None = None) -> str:
 
 @job_kind(LEARN, title="Learning from decisions")
 def learn(progress: Progress) -> str:
-    from predictions.services.predicting import predict_like_rows
-
     if not LoincRelease.current():
         return "Waiting for a LOINC release."
+    from predictions.services.predicting import predict_like_rows
+
     if not changes_until_training():
         request_training()
     return _outcome(predict_like_rows(progress))

@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from catalogs.loinc.arrays import ArrayFileError
 from catalogs.loinc.index import LoincIndex
 from catalogs.selectors import current_index, training_history
 from mapping_workbench.jobs.registry import JobError
-from predictions.engine.arrays import ModelFileError
 from predictions.engine.model import Model
 from predictions.engine.ranker import Ranker
 from predictions.engine.records import Example, Row, Trust
@@ -40,7 +40,7 @@ def live_model() -> tuple[ModelVersion, Model] | tuple[None, None]:
         return None, None
     try:
         return version, _load(version.file.name)
-    except (ModelFileError, OSError) as error:
+    except (ArrayFileError, OSError) as error:
         logger.warning("%s cannot be read and is trained again: %s", version, error)
     with transaction.atomic():
         ModelVersion.objects.filter(pk=version.pk).update(

@@ -1,0 +1,95 @@
+"""What a batch command does around the engine: read the user's files, show progress, write the answers."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as ProgressBars
+
+from catalogs.files.errors import FileError
+from catalogs.files.limits import refuse_large_file
+from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
+from catalogs.files.writer import csv_chunks
+from predictions.engine.records import Progress, Row
+
+# The flag that answers each of the reader's questions.
+FLAGS = {"columns": "column", "sheet": "sheet", "header_line": "header-line", "decimal": "decimal"}
+
+
+def add_read_arguments(parser: CommandParser, *, prefix: str, title: str) -> None:
+    group = parser.add_argument_group(title)
+    group.add_argument(
+        f"--{prefix}column", action="append", default=[], metavar="ROLE=HEADING", help="such as term='Test Name'"
+    )
+    group.add_argument(f"--{prefix}sheet", default="", metavar="NAME", help="of a workbook")
+    group.add_argument(f"--{prefix}header-line", type=int, default=0, metavar="N", help="the line of the headings")
+    group.add_argument(f"--{prefix}decimal", choices=[".", ","], default="", metavar="MARK", help="a point or a comma")
+
+
+def read_file(path: Path, arguments: dict[str, Any], *, prefix: str) -> SourceFile:
+    answers = {option: arguments[f"{prefix}{flag}".replace("-", "_")] for option, flag in FLAGS.items()}
+    if wrong := [choice for choice in answers["columns"] if "=" not in choice]:
+        raise CommandError(f"--{prefix}column takes ROLE=HEADING, not “{wrong[0]}”.")
+    answers["columns"] = dict(choice.split("=", 1) for choice in answers["columns"])
+    try:
+        refuse_large_file(path.stat().st_size)
+        return read_source_file(path.read_bytes(), ReadOptions(site=arguments["site"], **answers))
+    except OSError as error:
+        raise CommandError(f"{path}: {error.strerror}.") from error
+    except FileError as error:
+        remedy = f" Use --{prefix}{FLAGS[error.option]}." if error.option in FLAGS else ""
+        raise CommandError(f"{path}: {error}{remedy}") from error
+
+
+def row_of(record: Record) -> Row:
+    return Row(record.term, record.unit, record.panel, record.specimen, record.site, record.code)
+
+
+def check_output(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse before the work, not after it."""
+    if output.is_dir() or not output.parent.is_dir():
+        raise CommandError(f"{output}: the output must be a file in a folder that exists.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise CommandError(f"{output}: the output would overwrite one of the input files.")
+
+
+def write_answers(output: Path, source: SourceFile, columns: Sequence[str], answers: Iterable[Sequence[str]]) -> None:
+    """Write each row with its own cells and then its answer. The file appears whole, or not at all."""
+    own = [f"input_{heading}" if heading in columns else heading for heading in source.header]
+    rows = ([*record.cells, *answer] for record, answer in zip(source.records, answers, strict=True))
+    try:
+        with _replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(csv_chunks([*own, *columns], rows, keep_signed_words=True))
+    except OSError as error:
+        raise CommandError(f"{output}: {error.strerror}.") from error
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    if path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
+        yield path
+        return
+    with tempfile.TemporaryDirectory(dir=path.resolve().parent) as folder:
+        yield (draft := Path(folder, "draft"))
+        draft.replace(path.resolve())
+
+
+@contextmanager
+def shown_progress(*, quiet: bool) -> Iterator[Progress]:
+    """A bar on a terminal, and a line for each stage in a log."""
+    console = Console(stderr=True, quiet=quiet)
+    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with ProgressBars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+        bar = bars.add_task("")
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage != bars.tasks[0].description and not console.is_terminal:
+                console.out(stage, highlight=False)
+            bars.update(bar, description=stage, completed=done, total=max(total, 1))
+
+        yield report
