@@ -1,0 +1,44 @@
+"""The demo's sites, and which of their rows arrive when. Plain Python: no Django."""
+
+from random import Random
+from typing import NamedTuple
+
+from review.demo.sites import Habits, Line, catalogue, offered_tests, with_wrong_mappings
+
+HOSPITAL = Habits("Example General Hospital", most_panels=6)
+CANCER_CENTER = Habits("Example Cancer Center", states_specimen=False, capitals=True, width=18)
+NORTHERN_LAB = Habits("Example Northern Lab", si_units=True, most_panels=5)
+NEW_CLINIC = Habits("Example Family Clinic", states_specimen=False, width=24, typos=0.15, most_panels=1)
+
+WRONG_SHARE = 0.02
+NEW_TEST_SHARE = 0.06  # tests that no site has mapped before
+
+# Term, unit, panel and specimen of rows that no suggestion can settle.
+PUZZLES = (
+    ("Ferritin", "U/L", "Iron Studies", "Serum"),
+    ("Haptoglobin", "mg/dL", "Anemia Profile", "Urine"),
+    ("Lipase", "mg/24 hr", "Enzymes", "Serum"),
+    ("Result 2", "", "Send-out", ""),
+    ("Misc Test", "", "Send-out", ""),
+    ("Anion Gap", "mmol/L", "Basic Metabolic Panel", "Serum"),
+    ("???", "", "", ""),
+)
+
+
+class Months(NamedTuple):
+    history: list[Line]  # its labels are old mappings, some of them wrong; the others' are right
+    last: list[Line]
+    new: list[Line]
+
+
+def made_up_months(dice: Random) -> Months:
+    months = Months([], [], [])
+    unmapped = {test.code for test in offered_tests(HOSPITAL) if dice.random() < NEW_TEST_SHARE}
+    for habits in (HOSPITAL, CANCER_CENTER, NORTHERN_LAB):
+        for line in catalogue(habits, offered_tests(habits), dice):
+            month = months.new if line.loinc in unmapped else dice.choices(months, [72, 10, 18])[0]
+            month.append(line)
+    months.new.extend(catalogue(NEW_CLINIC, offered_tests(NEW_CLINIC)[::2], dice))
+    for number, puzzle in enumerate(PUZZLES, start=1):
+        months.new.append(Line(HOSPITAL.name, f"X{number:02}", *puzzle, dice.randrange(20, 900), "", "", "", ""))
+    return months._replace(history=with_wrong_mappings(months.history, WRONG_SHARE, dice))
