@@ -1,4 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from predictions import views
 
 app_name = "predictions"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", views.models, name="models"),
+    path("retrain/", views.retrain, name="retrain"),
+    path("target/", views.set_target, name="target"),
+    path("<int:pk>/overrule/", views.overrule, name="overrule"),
+]
