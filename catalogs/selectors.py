@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet, Sum
 
 from catalogs.bulk import batches
-from catalogs.models import ExclusionReason, LoincRelease, LoincTerm, SourceTerm
+from catalogs.models import EXCLUDED, ExclusionReason, LoincRelease, Site, SourceTerm
 
 if TYPE_CHECKING:
     from catalogs.loinc.index import LoincIndex
@@ -27,10 +27,45 @@ def training_history() -> QuerySet[SourceTerm, tuple[Any, ...]]:
     return terms.order_by("mapping_id").values_list(*ROW_FIELDS, "mapping__code", "mapping__trust")
 
 
+class SiteProgress(NamedTuple):
+    site: Site
+    rows: int
+    mapped_rows: int
+    volume: int
+    mapped_volume: int
+
+    @property
+    def open_rows(self) -> int:
+        return self.rows - self.mapped_rows
+
+
+def site_progress() -> list[SiteProgress]:
+    """How far each site is mapped, by rows and by results."""
+    mapped = Q(mapping__isnull=False)
+    totals = SourceTerm.objects.values_list("site").annotate(
+        rows=Count("pk"),
+        mapped_rows=Count("mapping"),
+        volume=Sum("count"),
+        mapped_volume=Sum("count", filter=mapped, default=0),
+    )
+    by_site = {site_id: figures for site_id, *figures in totals}
+    return [SiteProgress(site, *by_site.get(site.pk, (0, 0, 0, 0))) for site in Site.objects.all()]
+
+
+def loinc_terms_by_code(codes: Iterable[str], *fields: str) -> dict[str, tuple[str, ...]]:
+    """These fields of each code's term: from the current release, or else from the latest that had it."""
+    wanted = set(codes) - {EXCLUDED}
+    found: dict[str, tuple[str, ...]] = {}
+    for release in LoincRelease.objects.filter(term_count__gt=0).order_by("-is_current", "-pk"):
+        terms = release.terms.values_list("code", *fields)
+        for batch in batches(list(wanted - found.keys())):
+            found |= {row[0]: row[1:] for row in terms.filter(code__in=batch)}
+    return found
+
+
 def loinc_names(codes: Iterable[str]) -> dict[str, str]:
-    """The long common names of those codes that the current release has."""
-    names = LoincTerm.objects.current().values_list("code", "long_name")
-    return {code: name for batch in batches(list(set(codes))) for code, name in names.filter(code__in=batch)}
+    """The long common name of each code that LOINC has."""
+    return {code: name for code, (name,) in loinc_terms_by_code(codes, "long_name").items()}
 
 
 def current_index() -> "LoincIndex | None":

@@ -1,4 +1,26 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from catalogs.views import loinc, sites, terms, uploads
 
 app_name = "catalogs"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("loinc/", loinc.term_list, name="loinc_terms"),
+    path("loinc/releases/", loinc.releases, name="releases"),
+    path("loinc/releases/load/", loinc.load, name="load_release"),
+    path("loinc/notice/", loinc.notice, name="loinc_notice"),
+    path("loinc/<str:code>/", loinc.term_detail, name="loinc_term"),
+    path("uploads/", uploads.upload_list, name="uploads"),
+    path("uploads/new/", uploads.new, name="upload_new"),
+    path("uploads/<int:pk>/", uploads.detail, name="upload"),
+    path("uploads/<int:pk>/preview/", uploads.preview, name="upload_preview"),
+    path("uploads/<int:pk>/discard/", uploads.discard, name="upload_discard"),
+    path("uploads/<int:pk>/withdraw/", uploads.withdraw, name="upload_withdraw"),
+    path("uploads/<int:pk>/report.csv", uploads.report, name="upload_report"),
+    path("source-terms/", terms.source_term_list, name="source_terms"),
+    path("source-terms/<int:pk>/", terms.source_term_detail, name="source_term"),
+    path("mappings/", terms.mapping_list, name="mappings"),
+    path("mappings/export.csv", terms.export, name="export"),
+    path("sites/", sites.site_list, name="sites"),
+    path("sites/<int:pk>/approval/", sites.approval, name="site_approval"),
+    path("sites/editors/<int:pk>/", sites.editor, name="site_editor"),
+]

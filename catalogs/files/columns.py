@@ -25,12 +25,12 @@ DETAIL_ROLES = {
 # Any other percentile is a role too: p10, p90.
 SUMMARY_ROLES = {
     "min": "Minimum",
-    "p5": "5th percentile",
-    "p25": "25th percentile",
+    "p5": "Percentile 5",
+    "p25": "Percentile 25",
     "median": "Median",
     "mean": "Mean",
-    "p75": "75th percentile",
-    "p95": "95th percentile",
+    "p75": "Percentile 75",
+    "p95": "Percentile 95",
     "max": "Maximum",
     "share": "Share of volume",
 }
@@ -113,6 +113,13 @@ def is_summary(role: str) -> bool:
 
 def role_name(role: str) -> str:
     return (ROLES | DETAIL_ROLES | SUMMARY_ROLES).get(role) or f"Percentile {role[1:]}"
+
+
+def summary_in_order(summary: Mapping[str, float]) -> list[tuple[str, float]]:
+    """A summary's figures by name, from the minimum to the maximum."""
+    places = {"min": 0, "median": 50, "max": 100, "mean": 101, "share": 102}
+    roles = sorted(summary, key=lambda role: places[role] if role in places else int(role[1:]))
+    return [(role_name(role), summary[role]) for role in roles]
 
 
 def looks_identifying(heading: str) -> bool:

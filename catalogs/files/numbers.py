@@ -22,6 +22,8 @@ def is_missing(text: str) -> bool:
 
 def readings(text: str) -> dict[str, float]:
     """The number that the text is under each decimal mark that makes sense of it: `1,234` has two, `4,5` one."""
+    if len(text) < 16 and text.isdecimal():
+        return dict.fromkeys(".,", float(text))
     bare = _DECORATION.sub("", unicodedata.normalize("NFKC", text[:100])).replace("−", "-")
     values = {}
     for mark, other in (".,", ",."):

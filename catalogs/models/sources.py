@@ -5,6 +5,8 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
 
+AWAITING_APPROVAL = models.Q(site__needs_approval=True, mapping__approved_by__isnull=True)
+
 
 class Site(models.Model):
     name = models.CharField(max_length=100, unique=True)
@@ -80,11 +82,20 @@ class SourceTermQuerySet(models.QuerySet["SourceTerm"]):
         return self.filter(mapping__isnull=False)
 
     def awaiting_approval(self) -> "SourceTermQuerySet":
-        return self.mapped().filter(site__needs_approval=True, mapping__approved_by__isnull=True)
+        return self.mapped().filter(AWAITING_APPROVAL)
 
     def in_upload(self, upload: Upload | int) -> "SourceTermQuerySet":
         """Every term that the upload's file held, whether new or already known."""
         return self.filter(pk__in=UploadRow.objects.filter(upload=upload).values("source_term"))
+
+    def only_in_upload(self, upload: Upload) -> "SourceTermQuerySet":
+        """Those of its terms that no other standing upload holds."""
+        elsewhere = UploadRow.objects.filter(source_term=models.OuterRef("pk"), upload__state=Upload.State.IMPORTED)
+        return self.in_upload(upload).filter(~models.Exists(elsewhere.exclude(upload=upload)))
+
+    def matching(self, query: str) -> "SourceTermQuerySet":
+        """Those with every word of the query somewhere in their local code, term, unit, panel or specimen."""
+        return self.filter(*(models.Q(search_text__contains=word) for word in query.casefold().split()[:20]))
 
     def by_volume(self) -> "SourceTermQuerySet":
         return self.order_by("-count", "id")
@@ -108,6 +119,7 @@ class SourceTerm(models.Model):
     panel = models.TextField(blank=True)
     specimen = models.TextField(blank=True)
     identity = models.CharField(max_length=32, unique=True)  # a hash of the six fields above
+    search_text = models.TextField(blank=True)  # the five text fields in lower case, which SQLite knows for ASCII only
 
     count = models.PositiveBigIntegerField(default=0)  # of results; 0 when the site did not say
     summary = models.JSONField(default=dict, blank=True)  # of result values: {"median": 4.1, "p10": 3.5}
@@ -137,6 +149,11 @@ class SourceTerm(models.Model):
             ),
             models.Index(
                 fields=["-count", "id", "site", "mapping"], condition=models.Q(is_visible=True), name="terms_by_volume"
+            ),
+            models.Index(
+                fields=["site", "-count", "id", "mapping", "is_visible"],
+                condition=models.Q(is_visible=True),
+                name="terms_by_site",
             ),
             # For finding how like rows were mapped.
             models.Index(Lower("term"), condition=models.Q(mapping__isnull=False), name="mapped_by_term"),

@@ -30,6 +30,10 @@ class LoincRelease(models.Model):
     def current(cls) -> "LoincRelease | None":
         return cls.objects.filter(is_current=True).first()
 
+    @property
+    def job_subject(self) -> str:
+        return f"release:{self.pk}"
+
 
 class LoincTermQuerySet(models.QuerySet["LoincTerm"]):
     def current(self) -> "LoincTermQuerySet":

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from django.db.models import F, OuterRef, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from catalogs.bulk import batches, insert_rows
 from catalogs.models import Action, MappingChange, SourceTerm
@@ -25,14 +25,17 @@ class Move(NamedTuple):
     after_id: int | None
 
 
-def lock_terms(ids: Iterable[int]) -> dict[int, Standing]:
+def lock_all(terms: QuerySet[SourceTerm]) -> dict[int, Standing]:
     # Always in id order, so that two writers cannot deadlock. On SQLite the transaction itself is the lock.
-    terms = SourceTerm.with_hidden.select_for_update(no_key=True).order_by("pk")
-    return {
-        row[0]: Standing(*row[1:])
-        for batch in batches(sorted(ids))
-        for row in terms.filter(pk__in=batch).values_list("pk", *Standing._fields)
-    }
+    locked = terms.select_for_update(no_key=True, of=["self"]).order_by("pk")
+    return {row[0]: Standing(*row[1:]) for row in locked.values_list("pk", *Standing._fields)}
+
+
+def lock_terms(ids: Iterable[int]) -> dict[int, Standing]:
+    terms: dict[int, Standing] = {}
+    for batch in batches(sorted(ids)):
+        terms |= lock_all(SourceTerm.with_hidden.filter(pk__in=batch))
+    return terms
 
 
 def record(action: Action, moves: Sequence[Move]) -> Action:

@@ -1,5 +1,6 @@
 """Importing a file: written out of sight in short transactions, then made visible in one."""
 
+import gc
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from catalogs.bulk import BATCH, batches, insert_rows, update_rows
@@ -18,15 +20,27 @@ from catalogs.files.reader import read_source_file
 from catalogs.intake import Entry, Intake, take_in
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
 from catalogs.progress import Progress, no_progress
-from catalogs.services.history import Move, lock_terms, record
+from catalogs.services.history import Move, lock_all, record
 from catalogs.signals import upload_imported
 from catalogs.targets import Target
 
 NEW, KNOWN, REJECTED = (outcome.value for outcome in UploadRow.Outcome)
-_TERM_COLUMNS = ("identity", "site_id", "code", "term", "unit", "panel", "specimen", "count", "summary", "context")
+_TEXT_COLUMNS = ("code", "term", "unit", "panel", "specimen")
+_TERM_COLUMNS = ("identity", "site_id", *_TEXT_COLUMNS, "search_text", "count", "summary", "context")
 _ROW_COLUMNS = ("line", "outcome", "source_term_id", "note")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A file's rows hold no cycles, and searching them for some over and over takes a quarter of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
 def run_import(*, upload: Upload, progress: Progress = no_progress) -> Upload:
     """Import an upload that is marked as importing. Safe to run again after an interruption."""
     with _still_importing(upload):
@@ -83,8 +97,10 @@ class _Staging:
         fields = ("pk", "identity", "is_visible", "count", "summary", "context", "mapping__code", "mapping__upload")
         existing = {term["identity"]: term for term in terms.values(*fields)}
         new = [self._term_row(entry) for entry in entries if entry.identity not in existing]
+        latest = SourceTerm.with_hidden.aggregate(pk=Max("pk", default=0))["pk"]
         insert_rows(SourceTerm, _TERM_COLUMNS, new, upload=self.upload, is_visible=False)
-        ids = dict(terms.values_list("identity", "pk"))
+        ids = {identity: term["pk"] for identity, term in existing.items()}
+        ids.update(SourceTerm.with_hidden.filter(pk__gt=latest).values_list("identity", "pk"))
 
         rows = []
         for entry in entries:
@@ -133,21 +149,23 @@ class _Staging:
 
     def _moves(self) -> list[Move]:
         """A file's code fills an open row or replaces an earlier file's. It never replaces a person's decision."""
-        terms = lock_terms(self.targets)
-        imported = Mapping.with_past.filter(upload__isnull=False).values_list("pk", *Target._fields)
-        current = [term.mapping_id for term in terms.values() if term.mapping_id]
-        replaceable = {row[0]: row[1:] for batch in batches(current) for row in imported.filter(pk__in=batch)}
+        staged_mappings = Mapping.with_past.filter(upload=self.upload)
+        labelled = SourceTerm.with_hidden.filter(pk__in=staged_mappings.values("source_term"))
+        terms = lock_all(labelled)
+        imported = Mapping.with_past.filter(pk__in=labelled.values("mapping"), upload__isnull=False)
+        replaceable = {row[0]: row[1:] for row in imported.values_list("pk", *Target._fields)}
         return [
             Move(term_id, before, staged)
-            for term_id, staged in Mapping.with_past.filter(upload=self.upload).values_list("source_term", "pk")
+            for term_id, staged in staged_mappings.values_list("source_term", "pk")
             if (before := terms[term_id].mapping_id) is None
             or (before in replaceable and replaceable[before] != self.targets[term_id])
         ]
 
     def _term_row(self, entry: Entry) -> tuple[object, ...]:
         row = entry.records[0]
-        identity = (entry.identity, self.site_ids[row.site], row.code, row.term, row.unit, row.panel, row.specimen)
-        return (*identity, entry.result_count or 0, _as_json(entry.summary), _as_json(entry.context))
+        texts = (row.code, row.term, row.unit, row.panel, row.specimen)
+        results = (entry.result_count or 0, _as_json(entry.summary), _as_json(entry.context))
+        return (entry.identity, self.site_ids[row.site], *texts, " ".join(texts).casefold(), *results)
 
     def _plan_update(self, entry: Entry, term: dict[str, Any]) -> None:
         """What the file leaves blank stays as it was."""

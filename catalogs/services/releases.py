@@ -30,7 +30,8 @@ MAX_RELEASE_MB = 500
 def queue_release(*, user: User, file: File) -> Job:
     """Keep the file, and have a worker load it."""
     require_admin(user)
-    return enqueue(LOAD_JOB, user=user, subject="release", release_id=_store(file, user).pk)
+    release = _store(file, user)
+    return enqueue(LOAD_JOB, user=user, subject=release.job_subject, coalesce=True, release_id=release.pk)
 
 
 def load_release(*, path: Path, user: User | None = None, progress: Progress = no_progress) -> LoincRelease:

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 
 from catalogs.errors import CatalogError
-from catalogs.models import Action, Mapping, SourceTerm, Upload, UploadRow
+from catalogs.models import Action, Mapping, SourceTerm, Upload
 from catalogs.rights import require_edit_right
-from catalogs.services.history import Move, lock_terms, record
+from catalogs.services.history import Move, lock_all, record
 from catalogs.signals import upload_imported, upload_withdrawn
 from mapping_workbench.accounts.models import User
 
@@ -38,7 +37,7 @@ def undo_action(*, user: User, action: Action) -> Undone:
     if restored:
         _restore(user, restored)
 
-    terms = lock_terms(action.changes.values_list("source_term", flat=True))
+    terms = lock_all(SourceTerm.with_hidden.filter(pk__in=action.changes.values("source_term")))
     require_edit_right(user, (term.site_id for term in terms.values()))
     changes = action.changes.values_list("source_term", "before", "after", "before__upload__state")
     moves = [
@@ -66,7 +65,7 @@ def withdraw_upload(*, user: User, upload: Upload, with_decided: bool = False) -
         raise CatalogError("Only an imported upload can be withdrawn.")
     upload.state = Upload.State.WITHDRAWN
     rows = SourceTerm.objects.in_upload(upload)
-    terms = lock_terms(rows.values_list("pk", flat=True))
+    terms = lock_all(rows)
     require_edit_right(user, (term.site_id for term in terms.values()))
 
     imported = rows.filter(mapping__upload=upload)
@@ -80,8 +79,8 @@ def withdraw_upload(*, user: User, upload: Upload, with_decided: bool = False) -
     action = Action(kind=Action.Kind.WITHDRAW, user=user, upload=upload, description=f"Withdrew {upload}")
     record(action, moves)
 
-    held_elsewhere = UploadRow.objects.filter(source_term=OuterRef("pk"), upload__state=Upload.State.IMPORTED)
-    (rows if with_decided else rows.open()).filter(~Exists(held_elsewhere)).update(is_visible=False)
+    own = SourceTerm.objects.only_in_upload(upload)
+    (own if with_decided else own.open()).update(is_visible=False)
     upload_withdrawn.send(Upload, upload=upload)
     return action
 

@@ -1,0 +1,90 @@
+"""The target catalog's pages."""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from catalogs.errors import CatalogError
+from catalogs.filters import LoincFilter
+from catalogs.forms import ReleaseForm
+from catalogs.models import LoincRelease, LoincTerm, SourceTerm
+from catalogs.selectors import loinc_names, release_index
+from catalogs.services.releases import LOAD_JOB, queue_release
+from catalogs.views.responses import page_of
+from catalogs.views.terms import term_page
+from mapping_workbench.accounts.gate import SignedInRequest, allow, public
+from mapping_workbench.accounts.models import Role
+from mapping_workbench.jobs.models import Job
+
+
+@allow(Role.VIEWER)
+def term_list(request: SignedInRequest) -> HttpResponse:
+    if not (release := LoincRelease.current()):
+        return redirect("catalogs:releases")
+    filters = LoincFilter(request.GET, release)
+    page = page_of(request, _listed_codes(filters, release), release.terms.all(), "code")
+    return render(request, "catalogs/loinc_terms.html", {"release": release, "form": filters.form, "page": page})
+
+
+def _listed_codes(filters: LoincFilter, release: LoincRelease) -> Sequence[str] | QuerySet:
+    codes = filters.qs.values_list("code", flat=True)
+    if not filters.is_valid() or not (query := filters.form.cleaned_data["q"]):
+        return codes
+    from catalogs.loinc.search import search_places  # late, as in release_index
+
+    index = release_index(release.digest)
+    every_code = index.column("code")
+    found = [every_code[place] for place in search_places(index, query).tolist()]
+    if not any(value for name, value in filters.form.cleaned_data.items() if name != "q"):
+        return found
+    allowed = set(codes.order_by())
+    return [code for code in found if code in allowed]
+
+
+@allow(Role.VIEWER)
+def term_detail(request: SignedInRequest, code: str) -> HttpResponse:
+    editions = LoincTerm.objects.filter(release__in=LoincRelease.objects.filter(term_count__gt=0), code=code)
+    term = get_object_or_404(editions.select_related("release").order_by("-release__is_current", "-release")[:1])
+    context = {
+        "term": term,
+        "replacements": loinc_names(term.replacements.split()),
+        "page": term_page(request, SourceTerm.objects.filter(mapping__code=code).by_volume()),
+    }
+    return render(request, "catalogs/loinc_term.html", context)
+
+
+@allow(Role.VIEWER)
+def releases(request: SignedInRequest) -> HttpResponse:
+    return _releases_page(request, ReleaseForm())
+
+
+@allow(Role.ADMIN)
+def load(request: SignedInRequest) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("catalogs:releases")
+    form = ReleaseForm(request.POST, request.FILES)
+    if form.is_valid():
+        try:
+            queue_release(user=request.user, file=form.cleaned_data["file"])
+            return redirect("catalogs:releases")
+        except CatalogError as error:
+            form.add_error("file", str(error))
+    return _releases_page(request, form)
+
+
+def _releases_page(request: SignedInRequest, form: ReleaseForm) -> HttpResponse:
+    context = {
+        "form": form,
+        "job": None if form.errors else Job.objects.filter(kind=LOAD_JOB).first(),
+        "current": LoincRelease.current(),
+        "releases": LoincRelease.objects.filter(term_count__gt=0).select_related("loaded_by"),
+    }
+    return render(request, "catalogs/releases.html", context)
+
+
+@public
+def notice(request: SignedInRequest) -> HttpResponse:
+    """Every page's footer links here, the sign-in page's too."""
+    return render(request, "catalogs/loinc_notice.html")

@@ -1,0 +1,76 @@
+"""The pages of the source and mapping catalogs, and the export."""
+
+from django.core.paginator import Page
+from django.db.models import QuerySet
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+
+from catalogs.export import HEADER, export_rows
+from catalogs.files.columns import summary_in_order
+from catalogs.filters import MappingFilter, SourceTermFilter
+from catalogs.models import LoincTerm, Site, SourceTerm, Upload
+from catalogs.rights import editable_sites
+from catalogs.selectors import loinc_names
+from catalogs.views.responses import csv_download, page_of
+from mapping_workbench.accounts.gate import SignedInRequest, allow
+from mapping_workbench.accounts.models import Role
+
+
+def term_page(request: SignedInRequest, terms: QuerySet[SourceTerm]) -> Page:
+    """A page of (source term, its code's name)."""
+    shown = SourceTerm.with_hidden.select_related("site", "mapping__decided_by")
+    page = page_of(request, terms.values_list("pk", flat=True), shown)
+    names = loinc_names(term.mapping.code for term in page.object_list if term.mapping)
+    page.object_list = [(term, term.mapping and names.get(term.mapping.code)) for term in page.object_list]
+    return page
+
+
+@allow(Role.VIEWER)
+def source_term_list(request: SignedInRequest) -> HttpResponse:
+    filters = SourceTermFilter(request.GET, SourceTerm.objects.by_volume())
+    return render(request, "catalogs/source_terms.html", {"form": filters.form, "page": term_page(request, filters.qs)})
+
+
+def _mapping_filters(request: SignedInRequest) -> MappingFilter:
+    return MappingFilter(request.GET, SourceTerm.objects.mapped().order_by("-mapping_id"))
+
+
+@allow(Role.VIEWER)
+def mapping_list(request: SignedInRequest) -> HttpResponse:
+    filters = _mapping_filters(request)
+    page = term_page(request, filters.qs)
+    held_back = filters.qs.awaiting_approval().count() if Site.objects.filter(needs_approval=True).exists() else 0
+    context = {"form": filters.form, "page": page, "held_back": held_back, "ready": page.paginator.count - held_back}
+    return render(request, "catalogs/mappings.html", context)
+
+
+@allow(Role.VIEWER)
+def export(request: SignedInRequest) -> HttpResponseBase:
+    filters = _mapping_filters(request)
+    if not filters.is_valid():
+        return redirect(f"{reverse('catalogs:mappings')}?{request.GET.urlencode()}")
+    return csv_download(f"mappings-{timezone.localdate()}.csv", HEADER, export_rows(filters.qs))
+
+
+@allow(Role.VIEWER)
+def source_term_detail(request: SignedInRequest, pk: int) -> HttpResponse:
+    """A source term with its mapping. A withdrawn one keeps its page, since the history still names it."""
+    published = SourceTerm.with_hidden.exclude(is_visible=False, upload__state=Upload.State.IMPORTING)
+    term = get_object_or_404(published.select_related("site", "mapping__decided_by", "mapping__approved_by"), pk=pk)
+    changes = term.changes.select_related("action__user", "action__upload", "before", "after").order_by("-pk")
+    names = loinc_names(change.after.code for change in changes if change.after)
+    context = {
+        "term": term,
+        "mapping": term.mapping,
+        "loinc": term.mapping and LoincTerm.objects.current().filter(code=term.mapping.code).first(),
+        "summary": summary_in_order(term.summary),
+        "kept": term.context.items(),
+        "history": [(change, change.after and names.get(change.after.code)) for change in changes],
+        "rows": term.upload_rows.exclude(upload__state=Upload.State.IMPORTING)
+        .select_related("upload")
+        .order_by("-pk")[:20],
+        "may_edit": term.is_visible and editable_sites(request.user).filter(pk=term.site_id).exists(),
+    }
+    return render(request, "catalogs/source_term.html", context)

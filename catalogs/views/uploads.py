@@ -1,0 +1,141 @@
+"""Uploading a file, previewing it, following its import, and withdrawing it."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from catalogs.errors import CatalogError
+from catalogs.filters import UploadFilter
+from catalogs.forms import UploadForm
+from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
+from catalogs.preview import Preview
+from catalogs.rights import editable_sites
+from catalogs.services.undo import may_take_back, withdraw_upload
+from catalogs.services.uploads import IMPORT_JOB, discard_upload, may_preview, start_import, store_upload
+from catalogs.views.responses import csv_download, page_of
+from mapping_workbench.accounts.gate import SignedInRequest, allow
+from mapping_workbench.accounts.models import Role
+from mapping_workbench.jobs.models import Job
+
+
+@allow(Role.VIEWER)
+def upload_list(request: SignedInRequest) -> HttpResponse:
+    filters = UploadFilter(request.GET, Upload.objects.all())
+    page = page_of(request, filters.qs.values_list("pk", flat=True), Upload.objects.select_related("uploaded_by"))
+    return render(request, "catalogs/uploads.html", {"form": filters.form, "page": page})
+
+
+@allow(Role.TERMINOLOGIST)
+def new(request: SignedInRequest) -> HttpResponse:
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        try:
+            upload = store_upload(user=request.user, file=form.cleaned_data["file"])
+            return redirect("catalogs:upload_preview", upload.pk)
+        except CatalogError as error:
+            form.add_error("file", str(error))
+    return render(request, "catalogs/upload_new.html", {"form": form})
+
+
+@allow(Role.TERMINOLOGIST)
+def preview(request: SignedInRequest, pk: int) -> HttpResponse:
+    upload = get_object_or_404(Upload, pk=pk)
+    if not may_preview(request.user, upload):
+        raise PermissionDenied("Only its uploader or an admin may see a file before it is imported.")
+    if upload.state not in Upload.UNIMPORTED:
+        return HttpResponse(headers={"HX-Refresh": "true"}) if request.htmx else redirect(upload)
+    shown = Preview(upload, request.user, request.POST if request.method == "POST" else None)
+    if "import" in request.POST and shown.is_ready():
+        try:
+            start_import(user=request.user, upload=upload, options=shown.options, use_codes=shown.use_codes)
+        except CatalogError as error:
+            messages.error(request, str(error))
+        return redirect(upload)
+    context = {
+        "upload": upload,
+        "preview": shown,
+        "form": shown.form,
+        "sites": editable_sites(request.user),
+        "has_loinc": LoincRelease.current() is not None,
+        "was_refused": "import" in request.POST,
+    }
+    return render(request, "catalogs/upload_preview.html", context)
+
+
+@allow(Role.VIEWER)
+def detail(request: SignedInRequest, pk: int) -> HttpResponse:
+    upload = get_object_or_404(Upload.objects.select_related("uploaded_by"), pk=pk)
+    latest = {job.kind: job for job in Job.objects.filter(subject=upload.job_subject).order_by("pk")}
+    if upload.state == Upload.State.PREVIEW and not latest and may_preview(request.user, upload):
+        return redirect("catalogs:upload_preview", upload.pk)
+    context = {
+        "upload": upload,
+        # Once the import is done, the page's own figures say more than its job does.
+        "jobs": [job for job in latest.values() if job.kind != IMPORT_JOB or job.state != Job.State.DONE],
+        "has_loinc": LoincRelease.current() is not None,
+        "may_preview": upload.state in Upload.UNIMPORTED and may_preview(request.user, upload),
+        "may_withdraw": upload.state == Upload.State.IMPORTED and may_take_back(request.user, upload.uploaded_by_id),
+    }
+    if upload.state in (Upload.State.IMPORTED, Upload.State.WITHDRAWN):
+        tabs = _row_tabs(upload)
+        noted = tabs["noted"].count()
+        tab = request.GET.get("rows", "")
+        tab = tab if tab in tabs else "rejected" if upload.rejected_count else "noted" if noted else "all"
+        lines = tabs[tab].order_by("line").values_list("line", flat=True)
+        page = page_of(request, lines, upload.rows.select_related("source_term__site"), "line")
+        has_open_rows = upload.rows.filter(source_term__is_visible=True, source_term__mapping=None).exists()
+        context |= {"tab": tab, "noted": noted, "page": page, "has_open_rows": has_open_rows}
+    return render(request, "catalogs/upload.html", context)
+
+
+def _row_tabs(upload: Upload) -> dict[str, QuerySet[UploadRow]]:
+    remarked = upload.rows.exclude(note="")
+    return {
+        "all": upload.rows.all(),
+        "rejected": remarked.filter(outcome=UploadRow.Outcome.REJECTED),
+        "noted": remarked.exclude(outcome=UploadRow.Outcome.REJECTED),
+    }
+
+
+@allow(Role.VIEWER)
+def report(request: SignedInRequest, pk: int) -> HttpResponseBase:
+    upload = get_object_or_404(Upload, pk=pk, state__in=(Upload.State.IMPORTED, Upload.State.WITHDRAWN))
+    rows = upload.rows.order_by("line").values_list("line", "outcome", "source_term__term", "note")
+    return csv_download(f"upload-{upload.pk}-rows.csv", ["line", "outcome", "term", "note"], rows.iterator())
+
+
+@allow(Role.TERMINOLOGIST)
+@require_POST
+def discard(request: SignedInRequest, pk: int) -> HttpResponse:
+    upload = get_object_or_404(Upload, pk=pk)
+    try:
+        discard_upload(user=request.user, upload=upload)
+        messages.success(request, f"Discarded {upload}.")
+    except CatalogError as error:
+        messages.error(request, str(error))
+    return redirect("catalogs:uploads")
+
+
+@allow(Role.TERMINOLOGIST)
+def withdraw(request: SignedInRequest, pk: int) -> HttpResponse:
+    upload = get_object_or_404(Upload, pk=pk)
+    if request.method != "POST":
+        if upload.state != Upload.State.IMPORTED:
+            return redirect(upload)
+        own = SourceTerm.objects.only_in_upload(upload)
+        decided = own.mapped().filter(mapping__upload=None).count()
+        context = {
+            "upload": upload,
+            "leaving": own.count() - decided,
+            "imported": SourceTerm.objects.filter(mapping__upload=upload).count(),
+            "decided": decided,
+        }
+        return render(request, "catalogs/upload_withdraw.html", context)
+    try:
+        withdraw_upload(user=request.user, upload=upload, with_decided="with_decided" in request.POST)
+    except CatalogError as error:
+        messages.error(request, str(error))
+    return redirect(upload)

@@ -1,0 +1,83 @@
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Count, Max
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from catalogs.forms import ReleaseForm
+from catalogs.models import LoincRelease, SourceTerm, Upload
+from catalogs.rights import editable_sites
+from catalogs.selectors import site_progress
+from catalogs.services.releases import LOAD_JOB
+from mapping_workbench.accounts.gate import SignedInRequest, allow
+from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.jobs.models import Job
+from predictions.models import Policy
+from review.home.chart import day_chart
+from review.home.figures import DAYS, LATEST_DECISIONS, acceptance, decisions_per_day
+from review.models import Decision, Note
+from review.queue import Queue, Show
+
+
+@allow(Role.VIEWER)
+def home(request: SignedInRequest) -> HttpResponse:
+    release = LoincRelease.current()
+    sites = [progress for progress in site_progress() if progress.rows]
+    context: dict[str, Any] = {
+        "release": release,
+        "sites": sites,
+        "rows": sum(progress.rows for progress in sites),
+        "open_rows": sum(progress.open_rows for progress in sites),
+        "mapped_rows": sum(progress.mapped_rows for progress in sites),
+        "jobs": _jobs_to_show(),
+        "previews": Upload.objects.filter(state=Upload.State.PREVIEW, uploaded_by=request.user)[:3],
+    }
+    if not (release and sites):
+        context |= {
+            "form": ReleaseForm(),
+            "is_loading": any(job.kind == LOAD_JOB and job.is_active for job in context["jobs"]),
+            "waiting": Upload.objects.filter(state=Upload.State.WAITING).count(),
+        }
+        return render(request, "home/start.html", context)
+    rates, target = acceptance(), Policy.get().target_precision
+    context |= _work_for(request.user) | {
+        "is_first_review": not Decision.objects.exists(),
+        "chart": day_chart(decisions_per_day()),
+        "days": DAYS,
+        "acceptance": rates,
+        "latest_decisions": LATEST_DECISIONS,
+        "target": target,
+        "ready_lane_misses": rates.ready_lane_misses(target),
+    }
+    return render(request, "home/home.html", context)
+
+
+def _jobs_to_show() -> list[Job]:
+    """The latest job of each kind, while someone may be waiting for it or if it has just failed."""
+    recent = Job.objects.filter(created_at__gt=timezone.now() - timedelta(days=1)).exclude(subject="")
+    latest = recent.order_by().values("kind").annotate(latest=Max("pk")).values("latest")
+    return list(Job.objects.filter(pk__in=latest).exclude(state=Job.State.DONE))
+
+
+def _work_for(user: User) -> dict[str, Any]:
+    work: dict[str, Any] = {
+        "lanes": Queue(user).lane_sizes(),
+        "notes": dict(
+            Note.objects.unresolved()
+            .exclude(kind=Note.Kind.SKIP)
+            .filter(source_term__is_visible=True)
+            .order_by()
+            .values_list("kind")
+            .annotate(Count("*"))
+        ),
+    }
+    open_rows = SourceTerm.objects.open()
+    if user.can_edit:
+        work["assigned"] = open_rows.filter(pk__in=user.assignments.values("source_term")).count()
+        work["skipped"] = Queue(user, show=Show.SKIPPED).matching().count()
+    if user.can_approve and (sites := list(editable_sites(user).filter(needs_approval=True))):
+        awaiting = SourceTerm.objects.awaiting_approval().filter(site__in=sites)
+        work["approvals"] = awaiting.exclude(mapping__decided_by=user).count()
+    return work
