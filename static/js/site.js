@@ -1,18 +1,30 @@
-// htmx drops a failed response silently; say so instead, so that a page never looks fresher than it is.
+// htmx drops a failed response silently; say so instead, so that a failure never passes for a save.
 const banner = document.getElementById("request-error");
+
+function explain({ xhr, requestConfig }) {
+  const saving = requestConfig.verb !== "get";
+  if (xhr.status < 500 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
+  if (xhr.status >= 400 && xhr.status < 500) {
+    return `The server refused this (${xhr.status})${saving ? ", and nothing was saved" : ""}. Reload the page.`;
+  }
+  const cause = xhr.status ? `The server failed (${xhr.status})` : "The server did not answer";
+  return saving ? `${cause}, so take this as not saved. Try again.` : `${cause}, so this page may be out of date.`;
+}
+
+for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(failure, ({ detail }) => {
+    banner.textContent = explain(detail);
+    if (detail.xhr.status === 401) {
+      const link = Object.assign(document.createElement("a"), { href: location.href, textContent: "Sign in again" });
+      banner.append(" ", link);
+    }
+    banner.hidden = false;
+  });
+}
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) banner.hidden = true;
 });
-
-for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
-  document.addEventListener(failure, ({ detail }) => {
-    banner.textContent = detail.xhr.status
-      ? `The server answered with an error (${detail.xhr.status}). Reload the page to see where things stand.`
-      : "The server cannot be reached, so this page may be out of date.";
-    banner.hidden = false;
-  });
-}
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;

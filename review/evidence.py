@@ -1,0 +1,108 @@
+"""Candidate codes laid out against a row, axis by axis."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from catalogs.loinc.index import LoincIndex, Term
+from catalogs.models import EXCLUDED, Mapping, SourceTerm
+from catalogs.services.mappings import Target
+from predictions.engine.checks import Outcome, Verdict, check_code
+from predictions.engine.lanes import VOTER_NAMES
+from predictions.engine.records import Row
+from predictions.models import Prediction
+
+AXES = ("component", "property", "time", "system", "scale", "method")
+LISTED = 9  # candidates: one for each digit key
+
+
+class Cell(NamedTuple):
+    """One axis of one code."""
+
+    pieces: list[tuple[str, bool]]  # its text, and whether each piece differs from the leading code's
+    verdict: str  # agrees, conflicts or unknown
+    detail: str
+
+
+class Option(NamedTuple):
+    """A code that the row could be mapped to."""
+
+    term: Term
+    cells: list[Cell]
+    conflicts: list[str]
+    probability: float | None
+
+    @property
+    def standing(self) -> tuple[int, int]:
+        """Sorts the codes that suit the row best first."""
+        return len(self.conflicts), -sum(cell.verdict == "agrees" for cell in self.cells)
+
+
+class Vote(NamedTuple):
+    voter: str
+    code: str  # empty when the voter abstained
+    name: str
+    agrees: bool
+
+
+def engine_row(term: SourceTerm) -> Row:
+    return Row(term.term, term.unit, term.panel, term.specimen, term.site.name, term.code)
+
+
+def mapping_conflicts(index: LoincIndex, term: SourceTerm, target: Target | Mapping) -> list[str]:
+    """What the checks have against this target for the row, once its specimen and unit are corrected."""
+    if target.code == EXCLUDED:
+        return []
+    row = engine_row(term)
+    corrected = row._replace(specimen=target.corrected_specimen or row.specimen, unit=target.corrected_unit or row.unit)
+    return _conflicts(check_code(index, corrected, target.code))
+
+
+def candidate_codes(term: SourceTerm, prediction: Prediction | None) -> list[str]:
+    """The codes to list for a row: the one it has, else the one suggested, and then the other candidates."""
+    codes = [term.mapping.code] if term.mapping else []
+    if prediction:
+        codes += [prediction.suggestion, *(code for code, _ in prediction.candidates)]
+    return [code for code in dict.fromkeys(codes) if code and code != EXCLUDED][:LISTED]
+
+
+def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Prediction | None = None) -> list[Option]:
+    """Those of the codes that the release has, checked against the row and compared with the first of them."""
+    probabilities = dict(prediction.candidates) | {prediction.suggestion: prediction.confidence} if prediction else {}
+    terms = [term for code in codes if (term := index.term(code))]
+    laid_out = []
+    for term in terms:
+        outcomes = check_code(index, row, term.code)
+        cells = [_cell(axis, term, terms[0], outcomes) for axis in AXES]
+        laid_out.append(Option(term, cells, _conflicts(outcomes), probabilities.get(term.code)))
+    return laid_out
+
+
+def votes(index: LoincIndex, prediction: Prediction) -> list[Vote]:
+    cast = [(name, prediction.votes.get(voter, "")) for voter, name in VOTER_NAMES.items()]
+    return [
+        Vote(name, code, term.long_name if (term := index.term(code)) else "", code == prediction.suggestion)
+        for name, code in cast
+    ]
+
+
+def _conflicts(outcomes: Sequence[Outcome]) -> list[str]:
+    return [f"{outcome.name}: {outcome.detail}" for outcome in outcomes if outcome.verdict == Verdict.CONFLICTS]
+
+
+def _cell(axis: str, term: Term, leader: Term, outcomes: Sequence[Outcome]) -> Cell:
+    pieces = _compared(getattr(term, axis) or "—", getattr(leader, axis) or "—")
+    for verdict, label in ((Verdict.CONFLICTS, "conflicts"), (Verdict.AGREES, "agrees")):
+        if found := [outcome.detail for outcome in outcomes if outcome.axis == axis and outcome.verdict == verdict]:
+            return Cell(pieces, label, " ".join(found))
+    return Cell(pieces, "unknown", "")
+
+
+def _compared(text: str, leading: str) -> list[tuple[str, bool]]:
+    """Marks the words that the leading text lacks; or all of them, if the difference is a word left out."""
+    if text == leading:
+        return [(text, False)]
+    known = set(re.findall(r"\w+", leading))
+    pieces = [(piece, piece[0].isalnum() and piece not in known) for piece in re.findall(r"\w+|\W+", text)]
+    words = [differs for piece, differs in pieces if piece[0].isalnum()]
+    return pieces if any(words) and not all(words) else [(text, True)]

@@ -1,0 +1,67 @@
+"""Handing out work, so that two people are not given the same row.
+
+A claim only steers the queue. What keeps a decision from being overwritten is the source term's version.
+"""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from mapping_workbench.accounts.models import User
+from predictions.models import Prediction
+from review.models import Claim
+from review.queue import Entry, Queue, live_claims
+
+LEASE = timedelta(minutes=10)
+BATCH = 30  # groups
+WINDOW = 300  # rows read to find a batch of groups
+ATTEMPTS = 3
+
+
+def hand_out(queue: Queue, *, besides: Collection[int] = ()) -> list[Entry]:
+    """The next groups of the queue that nobody has in hand, now claimed. `besides` are rows already on the page."""
+    rows = queue.matching()
+    if queue.hands_out:
+        rows = rows.exclude(shown__group_key__in=live_claims().values("pk"))
+    if besides:
+        listed = Prediction.objects.current().filter(source_term__in=besides)
+        rows = rows.exclude(shown__group_key__in=listed.values("group_key"))
+    for _ in range(ATTEMPTS):
+        leaders: dict[str, int] = {}
+        for key, prediction_id in rows.values_list("shown__group_key", "shown__id")[:WINDOW]:
+            leaders.setdefault(key, prediction_id)
+        wanted = list(leaders)[:BATCH]
+        won = claim(queue.user, wanted) if queue.hands_out and wanted else set(wanted)
+        if won or not wanted:  # otherwise a colleague asked at the same moment, and got them all
+            return queue.entries([leaders[key] for key in wanted if key in won])
+    return []
+
+
+@transaction.atomic
+def claim(user: User, group_keys: Collection[str]) -> set[str]:
+    """Take those of the groups that are free, and renew the rest of this person's. Returns the ones now theirs."""
+    now = timezone.now()
+    Claim.objects.filter(expires_at__lte=now).delete()
+    Claim.objects.filter(user=user).update(expires_at=now + LEASE)
+    claims = [Claim(group_key=key, user=user, expires_at=now + LEASE) for key in sorted(set(group_keys))]
+    Claim.objects.bulk_create(claims, ignore_conflicts=True)
+    return set(Claim.objects.filter(user=user, pk__in=group_keys).values_list("pk", flat=True))
+
+
+def hold(queue: Queue, group_key: str) -> User | None:
+    """Keep the group on screen claimed. Returns the colleague who has it instead, if any."""
+    held = live_claims().select_related("user").filter(pk=group_key).first()
+    if held and held.user != queue.user:
+        return held.user
+    # Most steps find a fresh claim, and so need not wait for the database's write lock.
+    if queue.hands_out and (not held or held.expires_at < timezone.now() + LEASE * 0.8):
+        claim(queue.user, [group_key])
+    return None
+
+
+def release(user: User, group_keys: Collection[str] | None = None) -> None:
+    """Give back these groups, or all of this person's."""
+    claims = Claim.objects.filter(user=user)
+    (claims if group_keys is None else claims.filter(pk__in=group_keys)).delete()

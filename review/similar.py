@@ -1,0 +1,78 @@
+"""How rows like the one on screen were mapped, and by whom."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db.models import Q, Value
+from django.db.models.functions import Lower
+from rapidfuzz.fuzz import token_sort_ratio
+from rapidfuzz.utils import default_process
+
+from catalogs.loinc.index import LoincIndex
+from catalogs.models import EXCLUDED, ExclusionReason, SourceTerm, Trust
+from catalogs.selectors import ROW_FIELDS
+from predictions.engine.likeness import group_key
+from predictions.engine.records import Row
+from predictions.models import Prediction
+from review.evidence import engine_row
+
+MAPPING_FIELDS = ("code", "exclusion_reason", "trust", "decided_by__full_name", "decided_by__username")
+READ = 100  # rows from each look-up
+SHOWN = 5
+LEAST_LIKENESS = 55  # of 100, between the two terms
+
+
+class Similar(NamedTuple):
+    """Mapped rows that read alike and have one target, told by the latest of them."""
+
+    source_term_id: int
+    row: Row
+    code: str
+    choice: str  # what deciding alike would choose: the code, or the reason to exclude
+    name: str
+    trust: str
+    person: str
+    is_identical: bool
+    size: int = 1
+
+
+def similar_rows(
+    index: LoincIndex, term: SourceTerm, prediction: Prediction | None, codes: Sequence[str]
+) -> list[Similar]:
+    row = engine_row(term)
+    key = group_key(row)
+    alike: dict[tuple[object, ...], Similar] = {}
+    sizes: Counter[tuple[object, ...]] = Counter()
+    likeness: dict[tuple[object, ...], float] = {}
+    for pk, *fields, code, reason, trust, full_name, username in _mapped_neighbours(term, prediction, codes):
+        other = Row(*fields)
+        same_local_code = bool(row.code) and (other.site, other.code) == (row.site, row.code)
+        score = token_sort_ratio(row.term, other.term, processor=default_process)
+        identical = other.site == row.site and group_key(other) == key
+        if score < LEAST_LIKENESS and not same_local_code and not identical:
+            continue
+        kind = (other.term.lower(), other.unit, other.specimen, other.site, code, identical)
+        sizes[kind] += 1
+        agreement = (other.unit == row.unit) + (other.specimen == row.specimen) + (other.site == row.site)
+        likeness[kind] = max(likeness.get(kind, 0), 100 * identical + 30 * same_local_code + score + 5 * agreement)
+        name = found.long_name if (found := index.term(code)) else ""
+        choice = reason or ExclusionReason.NOT_A_TEST if code == EXCLUDED else code
+        person = full_name or username
+        alike.setdefault(kind, Similar(pk, other, code, choice, name, Trust(trust).label, person, identical))
+    best = sorted(alike, key=lambda kind: (-likeness[kind], -sizes[kind]))[:SHOWN]
+    return [alike[kind]._replace(size=sizes[kind]) for kind in best]
+
+
+def _mapped_neighbours(term: SourceTerm, prediction: Prediction | None, codes: Sequence[str]) -> list[tuple]:
+    """Latest first. Each look-up has an index, so that the cost does not grow with the catalog."""
+    lookups = [Q(folded=Lower(Value(term.term))), Q(mapping__code__in=codes[:3])]
+    if term.code:
+        lookups.append(Q(site=term.site_id, code=term.code))
+    if prediction:
+        twins = Prediction.objects.current().filter(group_key=prediction.group_key)
+        lookups.append(Q(pk__in=twins.values("source_term")))
+    mapped = SourceTerm.objects.mapped().alias(folded=Lower("term")).exclude(pk=term.pk)
+    ids = {pk for lookup in lookups for pk in mapped.filter(lookup).values_list("pk", flat=True)[:READ]}
+    decided = (f"mapping__{name}" for name in MAPPING_FIELDS)
+    return list(mapped.filter(pk__in=ids).order_by("-mapping_id").values_list("pk", *ROW_FIELDS, *decided))

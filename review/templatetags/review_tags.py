@@ -1,0 +1,40 @@
+import math
+
+from django import template
+
+from catalogs.files.columns import summary_in_order
+from catalogs.models import SourceTerm
+from predictions.engine.records import Reason
+from predictions.models import Prediction
+from review.forms import REASON_LABELS
+
+register = template.Library()
+
+
+@register.filter
+def seen(term: SourceTerm, prediction: Prediction | None = None) -> str:
+    """The row as it is being shown, for `SeenField`."""
+    return f"{term.pk},{term.version},{prediction.pk}" if prediction else f"{term.pk},{term.version}"
+
+
+@register.filter
+def confidence(share: float) -> str:
+    """Rounded down, so that 99.6% does not read as certainty."""
+    whole = math.floor(round(share * 100, 6))
+    return "<1%" if whole == 0 and share > 0 else f"{whole}%"
+
+
+@register.filter
+def reason_label(reason: str) -> str:
+    return REASON_LABELS[Reason(reason)]
+
+
+@register.filter
+def result_values(term: SourceTerm) -> list[tuple[str, str]]:
+    return [(name, f"{value:,.6g}") for name, value in summary_in_order(term.summary)]
+
+
+@register.filter
+def kept_columns(term: SourceTerm) -> list[tuple[str, str]]:
+    """A template's `context.items` would find a column headed "items" instead."""
+    return [(name, value) for name, value in term.context.items() if value]

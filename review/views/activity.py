@@ -1,0 +1,79 @@
+"""What people have done, and undoing it."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from catalogs.models import Action
+from catalogs.selectors import loinc_names
+from catalogs.services.undo import may_take_back, undo_action
+from catalogs.views.responses import PAGE_SIZE
+from mapping_workbench.accounts.gate import SignedInRequest, allow
+from mapping_workbench.accounts.models import Role
+from review.forms import ActivityForm
+from review.models import Note
+from review.services.notes import resolve_note
+from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for
+from review.views.panel import show, terms
+
+
+@allow(Role.VIEWER)
+@require_safe
+def activity(request: SignedInRequest) -> HttpResponse:
+    form = ActivityForm(request.GET)
+    actions = Action.objects.select_related("user", "undone_by__user")
+    if form.is_valid() and form.cleaned_data["person"]:
+        actions = actions.filter(user=form.cleaned_data["person"])
+    page = Paginator(actions, PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = [(action, _may_undo(request, action)) for action in page]
+    return render(request, "review/activity.html", {"form": form, "page": page, "rows": rows})
+
+
+@allow(Role.VIEWER)
+@require_safe
+def action_detail(request: SignedInRequest, pk: int) -> HttpResponse:
+    action = get_object_or_404(Action.objects.select_related("user", "undone_by__user"), pk=pk)
+    changes = action.changes.select_related("source_term__site", "before", "after", "decision")
+    page = Paginator(changes.order_by("source_term"), PAGE_SIZE).get_page(request.GET.get("page"))
+    names = loinc_names(change.after.code for change in page if change.after)
+    rows = [(change, names.get(change.after.code, "") if change.after else "") for change in page]
+    context = {"action": action, "may_undo": _may_undo(request, action), "page": page, "rows": rows}
+    return render(request, "review/action.html", context)
+
+
+@allow(Role.TERMINOLOGIST)
+@require_POST
+@explains_refusals
+def undo(request: SignedInRequest, pk: int) -> HttpResponse:
+    action = get_object_or_404(Action, pk=pk)
+    queue = queue_of(request)
+    undone = undo_action(user=request.user, action=action)
+    message = f"Undone: {action} ({count_of(undone.undone, 'row')})."
+    if undone.left_alone:
+        message += f" Left {count_of(undone.left_alone, 'row')} alone, changed since."
+    if request.htmx and action.kind == Action.Kind.DECIDE:
+        term = terms().filter(changes__action=undone.action).order_by("-count", "id").first()
+        return show(request, queue, term, receipt=receipt_for(request.user, message), returned=undone.undone)
+    messages.success(request, message)
+    return HttpResponseClientRefresh() if request.htmx else go_back(request)
+
+
+@allow(Role.TERMINOLOGIST)
+@require_POST
+@explains_refusals
+def take_back_note(request: SignedInRequest, pk: int) -> HttpResponse:
+    """The undo key, just after a skip, a flag or a question."""
+    note, queue = get_object_or_404(Note, pk=pk, author=request.user), queue_of(request)
+    resolve_note(user=request.user, note=note, answer="Taken back.")
+    receipt = receipt_for(request.user, f"Undone: {note}.")
+    return show(
+        request, queue, terms().filter(pk=note.source_term_id).first(), receipt=receipt, returned=note.rows.count()
+    )
+
+
+def _may_undo(request: SignedInRequest, action: Action) -> bool:
+    stands = action.kind != Action.Kind.UNDO and not hasattr(action, "undone_by")
+    return stands and may_take_back(request.user, action.user_id)

@@ -1,0 +1,111 @@
+"""What the review views share: reading requests, and telling what was and was not saved."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from catalogs.errors import CatalogError, ConflictError
+from catalogs.loinc.index import LoincIndex
+from catalogs.models import Action
+from catalogs.selectors import current_index
+from mapping_workbench.accounts.gate import SignedInRequest
+from mapping_workbench.accounts.models import User
+from review.forms import PlaceForm, QueueForm
+from review.queue import Queue
+
+UNDO_KEY_REACH = timedelta(hours=1)  # older actions are undone from the activity page, on purpose
+
+Form = TypeVar("Form", bound=forms.Form)
+
+
+class Receipt(NamedTuple):
+    """The bar at the foot of the page: what was just saved, and what the undo key would take back."""
+
+    message: str = ""
+    undo_url: str = ""
+    undoes: str = ""
+
+
+class Place(NamedTuple):
+    """Where a person is in the list on their screen."""
+
+    queue: Queue
+    ahead: list[int]  # the undecided rows below the current one
+    listed: list[int]  # those, and the ones passed over
+
+
+def receipt_for(user: User, message: str = "") -> Receipt:
+    kinds = (Action.Kind.DECIDE, Action.Kind.BULK, Action.Kind.APPROVE)
+    recent = Action.objects.filter(user=user, kind__in=kinds, created_at__gt=timezone.now() - UNDO_KEY_REACH)
+    if not (action := recent.filter(undone_by__isnull=True).first()):
+        return Receipt(message)
+    undoes = str(action) if action.kind == Action.Kind.DECIDE else f"{action} ({count_of(action.size, 'row')})"
+    return Receipt(message, reverse("review:undo", args=[action.pk]), undoes)
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def valid(form: Form) -> Form:
+    if not form.is_valid():
+        problems = [
+            f"{form[name].label}: {error}" if name in form.fields and not form[name].is_hidden else str(error)
+            for name, errors in form.errors.items()
+            for error in errors
+        ]
+        raise CatalogError(f"{' '.join(problems)} Nothing was saved.")
+    return form
+
+
+def queue_of(request: SignedInRequest, form_class: type[QueueForm] = QueueForm) -> Queue:
+    return Queue(request.user, **valid(form_class(request.GET)).cleaned_data)
+
+
+def place_of(request: SignedInRequest) -> Place:
+    """Read before anything is saved, so that an error about it never follows a saved decision."""
+    return Place(queue_of(request), **valid(PlaceForm(request.POST)).cleaned_data)
+
+
+def loaded_index() -> LoincIndex:
+    if (index := current_index()) is None:
+        raise CatalogError("No LOINC release is loaded yet.")
+    return index
+
+
+def go_back(request: SignedInRequest) -> HttpResponse:
+    """To the list that the form was on."""
+    page = request.POST.get("back", "")
+    is_ours = page.startswith("/") and url_has_allowed_host_and_scheme(page, allowed_hosts=None)
+    return redirect(page if is_ours else "review:screen")
+
+
+def explains_refusals(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """A refusal reaches htmx as an error status with its reason, and a form as a message on the page it came from."""
+
+    @wraps(view)
+    def explained(request: SignedInRequest, **kwargs: Any) -> HttpResponse:
+        try:
+            return view(request, **kwargs)
+        except (CatalogError, PermissionDenied) as error:
+            if request.htmx:
+                status = (
+                    403 if isinstance(error, PermissionDenied) else 409 if isinstance(error, ConflictError) else 422
+                )
+                return HttpResponse(str(error), status=status, content_type="text/plain; charset=utf-8")
+            if isinstance(error, PermissionDenied):
+                raise
+            messages.error(request, str(error))
+            return go_back(request)
+
+    return explained

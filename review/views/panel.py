@@ -1,0 +1,107 @@
+"""Drawing the current row, and choosing the one after it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from catalogs.loinc.index import LoincIndex
+from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, MappingChange, SourceTerm
+from catalogs.rights import editable_sites
+from mapping_workbench.accounts.gate import SignedInRequest
+from predictions.models import Prediction
+from review.evidence import candidate_codes, engine_row, options, votes
+from review.models import Assignment, Note
+from review.queue import Entry, Queue
+from review.services.claims import hand_out, hold
+from review.similar import similar_rows
+from review.views.common import Place, loaded_index
+
+TOP_UP_AT = 12  # undecided rows left below the current one
+HISTORY_SHOWN = 5
+
+
+def terms() -> QuerySet[SourceTerm]:
+    return SourceTerm.objects.select_related("site", "mapping__decided_by", "mapping__approved_by")
+
+
+def filters_of(request: SignedInRequest) -> str:
+    """The query string that every request from the screen carries."""
+    filters = request.GET.copy()
+    filters.pop("row", None)
+    return filters.urlencode()
+
+
+def panel_context(queue: Queue, term: SourceTerm) -> dict[str, Any]:
+    index = loaded_index()
+    prediction = term.predictions.current().first()
+    editable = editable_sites(queue.user).filter(pk=term.site_id).exists()
+    is_open = prediction is not None and term.mapping is None
+    mates = queue.group(prediction) if prediction and is_open else []
+    similar = similar_rows(index, term, prediction, candidate_codes(term, prediction))
+    changes = MappingChange.objects.filter(source_term=term).select_related("action__user", "after", "decision")
+    return {
+        **table_context(index, term, prediction),
+        "entry": Entry(term, prediction, len(mates) + 1),
+        "editable": editable,
+        "holder": hold(queue, prediction.group_key) if prediction and is_open and editable else None,
+        "assignment": Assignment.objects.select_related("assignee").filter(source_term=term).first(),
+        "mates": mates,
+        "similar": similar,
+        "identical": [other for other in similar if other.is_identical],
+        "votes": votes(index, prediction) if prediction else [],
+        "notes": notes_on(term),
+        "history": changes.order_by("-pk")[:HISTORY_SHOWN] if term.version else [],
+        "equivalences": Equivalence.choices,
+    }
+
+
+def table_context(
+    index: LoincIndex, term: SourceTerm, prediction: Prediction | None, highlighted: str = ""
+) -> dict[str, Any]:
+    """The candidates. A highlighted code that is not one of them is listed last."""
+    codes = candidate_codes(term, prediction)
+    exclusion = None
+    if highlighted in ExclusionReason.values:
+        exclusion = ExclusionReason(highlighted)
+    elif term.mapping and term.mapping.is_excluded:
+        exclusion = ExclusionReason(term.mapping.exclusion_reason or ExclusionReason.NOT_A_TEST)
+    elif not term.mapping and prediction and prediction.suggestion == EXCLUDED:
+        exclusion = ExclusionReason.NOT_A_TEST
+    extra = highlighted if highlighted not in codes else ""
+    listed = options(index, engine_row(term), [*codes, extra], prediction)
+    return {
+        "term": term,
+        "prediction": prediction,
+        "options": listed,
+        "extra": extra,
+        "exclusion": exclusion,
+        "highlighted": highlighted or exclusion or (listed[0].term.code if listed else ""),
+    }
+
+
+def notes_on(term: SourceTerm) -> QuerySet[Note]:
+    return term.notes.exclude(kind=Note.Kind.SKIP).select_related("author", "resolved_by")
+
+
+def show(
+    request: SignedInRequest, queue: Queue, term: SourceTerm | None, *, status: int = 200, **context: Any
+) -> HttpResponse:
+    """One step's answer: the row to show, and whatever else on the screen has changed."""
+    context |= panel_context(queue, term) if term else {}
+    return render(request, "review/_step.html", {"filters": filters_of(request), **context}, status=status)
+
+
+def advance(request: SignedInRequest, place: Place, *, first: Sequence[int] = (), **context: Any) -> HttpResponse:
+    """Show the next row that is still open and in nobody else's hand, lengthening the list when it runs low."""
+    queue = place.queue
+    term = terms().filter(pk=free).first() if (free := queue.first_free([*first, *place.ahead])) else None
+    added = []
+    if term is None or len(place.ahead) == TOP_UP_AT:
+        added = hand_out(queue, besides=place.listed)
+    if term is None and added:
+        term = terms().filter(pk=added[0].term.pk).first()
+    passed_over = term is None and queue.matching().exists()
+    return show(request, queue, term, added=added, passed_over=passed_over, **context)

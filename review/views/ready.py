@@ -1,0 +1,97 @@
+"""The ready lane: a table to scan and accept."""
+
+from datetime import datetime
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Max
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from catalogs.models import MappingChange
+from catalogs.selectors import loinc_names
+from catalogs.services.mappings import Written
+from catalogs.views.responses import PAGE_SIZE
+from mapping_workbench.accounts.gate import SignedInRequest, allow
+from mapping_workbench.accounts.models import Role
+from predictions.models import ModelVersion, Prediction
+from review.forms import ReadyQueueForm, RowsForm, WholeFilterForm
+from review.queue import Queue
+from review.services import claims, decisions
+from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for, valid
+
+
+@allow(Role.VIEWER)
+@require_safe
+@never_cache
+def ready(request: SignedInRequest) -> HttpResponse:
+    form = ReadyQueueForm(request.GET)
+    context = {"form": form, "model": ModelVersion.objects.live(), "receipt": receipt_for(request.user)}
+    if queue := form.queue(request.user):
+        context |= _listing(queue, request.GET.get("page"))
+    return render(request, "review/ready.html", context)
+
+
+def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
+    last_change = MappingChange.objects.aggregate(last=Max("pk"))["last"] or 0
+    moment = Prediction.objects.moment()
+    listing = _page(queue, number, None)
+    if Prediction.objects.moment() != moment:  # suggestions arrived while the page was read; list one moment's only
+        listing = _page(queue, number, moment)
+    if queue.hands_out:
+        claims.release(queue.user)
+        claims.claim(queue.user, [prediction.group_key for prediction, _ in listing["rows"]])
+    count = listing["page"].paginator.count
+    return listing | {
+        "moment": moment.isoformat(),
+        "last_change": last_change,
+        "acceptable": min(count, decisions.MAX_BULK),
+        "with_colleagues": not count and queue.matching().exists(),
+    }
+
+
+def _page(queue: Queue, number: str | None, at: datetime | None) -> dict[str, Any]:
+    page = Paginator(queue.rows(at).values_list("shown__id", flat=True), PAGE_SIZE).get_page(number)
+    ids = list(page)
+    found = Prediction.objects.select_related("source_term__site").defer("candidates", "votes").in_bulk(ids)
+    names = loinc_names(prediction.suggestion for prediction in found.values())
+    # A row that was decided a moment ago must not be listed with its new version, or accepting would overwrite it.
+    shown = [found[pk] for pk in ids if found[pk].source_term.mapping_id is None]
+    return {"page": page, "rows": [(prediction, names.get(prediction.suggestion, "")) for prediction in shown]}
+
+
+@allow(Role.TERMINOLOGIST)
+@require_POST
+@explains_refusals
+def accept_row(request: SignedInRequest) -> HttpResponse:
+    written = decisions.accept_one(user=request.user, row=valid(RowsForm(request.POST)).cleaned_data["rows"][0])
+    return render(request, "review/_accepted.html", {"receipt": receipt_for(request.user, str(written.action))})
+
+
+@allow(Role.TERMINOLOGIST)
+@require_POST
+@explains_refusals
+def accept_page(request: SignedInRequest) -> HttpResponse:
+    rows = valid(RowsForm(request.POST)).cleaned_data["rows"]
+    written = decisions.accept_ready(user=request.user, rows=rows)
+    return _report(request, written, len(rows))
+
+
+@allow(Role.TERMINOLOGIST)
+@require_POST
+@explains_refusals
+def accept_filter(request: SignedInRequest) -> HttpResponse:
+    shown = valid(WholeFilterForm(request.POST)).cleaned_data
+    written = decisions.accept_filter(queue=queue_of(request, ReadyQueueForm), **shown)
+    return _report(request, written, min(shown["shown_count"], decisions.MAX_BULK))
+
+
+def _report(request: SignedInRequest, written: Written, asked: int) -> HttpResponse:
+    if written.change_ids:
+        messages.success(request, f"Accepted {count_of(len(written.change_ids), 'row')}.")
+    if left := asked - len(written.change_ids):
+        messages.warning(request, f"Left {count_of(left, 'row')} alone: decided, taken or set aside since you looked.")
+    return go_back(request)

@@ -1,0 +1,176 @@
+// The review screen. The server draws everything; this moves the highlight and sends what the keys ask for.
+
+import { awaiting, drop, shown } from "./keys.js";
+import * as queue from "./queue.js";
+
+const $ = (selector) => document.querySelector(selector);
+const $$ = (selector) => [...document.querySelectorAll(selector)];
+const panel = $("#row");
+const decision = () => $("#decision");
+const groupBoxes = () => $$("#group input");
+const field = (name) => decision().elements[name]?.value ?? "";
+
+let pick = {}; // what the pressed control adds to the next decision
+let pending = null; // the latest request that changes the row
+
+function showChoice(table, name, conflicts) {
+  const line = table?.querySelector("input:checked")?.closest("tr");
+  name.textContent = line?.dataset.name ?? "";
+  conflicts.textContent = line?.dataset.conflicts ?? "";
+}
+
+function refresh() {
+  showChoice($("#candidates"), $("#choice-name"), $("#choice-conflicts"));
+  showChoice($("#results"), $("#found-name"), $("#found-conflicts"));
+  const size = 1 + groupBoxes().filter((box) => box.checked).length;
+  Object.assign($("#choice-size"), { hidden: size === 1, textContent: `for ${size} rows` });
+  if ($("#group")) $("#group-size").textContent = size;
+  $("#split")?.setAttribute("aria-pressed", size === 1);
+  for (const control of $$("[data-needs-row]")) control.disabled = !decision();
+  for (const control of $$("[data-edits]")) control.disabled = !decision()?.matches("[data-editable]");
+}
+
+function open(entry) {
+  queue.moveCursor(entry);
+  htmx.ajax("GET", entry.firstElementChild.dataset.panel, { source: panel, target: panel });
+}
+
+function decide(values) {
+  pick = values;
+  htmx.trigger("#accept", "decide");
+}
+
+function highlight(values) {
+  const listed = $(`#candidates input[name=choice][value="${CSS.escape(values.pick ?? "")}"]`);
+  if (listed) return listed.click();
+  for (const name of ["prediction", "choice", "last_origin", "last_axis", "last_code", "last_place"]) {
+    values[name] = field(name);
+  }
+  htmx.ajax("GET", decision().dataset.highlight, { source: "#candidates", target: "#candidates", values });
+}
+
+function search() {
+  const values = { query: $("#query").value, prediction: field("prediction") };
+  htmx.ajax("GET", decision().dataset.search, { source: "#results", target: "#results", values });
+}
+
+// Only results for the words now in the box can be chosen.
+function found(event) {
+  const isCurrent = $("#results [data-query]")?.dataset.query === $("#query").value.trim();
+  const code = $("#results input:checked")?.value;
+  if (!isCurrent) drop(event);
+  else if (code) $("#search").close();
+  return isCurrent && code;
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-panel]");
+  if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
+    event.preventDefault();
+    return open(link.parentElement);
+  }
+  const button = event.target.closest("button");
+  if (!button) return event.target.closest(".options tbody tr")?.querySelector("input").click();
+  const { picks, highlights, axis, opens } = button.dataset;
+  if (picks) decide({ pick: picks, ...("confirmed" in button.dataset && { confirmed: true }) });
+  else if (highlights) highlight({ pick: highlights });
+  else if (axis) highlight({ axis });
+  else if (opens === "search") {
+    $("#search-subject").textContent = [$("#subject h2"), ...$$(".key-fact")].map((part) => part.textContent).join(" | ");
+    $("#query").value = "";
+    $("#results").replaceChildren();
+    search();
+  } else actions[button.id]?.(event);
+});
+
+const actions = {
+  accept: () => decide({}),
+  previous: () => queue.previousEntry() && open(queue.previousEntry()),
+  next() {
+    if (queue.cursor?.nextElementSibling) open(queue.cursor.nextElementSibling);
+    else if (queue.cursor) htmx.trigger("#next", "end-of-list");
+  },
+  split() {
+    const together = groupBoxes().some((box) => box.checked);
+    for (const box of groupBoxes()) box.checked = !together;
+    refresh();
+  },
+  "choose-found"(event) {
+    const code = found(event);
+    if (code) decide({ pick: code });
+  },
+  "compare-found"(event) {
+    const code = found(event);
+    if (code) highlight({ pick: code });
+  },
+};
+
+document.addEventListener("keydown", (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step || event.defaultPrevented || event.target.matches("select, .filters *")) return;
+  const inGroup = $("#group[open]") && !$("dialog[open]") && event.target.closest("#group");
+  const inputs = inGroup ? groupBoxes() : [...($("dialog[open]") ?? panel).querySelectorAll(".options input")];
+  const next = inputs[inputs.findIndex((input) => (inGroup ? input === event.target : input.checked)) + step];
+  if (inputs.length) event.preventDefault();
+  if (inGroup) next?.focus();
+  else next?.click();
+  next?.closest("tr").scrollIntoView({ block: "nearest" });
+});
+
+document.addEventListener("change", refresh);
+document.addEventListener("submit", (event) => event.target === decision() && event.preventDefault());
+$("#query").addEventListener("input", search);
+$("#results").addEventListener("dblclick", () => $("#choose-found")?.click());
+panel.addEventListener(
+  "toggle",
+  ({ target }) => {
+    if (target.open) target.scrollIntoView({ block: "nearest" });
+    if (target.id === "group") (target.open ? groupBoxes()[0] : panel).focus();
+  },
+  { capture: true },
+);
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.verb !== "post") return;
+  Object.assign(detail.parameters, queue.place(), pick);
+  pick = {};
+});
+
+document.addEventListener("htmx:beforeRequest", ({ detail }) => {
+  if (detail.target.id === "results") return;
+  pending = detail.xhr;
+  awaiting(detail.requestConfig.verb === "post" ? "save" : "row");
+  $("dialog[open]")?.close();
+});
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  // A conflict comes with the row as it now stands, and says so itself.
+  if (detail.xhr.status === 409 && detail.xhr.getResponseHeader("Content-Type").startsWith("text/html")) {
+    Object.assign(detail, { shouldSwap: true, isError: false });
+  }
+});
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  const changes = $("#queue-changes");
+  if (changes) {
+    changes.remove();
+    queue.applyChanges(changes, groupBoxes().map((box) => box.dataset.row));
+    for (const form of $$("form[data-note]")) form.reset();
+    panel.scrollTop = 0;
+    panel.focus();
+  }
+  if (target.id === "notes") $("#comment form").reset();
+  if (target.id === "confirm") target.showModal();
+  refresh();
+});
+
+document.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
+  xhr.addEventListener("loadend", () => {
+    if (xhr !== pending) return;
+    if (decision()) queue.returnCursorTo(decision().dataset.row); // after a failure the old row is still on screen
+    shown();
+  });
+});
+
+refresh();
+panel.focus();

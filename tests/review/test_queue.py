@@ -1,0 +1,132 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+from django.utils import timezone
+
+from catalogs.models import Site, SiteLimit
+from catalogs.services.undo import withdraw_upload
+from review.models import Claim
+from review.queue import Sort
+from review.services import claims
+
+TRIAGE = ["glucose", "creatinine", "comment", "wbc"]
+READY = ["sodium", "potassium", "chloride"]
+
+
+def test_the_queue_lists_one_row_of_each_group_by_volume(listed):
+    assert listed("terminologist") == TRIAGE + READY
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({"lane": "ready"}, READY),
+        ({"reason": "excluded"}, ["comment"]),
+        ({"min_confidence": 99}, READY),
+        ({"max_confidence": 50}, ["glucose"]),
+        ({"min_volume": 700}, TRIAGE[:3]),
+        ({"q": "gluc cmp"}, ["glucose_cmp"]),
+        ({"q": "007"}, ["sodium"]),
+        ({"q": "%"}, []),
+        ({"sort": "low-volume", "lane": "ready"}, READY[::-1]),
+        ({"sort": "confidence"}, [*READY, "creatinine", "comment", "wbc", "glucose_cmp"]),
+        ({"sort": "site", "lane": "triage"}, TRIAGE),
+        ({"lane": "neither"}, []),
+    ],
+)
+def test_filters_and_order_come_from_the_url(listed, filters, expected):
+    assert listed("terminologist", **filters) == expected
+
+
+def test_filtering_by_site_and_upload(lab, listed):
+    later = lab.add({"urea": (("east", "BUN", "Urea nitrogen", "mg/dL", "Serum", "", 1), "triage", "3094-0")})
+    assert listed("viewer", site=lab["wbc"].site_id) == ["wbc", "chloride"]
+    assert listed("viewer", upload=later.pk) == ["urea"]
+    assert listed("viewer", sort="upload")[0] == "urea"
+    assert all(len(listed("viewer", sort=sort)) == 8 for sort in Sort.values)
+
+
+def test_withdrawn_rows_leave_the_queue(lab, listed, admin):
+    withdraw_upload(user=admin, upload=lab.upload)
+    assert listed("terminologist") == []
+
+
+def test_two_people_are_handed_different_rows(listed, monkeypatch):
+    monkeypatch.setattr(claims, "BATCH", 4)
+    assert listed("viewer") == TRIAGE
+    assert listed("terminologist") == TRIAGE
+    assert listed("qa") == READY
+    assert listed("admin") == []
+    assert listed("admin", show="all") == TRIAGE
+    assert listed("terminologist") == TRIAGE
+
+
+def test_rows_come_back_when_their_holder_stops_working(listed):
+    listed("terminologist")
+    Claim.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    assert listed("qa") == TRIAGE + READY
+
+
+def test_a_row_opened_by_its_link_names_the_colleague_who_has_it(lab, listed, client_for):
+    listed("qa")
+    response = client_for("terminologist").get(reverse("review:screen"), {"row": lab.ids["glucose_cmp"]})
+    assert "qa has this row in hand" in response.text
+
+
+def test_the_list_is_lengthened_as_it_runs_out(lab, listed, press, monkeypatch):
+    monkeypatch.setattr(claims, "BATCH", 1)
+    assert listed("terminologist") == ["glucose"]
+    assert press("terminologist", "next", listed=lab.ids["glucose"]).context["term"] == lab["creatinine"]
+
+
+def test_assigned_rows_leave_other_peoples_queues(lab, listed, client_for, terminologist):
+    client_for("qa").post(f"{reverse('review:assign')}?lane=ready", {"to": terminologist.pk, "limit": 2})
+    assert listed("qa", lane="ready") == ["chloride"]
+    assert listed("qa", assignee=terminologist.pk) == READY[:2]
+    assert listed(terminologist, show="mine") == READY[:2]
+
+    client_for("qa").post(f"{reverse('review:assign')}?assignee={terminologist.pk}", {"to": ""})
+    assert listed(terminologist, show="mine") == []
+
+
+def test_rows_of_someone_who_left_go_back_to_everyone(lab, listed, client_for, terminologist):
+    client_for("qa").post(reverse("review:assign"), {"to": terminologist.pk})
+    assert listed("qa") == []
+    terminologist.is_active = False
+    terminologist.save()
+    assert listed("qa") == TRIAGE + READY
+
+
+def test_rows_are_not_assigned_by_or_to_someone_who_may_not_edit_them(lab, listed, client_for, terminologist):
+    SiteLimit.objects.create(user=terminologist).sites.add(lab["wbc"].site)
+    url = f"{reverse('review:assign')}?site={lab['glucose'].site_id}"
+    assert "may not edit the site" in client_for("qa").post(url, {"to": terminologist.pk}).text
+    assert client_for(terminologist).post(url, {"to": terminologist.pk}).status_code == 403
+    assert client_for("viewer").post(url, {"to": terminologist.pk}).status_code == 403
+    assert listed(terminologist, show="mine") == []
+
+
+def test_empty_states_say_what_to_do(db, client_for):
+    assert "LOINC is not loaded yet" in client_for("terminologist").get(reverse("review:screen")).text
+
+
+@pytest.mark.parametrize("page", ["screen", "ready", "inbox", "approvals", "activity", "assign"])
+def test_a_page_makes_no_more_queries_for_more_rows(lab, press, client_for, page):
+    Site.objects.update(needs_approval=True)
+
+    def queries_after_adding(count, start):
+        names = [f"row{number}" for number in range(start, start + count)]
+        lab.add({name: (("north", name, f"Sodium {name}", "mmol/L", "", "", 1), "ready", "2951-2") for name in names})
+        for name in names[::3]:
+            press("terminologist", "accept_row", rows=lab.seen(name))
+            press("terminologist", "note", rows=lab.seen(name), kind="comment", text="Checked")
+        client = client_for("qa")
+        client.get(reverse(f"review:{page}"))
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(reverse(f"review:{page}")).status_code == 200
+        return len(queries)
+
+    assert queries_after_adding(3, 0) == queries_after_adding(12, 3)
