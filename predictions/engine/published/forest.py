@@ -4,7 +4,6 @@ scikit-learn keeps a count for every class in every node. With hundreds of class
 so each tree is reduced to its splits and its leaves' labels as soon as it is grown.
 """
 
-import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,11 +13,11 @@ import numpy as np
 from scipy import sparse
 
 from catalogs.loinc.arrays import Array
+from predictions.engine.batches import cores
 from predictions.engine.published.encoders import Encoded
 from predictions.engine.published.settings import Settings
 
 LEAF = -1
-MAX_THREADS = 4  # each holds one tree at its full size
 
 
 class Forest(NamedTuple):
@@ -47,7 +46,7 @@ class Forest(NamedTuple):
             features = np.zeros((len(labels), 1), np.float32)
         # A split reads one column of many rows.
         grow = partial(_grow, np.asfortranarray(features), labels, weights, settings.extra_trees)
-        with warnings.catch_warnings(), ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
+        with warnings.catch_warnings(), ThreadPoolExecutor(cores()) as pool:
             warnings.filterwarnings("ignore", "The number of unique classes")  # nearly one a row is usual here
             grown = list(pool.map(grow, range(settings.trees)))
         roots = np.cumsum([0, *(len(tree.feature) for tree in grown[:-1])], dtype=np.int32)
