@@ -8,7 +8,7 @@ from review.demo.sites import Habits, Line, catalogue, offered_tests, with_wrong
 HOSPITAL = Habits("Example General Hospital", most_panels=6)
 CANCER_CENTER = Habits("Example Cancer Center", states_specimen=False, capitals=True, width=18)
 NORTHERN_LAB = Habits("Example Northern Lab", si_units=True, most_panels=5)
-NEW_CLINIC = Habits("Example Family Clinic", states_specimen=False, width=24, typos=0.15, most_panels=1)
+NEW_CLINIC = Habits("Example Family Clinic", states_specimen=False, width=14, typos=0.3, most_panels=1)
 
 WRONG_SHARE = 0.02
 NEW_TEST_SHARE = 0.06  # tests that no site has mapped before
@@ -21,7 +21,7 @@ PUZZLES = (
     ("Result 2", "", "Send-out", ""),
     ("Misc Test", "", "Send-out", ""),
     ("Anion Gap", "mmol/L", "Basic Metabolic Panel", "Serum"),
-    ("???", "", "", ""),
+    ("???", "mg/dL", "", ""),
 )
 
 
@@ -38,7 +38,8 @@ def made_up_months(dice: Random) -> Months:
         for line in catalogue(habits, offered_tests(habits), dice):
             month = months.new if line.loinc in unmapped else dice.choices(months, [72, 10, 18])[0]
             month.append(line)
-    months.new.extend(catalogue(NEW_CLINIC, offered_tests(NEW_CLINIC)[::2], dice))
+    for line in catalogue(NEW_CLINIC, offered_tests(NEW_CLINIC), dice):
+        dice.choice([months.last, months.new]).append(line)
     for number, puzzle in enumerate(PUZZLES, start=1):
         months.new.append(Line(HOSPITAL.name, f"X{number:02}", *puzzle, dice.randrange(20, 900), "", "", "", ""))
     return months._replace(history=with_wrong_mappings(months.history, WRONG_SHARE, dice))
