@@ -70,10 +70,9 @@ def withdraw_upload(*, user: User, upload: Upload, with_decided: bool = False) -
 
     imported = rows.filter(mapping__upload=upload)
     # Where another upload also gave the row a code, its latest one now stands.
-    standing_imports = Action.objects.filter(
-        kind=Action.Kind.IMPORT, undone_by__isnull=True, upload__state=Upload.State.IMPORTED
-    )
-    others = Mapping.with_past.filter(source_term__in=imported, upload__in=standing_imports.values("upload"))
+    undone = Action.objects.filter(kind=Action.Kind.IMPORT, undone_by__isnull=False).values("upload")
+    others = Mapping.with_past.filter(source_term__in=imported, upload__state=Upload.State.IMPORTED)
+    others = others.exclude(upload__in=undone)
     fallback = dict(others.order_by("pk").values_list("source_term", "pk"))
     moves = [Move(pk, mapping, fallback.get(pk)) for pk, mapping in imported.values_list("pk", "mapping")]
     action = Action(kind=Action.Kind.WITHDRAW, user=user, upload=upload, description=f"Withdrew {upload}")

@@ -13,7 +13,7 @@ from catalogs.files.errors import FileError
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import read_table
-from catalogs.models import LoincRelease, Upload
+from catalogs.models import LoincRelease, SourceTerm, Upload
 from catalogs.rights import require_edit_right
 from catalogs.services.imports import run_import
 from mapping_workbench.accounts.models import User
@@ -70,7 +70,11 @@ def discard_upload(*, user: User, upload: Upload) -> None:
     """Delete a file that was never imported."""
     with transaction.atomic():
         _lock_unimported(user, upload)
-        Upload.objects.filter(pk=upload.pk).delete()
+        stored = Upload.objects.filter(pk=upload.pk)
+        if SourceTerm.with_hidden.filter(upload=upload).exists():  # left, unseen, by an import that never finished
+            stored.update(state=Upload.State.WITHDRAWN, file="")
+        else:
+            stored.delete()
     upload.file.delete(save=False)
 
 

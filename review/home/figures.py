@@ -77,7 +77,7 @@ def acceptance() -> Acceptance:
     groups = decisions.annotate(band=band).values_list("prediction__lane", "band", "outcome", "change__action__kind")
     decided: Counter[object] = Counter()
     accepted: Counter[object] = Counter()
-    for lane, low, outcome, kind, count in groups.annotate(Count("*")):
+    for lane, low, outcome, kind, count in groups.annotate(size=Count("*")):
         for key in (lane, low, kind):
             decided[key] += count
             accepted[key] += count if outcome == Decision.Outcome.ACCEPTED else 0

@@ -70,7 +70,7 @@ def _work_for(user: User) -> dict[str, Any]:
             .filter(source_term__is_visible=True)
             .order_by()
             .values_list("kind")
-            .annotate(Count("*"))
+            .annotate(size=Count("*"))
         ),
     }
     open_rows = SourceTerm.objects.open()

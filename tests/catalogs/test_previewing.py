@@ -1,0 +1,129 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from catalogs.models import SourceTerm, Upload
+from tests.catalogs.support import GLUCOSE, catalog, downloaded, term, workbook
+from tests.support.product import wait_for_jobs
+
+NEW = reverse("catalogs:upload_new")
+
+
+@pytest.fixture
+def client(client_for):
+    return client_for("terminologist")
+
+
+def send(client, content):
+    content = content.encode() if isinstance(content, str) else content
+    return client.post(NEW, {"file": SimpleUploadedFile("tests.csv", content)}, follow=True)
+
+
+def answer(client, page, press="import", **changes):
+    """Submit the preview as it stands, with these changes."""
+    preview = page.context["preview"]
+    shown = {column.field.name: column.field.value() for column in preview.columns}
+    data = shown | {"header_key": preview.header_key, "site": "north", press: ""} | changes
+    return client.post(page.request["PATH_INFO"], data, follow=True)
+
+
+def test_the_preview_changes_nothing_and_the_import_accounts_for_each_row(client, run_jobs):
+    page = send(client, "site,Test Name,UofM\nwest,NA,mmol/L\nwest,,g\nwest,NA,mmol/L\n")
+    forecast = page.context["preview"].forecast
+    assert (forecast.new, forecast.known, forecast.rejected, SourceTerm.with_hidden.count()) == (1, 1, 1, 0)
+    answer(client, page)
+    run_jobs()
+    stored = Upload.objects.get()
+    assert "It has no term." in client.get(stored.get_absolute_url()).text
+    report = downloaded(client.get(reverse("catalogs:upload_report", args=[stored.pk])))
+    assert [(row["line"], row["outcome"]) for row in report] == [("2", "new"), ("3", "rejected"), ("4", "known")]
+    assert (term("NA").unit, term("NA").site.name) == ("mmol/L", "west")
+
+
+def test_columns_can_be_corrected(client, run_jobs):
+    page = send(client, "name,Analyse,unit,Afdeling\nx,Natrium,secret,IC\n")
+    assert "2 columns are used as “Term”" in answer(client, page, column_1="term").text
+    answer(client, page, column_0="code", column_1="term", column_2="", column_3="context")
+    run_jobs()
+    assert (term("Natrium").code, term("Natrium").unit, term("Natrium").context) == ("x", "", {"Afdeling": "IC"})
+
+
+def test_it_asks_for_the_site_and_about_the_codes(loinc, client, run_jobs):
+    page = send(client, f"term,loinc\nGlucose,{GLUCOSE}\nComment,N/A\n")
+    assert "Name the site" in answer(client, page, site="").text
+    for answers in ({}, {"use_codes": "yes"}):
+        assert "Answer this before you import" in answer(client, page, **answers).text
+    assert Upload.objects.get().state == "preview"
+    answer(client, page, use_codes="yes", na_is_excluded="yes")
+    run_jobs()
+    assert catalog() == {"Glucose": GLUCOSE, "Comment": "EXCLUDED"}
+
+
+def test_choices_made_for_one_sheet_are_not_used_for_another(client, run_jobs):
+    page = send(client, workbook(Old=[["term", "unit"], ["A", "g"]], New=[["unit", "term"], ["g", "B"]]))
+    assert "Several sheets" in page.text
+    page = answer(client, answer(client, page, press="read", sheet="Old"), sheet="New")
+    assert "The columns have changed" in page.text
+    answer(client, page, sheet="New")
+    run_jobs()
+    assert catalog() == {"B": None}
+
+
+def test_it_warns_of_patient_identifiers_and_rival_columns(client):
+    page = send(client, "term,Patient ID,uom,units\nA,1,g,g\n").text
+    assert page.count("May identify patients") == 1
+    assert "More than one column could be “Unit”" in page
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"term\n", "no rows"), (b"%PDF\0\0\xff", "binary")])
+def test_a_bad_file_is_refused_and_not_kept(client, content, cause):
+    assert cause in send(client, content).context["form"].errors["file"][0]
+    assert not Upload.objects.exists()
+
+
+def test_importing_twice_imports_once(client, run_jobs):
+    page = send(client, "term\nA\n")
+    answer(client, page)
+    answer(client, page)
+    assert len(run_jobs()) == 1
+
+
+def test_an_unimported_file_is_its_uploaders_and_can_be_discarded(client, client_for, make_user, settings):
+    assert client_for("viewer").get(NEW).status_code == 403
+    preview_url = send(client, "term\nPrivate\n").request["PATH_INFO"]
+    stored = Upload.objects.get()
+    discard_url = reverse("catalogs:upload_discard", args=[stored.pk])
+    for other in (client_for("viewer"), client_for("qa"), client_for(make_user("terminologist", "colleague"))):
+        assert (other.get(preview_url).status_code, other.post(discard_url).status_code) == (403, 403)
+        assert "Private" not in other.get(stored.get_absolute_url()).text
+    assert "Private" in client_for("admin").get(preview_url).text
+    client.post(discard_url)
+    assert not Upload.objects.exists()
+    assert not list((settings.MEDIA_ROOT / "uploads").iterdir())
+
+
+def test_a_newcomer_uploads_before_loinc_in_the_browser(page_for, release_zip):
+    page = page_for("admin")
+    page.goto("/")
+    page.get_by_role("link", name="Upload a file").click()
+    content = f"Analyse;Eenheid;LOINC\nGlucose;mg/dL;{GLUCOSE}\nSodium;mmol/L;\n".encode()
+    page.locator("[type=file]").set_input_files({"name": "lab.csv", "mimeType": "text/csv", "buffer": content})
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Analyse").select_option("Term")
+    page.get_by_label("Eenheid").select_option("Unit")
+    page.get_by_label("Site", exact=True).fill("north")
+    expect(page.locator("#sample")).to_contain_text("mmol/L")
+    page.get_by_label("Yes, import them").check()
+    expect(page.locator("#forecast")).to_contain_text("this file will wait")
+    page.get_by_role("button", name="Import").click()
+    expect(page.locator("h1")).to_contain_text("Waiting for LOINC")
+
+    page.goto("/")
+    page.locator("[type=file]").set_input_files(release_zip)
+    page.get_by_role("button", name="Load LOINC").click()
+    expect(page.locator("main")).to_contain_text("LOINC 2.80 is loaded")
+    wait_for_jobs()
+    page.get_by_role("link", name="What to do next").click()
+    expect(page.locator(".next")).to_contain_text("1 of 2 rows is mapped")
+    assert term("Sodium").predictions.exists()
