@@ -8,13 +8,13 @@ from catalogs import signals
 from catalogs.models import Action, LoincRelease, SourceTerm, Upload
 from mapping_workbench.jobs.services import enqueue
 from predictions.models import UnlearnedAction
-from predictions.services.schedule import LEARN, PREDICT, request_training
+from predictions.services.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
 
 
 @receiver(signals.release_loaded)
-def predict_with_new_release(release: LoincRelease, **_: Any) -> None:
+def predict_with_new_release(**_: Any) -> None:
     if SourceTerm.objects.open().exists():
-        enqueue(PREDICT, subject=release.job_subject, coalesce=True)
+        enqueue(PREDICT, subject=MODEL_SUBJECT, coalesce=True)
     if SourceTerm.objects.mapped().exists():
         request_training()
 

@@ -18,6 +18,12 @@ pytest_plugins = ["tests.support.browser"]
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+def pytest_report_header():
+    database = "PostgreSQL" if os.environ.get("TEST_DATABASE_URL") else "SQLite (TEST_DATABASE_URL names no PostgreSQL)"
+    broker = "Redis" if os.environ.get("TEST_REDIS_URL") else "embedded (TEST_REDIS_URL names no Redis)"
+    return f"database: {database}; broker: {broker}"
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -1,0 +1,115 @@
+from datetime import timedelta
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from mapping_workbench.jobs.models import Job, Queue, Worker
+from mapping_workbench.jobs.registry import KINDS, JobError, JobKind
+from mapping_workbench.jobs.runner import run_job
+from mapping_workbench.jobs.services import MAX_ATTEMPTS, enqueue, sweep
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def job_of(monkeypatch):
+    def queue(work, **arguments):
+        monkeypatch.setitem(KINDS, "trial", JobKind("Trial", Queue.PREDICT, work))
+        return enqueue("trial", **arguments)
+
+    return queue
+
+
+def after_running(job):
+    run_job(job.pk)
+    job.refresh_from_db()
+    return job
+
+
+def test_a_message_delivered_twice_runs_the_job_once(job_of):
+    runs = []
+    job = job_of(lambda progress, word: runs.append(word), word="once")
+    run_job(job.pk)
+    assert (after_running(job).state, runs) == (Job.State.DONE, ["once"])
+
+
+def test_progress_is_visible_while_the_job_runs(job_of, client_for):
+    client, seen = client_for("viewer"), []
+
+    def work(progress):
+        progress("Counting", 1200, 5000)
+        seen.extend([client.get(f"/jobs/{job.pk}/progress/").text, client.get(f"/jobs/{job.pk}/status/").json()])
+        return "Counted."
+
+    job = job_of(work)
+    assert after_running(job).message == "Counted."
+    assert "1,200 of 5,000" in seen[0]
+    assert {"state": "running", "stage": "Counting", "done": 1200, "total": 5000}.items() <= seen[1].items()
+
+
+def test_a_failed_job_shows_its_message_and_can_be_tried_again(job_of, client_for):
+    faults = [JobError("The file is gone.")]
+
+    def work(progress):
+        if faults:
+            raise faults.pop()
+
+    job = after_running(job_of(work))
+    client = client_for("terminologist")
+    assert "The file is gone." in client.get("/jobs/").text
+    client.post(f"/jobs/{job.pk}/retry/")
+    assert after_running(job).state == Job.State.DONE
+    client.post(f"/jobs/{job.pk}/retry/")
+    assert after_running(job).attempts == 2
+
+
+def test_an_unexpected_error_goes_to_the_log_and_not_the_page(job_of, caplog):
+    job = after_running(job_of(lambda progress: {}["private detail"]))
+    assert job.state == Job.State.FAILED
+    assert "private detail" in caplog.text
+    assert "private detail" not in job.message
+
+
+def test_jobs_coalesce_only_while_they_wait(job_of):
+    first = job_of(lambda progress: None, coalesce=True)
+    assert enqueue("trial", coalesce=True) == first
+    assert enqueue("trial", coalesce=True, subject="another") != first
+    Job.objects.update(state=Job.State.RUNNING)
+    assert enqueue("trial", coalesce=True) != first
+
+
+@pytest.mark.parametrize(
+    ("silent_seconds", "attempts", "state"),
+    [(5, 1, Job.State.RUNNING), (90, 1, Job.State.QUEUED), (90, MAX_ATTEMPTS, Job.State.FAILED)],
+)
+def test_the_sweep_takes_jobs_from_dead_workers_alone(job_of, silent_seconds, attempts, state):
+    job = job_of(lambda progress: None)
+    last_heard = timezone.now() - timedelta(seconds=silent_seconds)
+    Job.objects.update(state=Job.State.RUNNING, attempts=attempts, heartbeat_at=last_heard)
+    sweep()
+    job.refresh_from_db()
+    assert job.state == state
+
+
+def test_a_worker_given_up_for_dead_cannot_overwrite_its_successor(job_of):
+    def work(progress):
+        if Job.objects.get().attempts == 2:
+            return "The successor's outcome."
+        sweep(silence=timedelta(0))
+        run_job(job.pk)
+        raise JobError("Too late.")
+
+    job = job_of(work)
+    assert (after_running(job).state, job.message) == (Job.State.DONE, "The successor's outcome.")
+
+
+def test_a_queue_without_a_worker_is_reported(client_for):
+    Worker.objects.create(queue="predict", seen_at=timezone.now())
+    Worker.objects.create(queue="train", seen_at=timezone.now() - timedelta(minutes=5))
+    client = client_for("viewer")
+    assert "No worker is running for the train queue" in client.get("/jobs/").text
+    assert client.get("/health/").json() == {"database": True, "queues_without_worker": ["train"]}
+    call_command("worker", "--check", "--queue", "predict")
+    with pytest.raises(CommandError, match="train"):
+        call_command("worker", "--check")
