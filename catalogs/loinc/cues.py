@@ -42,7 +42,9 @@ def describe(found: int) -> str:
 SPECIMEN, METHOD, SCALE, TIME, QUALIFIER, CLERICAL = map(
     kind, ("specimen", "method", "scale", "time", "qualifier", "clerical")
 )
-BLOODS = cues("specimen", "serum plasma blood whole_blood arterial venous mixed_venous capillary cord blood_spot red_cells")
+BLOODS = cues(
+    "specimen", "serum plasma blood whole_blood arterial venous mixed_venous capillary cord blood_spot red_cells"
+)
 FLUIDS = cues("specimen", "csf pleural peritoneal pericardial synovial amniotic dialysate gastric vitreous bile")
 AIRWAYS = cues("specimen", "nasopharynx nose throat sputum bronchial respiratory")
 

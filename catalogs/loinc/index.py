@@ -24,6 +24,7 @@ from catalogs.loinc.arrays import (
     unpack_texts,
 )
 from catalogs.loinc.lexicon import Lexicon, build_lexicon
+from catalogs.loinc.postings import Postings, build_postings
 from catalogs.loinc.release import COLUMNS, Release, ReleaseError, read_release, release_digest
 
 LABORATORY, CLINICAL = "1", "2"
@@ -80,6 +81,10 @@ class LoincIndex:
     def lexicon(self) -> Lexicon:
         return Lexicon(nested("lexicon", self._arrays))
 
+    @cached_property
+    def postings(self) -> Postings:
+        return Postings(nested("postings", self._arrays))
+
 
 def open_index(release_file: Path, cache: Path) -> LoincIndex:
     digest = release_digest(release_file)
@@ -106,7 +111,9 @@ def _cache_file(digest: str, cache: Path) -> Path:
 @cache
 def _version() -> str:
     """Changes with the code that builds an index, so that a stale one is never used."""
-    sources = (Path(__file__).with_name(f"{name}.py") for name in ("arrays", "index", "lexicon", "release", "text"))
+    sources = (
+        Path(__file__).with_name(f"{name}.py") for name in ("arrays", "index", "lexicon", "postings", "release", "text")
+    )
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
@@ -135,5 +142,6 @@ def _build(release: Release) -> Arrays:
         "suggestable": np.array(count),
         "replacements": np.frombuffer(json.dumps(release.replacements).encode(), np.uint8),
         **nest("column", {name: pack_texts(texts) for name, texts in columns.items()}),
+        **nest("postings", build_postings(columns)),
         **nest("lexicon", build_lexicon({name: texts[:count] for name, texts in columns.items()}, rank[:count])),
     }

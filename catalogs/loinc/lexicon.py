@@ -91,7 +91,9 @@ class Lexicon:
     @cached_property
     def spellings(self) -> dict[str, Array]:
         """Each term's core, long and consumer heads as plain strings."""
-        return {head: np.array(unpack_texts(self._arrays[f"text.{head}"]), object) for head in ("core", "long", "consumer")}
+        return {
+            head: np.array(unpack_texts(self._arrays[f"text.{head}"]), object) for head in ("core", "long", "consumer")
+        }
 
 
 def commonness(rank: Array) -> Array:
@@ -158,7 +160,9 @@ def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[st
     fields: dict[str, list[list[str]]] = {name: [] for name in FIELDS}
     names = ("component", "long_name", "short_name", "display_name", "consumer_name", "related_names", "method")
     axis_words = _axis_words(columns["short_name"], columns["component"], columns["long_name"])
-    for component, long, short, display, consumer, related, method in zip(*map(columns.__getitem__, names), strict=True):
+    for component, long, short, display, consumer, related, method in zip(
+        *map(columns.__getitem__, names), strict=True
+    ):
         measured, _, challenge = component.partition("^")
         core, *divisor = _DIVISION.split(measured, maxsplit=1)
         long_head = _LONG_NAME_TAIL.split(long, maxsplit=1)[0]

@@ -69,7 +69,9 @@ class Speller:
             yield number, WHOLE, 1, 0
             implied = self.lexicon.implied
             span = slice(implied.indptr[number], implied.indptr[number + 1])
-            yield from ((word, 0, 0, share) for word, share in zip(implied.indices[span], implied.data[span], strict=True))
+            yield from (
+                (word, 0, 0, share) for word, share in zip(implied.indices[span], implied.data[span], strict=True)
+            )
         yield from self._shorthand(phrase)
 
     def _shorthand(self, phrase: str) -> Iterator[Match]:
@@ -78,7 +80,9 @@ class Speller:
 
     def _together(self, parts: Sequence[str], strength: float) -> list[Match]:
         numbers = [number for part in parts if (number := self.lexicon.number.get(part))]
-        return [(number, _share(i / len(numbers), (i + 1) / len(numbers)), strength, 0) for i, number in enumerate(numbers)]
+        return [
+            (number, _share(i / len(numbers), (i + 1) / len(numbers)), strength, 0) for i, number in enumerate(numbers)
+        ]
 
     def _variants(self, token: str, doubt: float) -> Iterator[Match]:
         """Other endings, longer words that it cuts short, and near spellings."""
@@ -105,13 +109,21 @@ class Speller:
         for cut in range(2, min(len(token) - 1, 12)):
             if self._is_word(token[:cut]) and self._is_word(token[cut:]):
                 for part, share in ((token[:cut], _share(0, 0.5)), (token[cut:], _share(0.5, 1))):
-                    yield from ((word, share, 0.75 * sure, 0.75 * implied) for word, bits, sure, implied in self._literal(part) if bits)
+                    yield from (
+                        (word, share, 0.75 * sure, 0.75 * implied)
+                        for word, bits, sure, implied in self._literal(part)
+                        if bits
+                    )
         if 6 < len(root) < 60:
             for start in (0, *range(2, len(root) - 4)):
-                ends = (end for end in range(min(len(root), start + 24), start + 3, -1) if root[start:end] in self._by_stem)
+                ends = (
+                    end for end in range(min(len(root), start + 24), start + 3, -1) if root[start:end] in self._by_stem
+                )
                 if (end := next(ends, 0)) and (end - start > 4 or start == 0):
                     share = _share(start / len(root), end / len(root))
-                    yield from ((word, share, min(0.85, 0.1 * (end - start)), 0) for word in self._by_stem[root[start:end]])
+                    yield from (
+                        (word, share, min(0.85, 0.1 * (end - start)), 0) for word in self._by_stem[root[start:end]]
+                    )
 
     def _is_word(self, part: str) -> bool:
         return part in shorthand() or (len(part) > 2 and self.lexicon.is_name[self.lexicon.number.get(part, 0)])

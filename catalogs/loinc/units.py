@@ -81,7 +81,15 @@ _SYNONYMS = [
     )
 ]
 # Letter case is all that sets these apart from grams and lengths.
-_CASED = {"G/L": "10*9/l", "G/l": "10*9/l", "T/L": "10*12/l", "T/l": "10*12/l", "mM": "mmol/l", "uM": "umol/l", "nM": "nmol/l"}
+_CASED = {
+    "G/L": "10*9/l",
+    "G/l": "10*9/l",
+    "T/L": "10*12/l",
+    "T/l": "10*12/l",
+    "mM": "mmol/l",
+    "uM": "umol/l",
+    "nM": "nmol/l",
+}
 _NO_UNIT = re.compile(r"n/?a|none|geen|null|-*|pos/neg")
 
 

@@ -169,7 +169,10 @@ class Qualifiers(Check):
     def judge(self, row: int, code: int) -> Judgement:
         for rivals in self.RIVALS:
             if row & rivals and code & rivals and not row & code & rivals:
-                return Verdict.CONFLICTS, f"The row says {describe(row & rivals)}, and the code {describe(code & rivals)}."
+                return (
+                    Verdict.CONFLICTS,
+                    f"The row says {describe(row & rivals)}, and the code {describe(code & rivals)}.",
+                )
         if row & code:
             return Verdict.AGREES, f"Both say {describe(row & code)}."
         return Verdict.UNKNOWN, "They share no qualifier, such as free or IgG."
@@ -179,7 +182,12 @@ class Method(Check):
     id, name, axis, columns = "method", "Method", "method", ("method",)
     RIVALS = tuple(
         cues.cues("method", values)
-        for values in ("screen confirm", "manual automated", "mic disk gradient", "immunofluorescence blot complement_fixation")
+        for values in (
+            "screen confirm",
+            "manual automated",
+            "mic disk gradient",
+            "immunofluorescence blot complement_fixation",
+        )
     )
 
     def of_row(self, reading: Reading) -> tuple[int, int]:
@@ -202,7 +210,9 @@ CHECKS = (Status(), OrderOrResult(), UnitAndProperty(), Timing(), SpecimenAndSys
 
 def check_code(index: LoincIndex, row: Row, code: str) -> list[Outcome]:
     if not (term := index.term(code)):
-        return [Outcome(Status.id, Status.name, Status.axis, Verdict.CONFLICTS, "The code is not in this LOINC release.")]
+        return [
+            Outcome(Status.id, Status.name, Status.axis, Verdict.CONFLICTS, "The code is not in this LOINC release.")
+        ]
     reading = read_row(row)
     return [Outcome(check.id, check.name, check.axis, *_judge(check, reading, term)) for check in CHECKS]
 

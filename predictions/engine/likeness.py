@@ -20,9 +20,13 @@ def same_test_key(reading: Reading) -> str:
     row, term, panel = reading.row, reading.term, reading.panel
     # "Result 2" means nothing by itself: only its local code, or failing that its panel, identifies it.
     identity = (row.code or panel.key) if term.generic else ""
-    specimens = reading.specimens if (term.stated | reading.specimen.cues) & SPECIMEN else (term.cues | panel.cues) & SPECIMEN
+    specimens = (
+        reading.specimens if (term.stated | reading.specimen.cues) & SPECIMEN else (term.cues | panel.cues) & SPECIMEN
+    )
     context = (specimens, (term.cues | panel.cues) & METHOD, reading.timing)
-    return "|".join([row.site, term.key, reading.unit_key, reading.specimen.key, identity, *(f"{c:x}" for c in context)])
+    return "|".join(
+        [row.site, term.key, reading.unit_key, reading.specimen.key, identity, *(f"{c:x}" for c in context)]
+    )
 
 
 def like_rows(rows: Sequence[Row], decided: Sequence[Row]) -> list[int]:

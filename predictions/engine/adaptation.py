@@ -1,0 +1,57 @@
+"""Teaching the shipped ranker a user's own conventions."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from catalogs.loinc.arrays import Array, Arrays
+from predictions.engine import network
+from predictions.engine.batches import cores, in_batches
+from predictions.engine.catalog import Catalog
+from predictions.engine.doubt import explanations, likeliest_error_rate, mistake_chances
+from predictions.engine.features import EXCLUDED_PLACE, PLACES, Evidence
+from predictions.engine.ranker import Inputs, Ranker, places_of, rank
+
+BATCH = 64
+EPOCHS, MOST_STEPS = 5, 400
+RATE, PULL = 4e-3, 1.0
+BLIND_SHARE = 0.3
+
+
+def estimate_error_rate(catalog: Catalog, ranker: Ranker, evidence: Evidence, labels: Array, weights: Array) -> float:
+    inputs = Inputs(catalog, ranker.usage)
+    blind_evidence = evidence._replace(precedents=None)
+    blind = np.concatenate(
+        list(in_batches(lambda part: rank(ranker.members, inputs, blind_evidence.take(part))[1], len(labels)))
+    )
+    places = places_of(evidence, labels)
+    return likeliest_error_rate(
+        *explanations(catalog, evidence.labels, blind, places), weights * (places < EXCLUDED_PLACE)
+    )
+
+
+def adapt(catalog: Catalog, ranker: Ranker, evidence: Evidence, labels: Array, error_rate: float) -> Ranker:
+    """`evidence` is for mappings seen as new rows. The weights move from the shipped ones as far as these insist."""
+    inputs = Inputs(catalog, ranker.usage)
+    stated = np.eye(PLACES, dtype=np.float32)[places_of(evidence, labels)] + 1e-5
+    # Blind, the ranker must learn what is right, not what the history says: it is the history's only critic.
+    allowing = (1 - error_rate) * stated + error_rate * mistake_chances(catalog, evidence.labels, labels)
+    steps = min(MOST_STEPS, EPOCHS * len(labels) // BATCH + 1)
+
+    def lessons(seed: int) -> Iterator[network.Lesson]:
+        random = np.random.default_rng(seed)
+        for _ in range(steps):
+            rows, blind = random.integers(len(labels), size=BATCH), random.random(BATCH) < BLIND_SHARE
+            batch = evidence.take(rows)
+            blocks = inputs.blocks(batch)
+            blocks["precedents"][blind] = 0
+            yield network.Lesson(blocks, inputs.offsets(batch), np.where(blind[:, None], allowing[rows], stated[rows]))
+
+    def learn(seed: int, start: Arrays) -> Arrays:
+        return network.learn(start, lessons(seed), steps, RATE, dict.fromkeys(start, PULL), anchor=start)
+
+    with ThreadPoolExecutor(cores()) as pool:
+        members = list(pool.map(learn, range(len(ranker.members)), ranker.members))
+    # Through the file's precision, so that a model suggests the same before and after it is saved.
+    return Ranker.from_arrays(Ranker(members, ranker.usage).to_arrays())

@@ -1,0 +1,85 @@
+"""From held-out history: confidence that means what it says, and the largest ready lane that holds its precision."""
+
+from itertools import combinations, product
+
+import numpy as np
+
+from catalogs.loinc.arrays import Array
+from predictions.engine.lanes import NEVER, VOTERS, Opinions, Policy
+
+# The shipped calibration: the ranker's own odds, lowered by dissent. Held-out rows pull the weights from here.
+SHIPPED_WEIGHTS = np.array([0.0, 1.0, 0.0, 0.0, -0.5, 0.0, 0.0])
+STIFFNESS = np.array([8.0, 30.0, 30.0, 4.0, 4.0, 4.0, 4.0])
+FEWEST_READY = 30
+SLACK = 5  # no ready row may be likelier wrong than this many times what the target allows the lane
+
+
+def _signals(opinions: Opinions) -> Array:
+    chance = np.clip(opinions.probability, 1e-3, 1 - 2e-4)
+    odds = np.log(chance / (1 - chance))
+    agreeing, dissenting = opinions.agreement()
+    signals = (
+        odds,
+        np.maximum(odds - 2, 0),
+        agreeing[:, 2:].mean(axis=1),
+        dissenting[:, 2:].mean(axis=1),
+        agreeing[:, 1],
+    )
+    return np.column_stack([np.ones(len(odds)), *signals, opinions.new_code])
+
+
+def calibrated(weights: Array, opinions: Opinions) -> Array:
+    """The probability that the site's history would agree with the suggestion."""
+    return _logistic(_signals(opinions) @ weights)
+
+
+def fit_calibration(opinions: Opinions, right: Array) -> Array:
+    """Logistic regression with the shipped weights as its prior."""
+    from scipy.optimize import minimize  # slow to import, and only training needs it
+
+    signals = _signals(opinions)
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        odds, moved = signals @ weights, weights - SHIPPED_WEIGHTS
+        value = (np.logaddexp(0, odds) - right * odds).sum() + STIFFNESS @ moved**2 / 2
+        return value, signals.T @ (_logistic(odds) - right) + STIFFNESS * moved
+
+    return np.asarray(minimize(loss, SHIPPED_WEIGHTS, jac=True).x)
+
+
+def _logistic(odds: Array) -> Array:
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)
+
+
+def choose_policy(opinions: Opinions, confidence: Array, right: Array, target: float) -> Policy:
+    """The voting set and threshold that make the most held-out rows ready. Of equals, the one with more voters."""
+    best, most = Policy(VOTERS, NEVER, target), FEWEST_READY - 1
+    for voters in _voting_sets():
+        widest = Policy(voters, 1 - SLACK * (1 - target), target)
+        rows = np.flatnonzero(widest.ready(opinions, confidence))
+        rows = rows[np.argsort(-confidence[rows], kind="stable")]
+        sizes = np.arange(1, len(rows) + 1)
+        # Few errors are seen in any hold-out, so their count is steadied by the number that the confidences expect.
+        errors = np.cumsum((1 - confidence[rows]) + (~right[rows] + opinions.doubt[rows])) / 2
+        holds = errors + 0.7 * np.sqrt(errors / 2) <= (1 - target) * sizes
+        if (size := sizes[holds].max(initial=0)) > most * 1.003:
+            best, most = widest._replace(threshold=float(confidence[rows[size - 1]])), size
+    return best
+
+
+def _voting_sets() -> list[list[str]]:
+    """The ranker, precedent and at least one model of each encoder; the larger sets first."""
+    choices = [
+        [chosen for size in (3, 2, 1) for chosen in combinations([v for v in VOTERS if v.startswith(encoder)], size)]
+        for encoder in ("levenshtein", "token")
+    ]
+    return sorted(([*VOTERS[:2], *one, *other] for one, other in product(*choices)), key=len, reverse=True)
+
+
+def wilson_interval(hits: float, trials: float) -> tuple[float, float]:
+    """The 95% interval for a share."""
+    if not trials:
+        return 0.0, 1.0
+    z = 1.959964
+    centre, half = hits + z**2 / 2, z * np.sqrt(hits * (trials - hits) / trials + z**2 / 4)
+    return max(0.0, float((centre - half) / (trials + z**2))), min(1.0, float((centre + half) / (trials + z**2)))

@@ -1,0 +1,155 @@
+"""A LOINC release as the ranker sees it: each term's traits as numbers."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from catalogs.loinc import cues
+from catalogs.loinc.arrays import Array, factorize
+from catalogs.loinc.index import LoincIndex
+from catalogs.loinc.lexicon import commonness
+from catalogs.loinc.spelling import Speller
+from catalogs.loinc.units import read_unit
+from predictions.engine.checks import CHECKS, VerdictTable
+from predictions.engine.records import EXCLUDED
+
+# The values that are common enough for the ranker to learn something about each.
+_MARKED = {
+    "property": "PrThr MCnc ACnc SCnc Titr Prid NFr Susc NCnc Find SRto Imp MRto MCnt MRat CCnc Type Ratio MFr SRat Naric "
+    "CCnt Time Num Arb VFr ID RelACnc ThreshNum Mass",
+    "scale": "Qn Ord SemiQn Nom OrdQn Doc Nar",
+    "time": "Pt 24H",
+    "system": "Ser Ser/Plas Urine Bld XXX Bld/Tiss Plas PPP Ser/Plas/Bld ^Patient",
+    "loinc_class": "MICRO CHEM DRUG/TOX ALLERGY CHAL SERO HEM/BC ABXBACT CELLMARK MOLPATH BLDBK COAG PATH UA HLA DRUGDOSE "
+    "SPEC FERT MISC",
+}
+_MARKED_CUES = cues.METHOD | cues.QUALIFIER | cues.cues("specimen", "fluid csf stool arterial venous capillary tissue")
+
+
+def narrow(found: Sequence[int], kind: int) -> Array:
+    """Cues of one kind, shifted down to fit 64 bits."""
+    shift = (kind & -kind).bit_length() - 1
+    return np.array([(one & kind) >> shift for one in found], np.uint64)
+
+
+def spread(found: Sequence[int], kinds: int) -> Array:
+    """Cues as a column each."""
+    size = len(cues.BITS) // 8 + 1
+    packed = np.frombuffer(b"".join(one.to_bytes(size, "little") for one in found), np.uint8).reshape(-1, size)
+    return np.unpackbits(packed, axis=1, bitorder="little")[:, [b for b in range(len(cues.BITS)) if kinds >> b & 1]]
+
+
+class Catalog:
+    """Arrays over the suggestable terms, in the index's order."""
+
+    def __init__(self, index: LoincIndex) -> None:
+        self.index = index
+        self.size = index.suggestable
+        self.codes = index.column("code")[: self.size]
+        self.lexicon = index.lexicon
+        self.speller = Speller(self.lexicon)
+        self.verdicts = {check.id: VerdictTable(check, index) for check in CHECKS}
+        self.axes = {name: factorize(index.column(name)[: self.size]) for name in (*_MARKED, "method", "component")}
+        self.commonness = commonness(index.rank[: self.size])
+
+        self.by_text = sparse.vstack([self.lexicon.by_word, self.lexicon.by_synonym, self.lexicon.by_gram], "csr")
+        # The specimen picks among an analyte's terms; it must not pick the analyte.
+        self.retrieval_weight = self.lexicon.weight.copy()
+        for word in cues.words_for(cues.SPECIMEN | cues.SCALE | cues.TIME):
+            self.retrieval_weight[self.lexicon.number.get(word, 0)] *= 0.45
+        analyte = self.lexicon.analyte
+        self.members = np.argsort(analyte, kind="stable")
+        self.member_starts = np.append(0, np.cumsum(np.bincount(analyte)))
+        self.specimens = self._per("system", lambda names: narrow([*map(cues.system_cues, names)], cues.SPECIMEN))
+        self.methods = self._per("method", lambda names: narrow([*map(cues.method_cues, names)], cues.METHOD))
+        qualifiers = [cues.component_cues(name) for name in self.axes["component"][1]]
+        self.qualifiers = narrow(qualifiers, cues.QUALIFIER)[self.axes["component"][0]]
+        self.has_challenge = self.lexicon.fields["challenge"][:, 0] > 0
+        self.unit_of_term, examples = factorize(index.column("example_units")[: self.size])
+        self._example_units = [read_unit(example) for example in examples]
+        self.unit_fit = lru_cache(maxsize=5_000)(self._unit_fit)
+        self.label_axis = cache(self._label_axis)
+        self.family = np.append(
+            self._per("component", lambda names: factorize([n.partition(" ")[0] for n in names])[0]), [-1, -2]
+        )
+        self.marks = self._marks(qualifiers)
+        self.measures = self._measures()
+
+    def axis(self, *names: str) -> Array:
+        """A number for each term that is the same where these axes are."""
+        combined = np.zeros(self.size, np.int64)
+        for name in names:
+            combined = combined * len(self.axes[name][1]) + self.axes[name][0]
+        return np.unique(combined, return_inverse=True)[1]
+
+    def _label_axis(self, names: tuple[str, ...]) -> Array:
+        """As `axis`, with a number of their own for the two labels that follow the terms: EXCLUDED and no label."""
+        numbers = np.arange(self.size) if len(names) > 5 and "component" in names else self.axis(*names)
+        return np.append(numbers, numbers.max() + np.array([1, 2]))
+
+    def label(self, number: int) -> str:
+        return self.codes[number] if number < self.size else EXCLUDED
+
+    def number(self, label: str, otherwise: int) -> int:
+        """The inverse of `label`, for those that can be suggested."""
+        place = self.index.position.get(label, self.size)
+        return place if place < self.size or label == EXCLUDED else otherwise
+
+    def _per(self, axis: str, compute: Callable[[list[str]], Array]) -> Array:
+        numbers, values = self.axes[axis]
+        return np.asarray(compute(values)[numbers])
+
+    def _unit_fit(self, spellings: frozenset[Hashable], dimensions: frozenset[Hashable]) -> Array:
+        """Against each example unit: 2 the same unit, 1 the same dimension, -1 another, 0 nothing to compare."""
+        return np.array(
+            [
+                2
+                if spellings & unit.spellings
+                else 1
+                if dimensions & unit.dimensions
+                else -bool(dimensions and unit.dimensions)
+                for unit in self._example_units
+            ],
+            np.int8,
+        )
+
+    def _marks(self, qualifiers: list[int]) -> Array:
+        marks = []
+        for axis, marked in _MARKED.items():
+            numbers, values = self.axes[axis]
+            families = np.array([re.split(r"\.(?=[A-Z]{3})", value)[0] for value in values])
+            marks.append((families[:, None] == np.array(marked.split()))[numbers])
+        found = spread(qualifiers, _MARKED_CUES)[self.axes["component"][0]]
+        found |= self._per("method", lambda names: spread([*map(cues.method_cues, names)], _MARKED_CUES))
+        found |= self._per("system", lambda names: spread([*map(cues.system_cues, names)], _MARKED_CUES))
+        return np.hstack([*marks, found]).astype(np.uint8)
+
+    def _measures(self) -> Array:
+        fields = self.lexicon.fields
+        columns = [
+            self.commonness,
+            self.commonness > 0,
+            np.log10([int(code[:-2]) + 500 for code in self.codes]) - 4,
+            self._per("method", lambda names: np.array(names) != ""),
+            self._per("system", lambda names: np.char.find(names, "^") >= 0),
+            self._per("component", lambda names: np.char.find(names, "+") >= 0),
+            self.has_challenge,
+            fields["divisor"][:, 0] > 0,
+            (fields["core"] > 0).sum(axis=1) / 4,
+            (fields["long"] > 0).sum(axis=1) / 4,
+            (fields["related"] == self.lexicon.number.get("universallaborders", -1)).any(axis=1),
+        ]
+        for siblings in (("component",), ("component", "system"), ("component", "system", "property")):
+            group = self.axis(*siblings)
+            best = np.zeros(group.max() + 1, np.float32)
+            np.maximum.at(best, group, self.commonness)
+            columns += [best[group], best[group] == self.commonness, np.log(np.bincount(group))[group] / 3]
+        return np.column_stack(columns).astype(np.float32)
+
+
+@lru_cache(maxsize=2)
+def catalog_of(index: LoincIndex) -> Catalog:
+    return Catalog(index)

@@ -1,0 +1,51 @@
+"""Splitting a history so that each part can stand in for new rows."""
+
+import hashlib
+
+import numpy as np
+
+from catalogs.loinc.arrays import Array
+from predictions.engine.batches import in_batches
+from predictions.engine.catalog import Catalog
+from predictions.engine.features import Evidence, gather
+from predictions.engine.memory import History, Memory
+from predictions.engine.reading import Reading
+
+FOLDS = 5
+HELD_OUT = 0  # the fold that nothing is fitted on before it is scored
+WHOLE_NAMES, WHOLE_CODES = 0.15, 0.15
+
+
+def fingerprint(*parts: str) -> int:
+    """The same number for the same text, in every process and version."""
+    return int.from_bytes(hashlib.blake2b("\x1f".join(parts).encode(errors="replace"), digest_size=8).digest())
+
+
+def lot(*parts: str) -> float:
+    return fingerprint(*parts) / 2**64
+
+
+def fold_of(reading: Reading) -> int:
+    """Most rows go singly, as new panels of known tests arrive. Some names and local codes go whole, as new tests do."""
+    row, name = reading.row, reading.term.key
+    if lot("name", row.site, name) < WHOLE_NAMES:
+        return fingerprint(row.site, name) % FOLDS
+    if row.code and lot("code", row.site, row.code) < WHOLE_CODES:
+        return fingerprint(row.site, row.code) % FOLDS
+    return fingerprint(row.site, name, reading.unit_key, reading.panel.key, reading.specimen.key) % FOLDS
+
+
+def repeats(history: History) -> Array:
+    """For each mapping, how many the same test has."""
+    _, test, counts = np.unique(history.encoded.key("test"), return_inverse=True, return_counts=True)
+    return np.asarray(counts[test])
+
+
+def evidence_for(catalog: Catalog, asked: History, known: History | None) -> Evidence:
+    """For mappings treated as new rows, from another part of the history."""
+    memory = Memory(catalog, known) if known and len(known.labels) else None
+
+    def of_batch(part: slice) -> Evidence:
+        return gather(catalog, asked.readings[part].tolist(), memory, asked.encoded.take(part)).halved()
+
+    return Evidence.join(list(in_batches(of_batch, len(asked.labels))))

@@ -1,0 +1,100 @@
+"""The ranker: fitted weights that turn a row's evidence into a probability for each candidate."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+import numpy as np
+
+from catalogs.loinc.arrays import Array, Arrays, load_arrays, nest, nested, pack_texts, save_arrays, unpack_texts
+from predictions.engine import network
+from predictions.engine.catalog import Catalog
+from predictions.engine.features import EXCLUDED_PLACE, PLACES, UNLISTED_PLACE, Evidence
+
+SHIPPED = Path(__file__).with_name("ranker.npz")
+# Changes with the features: weights fitted for one set mean nothing for another.
+VERSION = "ranker 1"
+ABSENT = -60.0
+
+
+@dataclass(frozen=True)
+class Ranker:
+    members: Sequence[Arrays]  # networks whose probabilities are averaged
+    usage: dict[str, float]  # for a code, the share of the fitted laboratories that use it
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> Self:
+        return cls.from_arrays(load_arrays(path or SHIPPED, VERSION))
+
+    def save(self, file: IO[bytes]) -> None:
+        save_arrays(file, self.to_arrays(), VERSION, compress=True)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        members = [nested(f"member{number}", arrays) for number in range(int(arrays["members"]))]
+        usage = dict(zip(unpack_texts(arrays["usage.codes"]), arrays["usage.shares"].tolist(), strict=True))
+        return cls([{name: array.astype(np.float32) for name, array in member.items()} for member in members], usage)
+
+    def to_arrays(self) -> Arrays:
+        arrays = {
+            "members": np.array(len(self.members)),
+            "usage.codes": pack_texts(list(self.usage)),
+            "usage.shares": np.array(list(self.usage.values()), np.float16),
+        }
+        for number, member in enumerate(self.members):
+            arrays |= nest(f"member{number}", {name: array.astype(np.float16) for name, array in member.items()})
+        return arrays
+
+
+class Inputs:
+    """Lays out evidence as the network's blocks, adding what depends on the candidate alone."""
+
+    def __init__(self, catalog: Catalog, usage: dict[str, float]) -> None:
+        used = np.array([usage.get(code, 0) for code in catalog.codes], np.float32)
+        component = catalog.axes["component"][0]
+        most_used = np.zeros(component.max() + 1, np.float32)
+        np.maximum.at(most_used, component, used)
+        shares = np.column_stack(
+            [np.sqrt(used), np.sqrt(most_used[component]), (used == most_used[component]) & (used > 0)]
+        )
+        self._measures = np.pad(np.hstack([catalog.measures, shares], dtype=np.float32), ((0, 2), (0, 2)))
+        self._measures[catalog.size :, -2:] = np.eye(2)
+        self._marks = np.pad(catalog.marks, ((0, 2), (0, 0)))
+        # No fitted catalogue holds discouraged or panel codes, so their handicap is set and not learned.
+        unfit = sum(catalog.verdicts[check].conflicting_terms() for check in ("status", "result"))
+        self._handicap = np.pad(-3 * np.asarray(unfit, np.float32)[: catalog.size], (0, 2))
+
+    def offsets(self, evidence: Evidence) -> Array:
+        return np.where(evidence.present, self._handicap[evidence.labels], np.float32(ABSENT))
+
+    def blocks(self, evidence: Evidence) -> dict[str, Array]:
+        blocks = {
+            "pairs": evidence.pairs,
+            "rows": evidence.rows[:, None, :],
+            "measures": self._measures[evidence.labels],
+            "marks": self._marks[evidence.labels],
+            "conventions": evidence.conventions,
+            "precedents": evidence.precedents,
+        }
+        return {name: block.astype(np.float32, copy=False) for name, block in blocks.items() if block is not None}
+
+
+def rank(members: Sequence[Arrays], inputs: Inputs, evidence: Evidence) -> tuple[Array, Array]:
+    """Each place's probability, and the same when blind to how this test and its namesakes were mapped before."""
+    blocks, offsets = inputs.blocks(evidence), inputs.offsets(evidence)
+    precedents = blocks.pop("precedents", None)
+    informed, blind = np.zeros(offsets.shape), np.zeros(offsets.shape)
+    for weights in members:
+        first = network.first_layer(weights, blocks)
+        blind += network.probabilities(weights, first, offsets) / len(members)
+        if precedents is not None:
+            first += network.first_layer(weights, {"precedents": precedents})
+            informed += network.probabilities(weights, first, offsets) / len(members)
+    return blind if precedents is None else informed, blind
+
+
+def places_of(evidence: Evidence, labels: Array) -> Array:
+    """Where each row's label stands among its candidates."""
+    found = (evidence.labels == labels[:, None]) & evidence.present
+    return np.where(found.any(axis=1), found.argmax(axis=1), UNLISTED_PLACE)

@@ -1,0 +1,131 @@
+"""Asking the ranker, precedent and the published models about some rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from catalogs.loinc.arrays import Array
+from predictions.engine.catalog import Catalog
+from predictions.engine.doubt import doubt, explanations
+from predictions.engine.features import EXCLUDED_PLACE, UNLISTED_PLACE, Evidence, gather
+from predictions.engine.lanes import ABSTAINS, VOTERS, Opinions
+from predictions.engine.memory import Encoded, Memory
+from predictions.engine.model import Model
+from predictions.engine.ranker import Inputs, Ranker, places_of, rank
+from predictions.engine.reading import Reading
+
+SHOWN = 10
+# Among many sibling codes the best one may be less likely than EXCLUDED while the row is still likelier a test.
+EXCLUDE_FROM = 0.4
+DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on the same test when the ranker differs
+PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
+
+
+class Voters:
+    def __init__(self, catalog: Catalog, ranker: Ranker, model: Model, memory: Memory | None) -> None:
+        self._catalog, self._ranker, self._model, self._memory = catalog, ranker, model, memory
+        self._inputs = Inputs(catalog, ranker.usage)
+
+    def consider(self, readings: Sequence[Reading]) -> Opinions:
+        catalog, memory, rows = self._catalog, self._memory, np.arange(len(readings))
+        encoded = Encoded.of(readings) if memory else None
+        evidence = gather(catalog, readings, memory, encoded)
+        proven = np.array([reading.row.site in self._model.sites for reading in readings])
+        chances, blind = self._rank(evidence, proven)
+        votes = np.full((len(readings), len(VOTERS)), ABSTAINS)
+        votes[:, 0] = evidence.labels[rows, _leading(chances, evidence.present)]
+        doubts, new_code = np.zeros(len(readings)), np.zeros(len(readings), bool)
+        if memory and encoded:
+            decided = memory.decided(encoded)
+            votes[:, 1] = np.where(decided >= 0, decided, _precedent(memory, encoded, evidence))
+            new_code = memory.under_new_code(encoded)
+            chances, doubts = self._allow_for_errors(evidence, chances, blind, decided)
+            chances = _follow_decisions(evidence, chances, decided)
+
+        place = _leading(chances, evidence.present)
+        suggestion = np.where(
+            evidence.present[:, 0] | (chances[:, EXCLUDED_PLACE] > EXCLUDE_FROM), evidence.labels[rows, place], ABSTAINS
+        )
+        doubts = np.where(suggestion == votes[:, 0], doubts, 0)
+        self._add_published_votes(readings, suggestion, votes)
+        coded = np.where(evidence.present, chances, 0)[:, :EXCLUDED_PLACE]
+        best = np.argsort(-coded, axis=1, kind="stable")[:, :SHOWN]
+        return Opinions(
+            suggestion=suggestion,
+            excluded=suggestion == catalog.size,
+            probability=chances[rows, place] / (1 - doubts),
+            doubt=doubts,
+            candidates=np.take_along_axis(evidence.labels, best, axis=1),
+            chances=np.take_along_axis(coded, best, axis=1),
+            votes=votes,
+            conflicts=self._conflicts(readings, suggestion),
+            new_code=new_code,
+            proven=proven,
+        )
+
+    def _rank(self, evidence: Evidence, proven: Array) -> tuple[Array, Array]:
+        """One site's conventions must not be pressed on another, so a new site gets the shipped weights."""
+        chances, blind = np.empty(evidence.labels.shape), np.empty(evidence.labels.shape)
+        for ranker, rows in ((self._model.adapted or self._ranker, proven), (self._ranker, ~proven)):
+            if rows.any():
+                chances[rows], blind[rows] = rank(
+                    ranker.members, self._inputs, evidence if rows.all() else evidence.take(rows)
+                )
+        return chances, blind
+
+    def _allow_for_errors(
+        self, evidence: Evidence, chances: Array, blind: Array, decided: Array
+    ) -> tuple[Array, Array]:
+        """Take from the leading code what it owes to precedent, as far as that precedent is in doubt."""
+        rows, place = np.arange(len(chances)), _leading(chances, evidence.present)
+        error_rate = self._model.report.error_rate * np.where(decided == evidence.labels[rows, place], PERSON_ERROR, 1)
+        owed = np.maximum(chances[rows, place] - blind[rows, place], 0) / (1.001 - blind[rows, place])
+        doubts = np.minimum(owed / chances[rows, place], 1) * doubt(
+            *explanations(self._catalog, evidence.labels, blind, place), error_rate
+        )
+        doubts[place >= EXCLUDED_PLACE] = 0
+        others = blind.copy()
+        others[rows, place] = 0
+        moved = doubts * chances[rows, place]
+        chances = chances + others * (moved / others.sum(axis=1))[:, None]
+        chances[rows, place] -= moved
+        return chances, doubts
+
+    def _add_published_votes(self, readings: Sequence[Reading], suggestion: Array, votes: Array) -> None:
+        if not (ensemble := self._model.ensemble):
+            return
+        catalog, known = self._catalog, set(ensemble.classes)
+        rows = [
+            row for row, label in enumerate(suggestion.tolist()) if label != ABSTAINS and catalog.label(label) in known
+        ]
+        for voter, ballots in ensemble.vote([readings[row].row for row in rows]).items() if rows else ():
+            votes[rows, VOTERS.index(voter)] = [catalog.number(label, ABSTAINS) for label in ballots.labels.tolist()]
+
+    def _conflicts(self, readings: Sequence[Reading], suggestion: Array) -> Array:
+        coded = (suggestion >= 0) & (suggestion < self._catalog.size)
+        rows, terms = np.arange(len(readings)), suggestion * coded
+        signs = [table.for_rows(readings)[rows, table.fact_of_term[terms]] for table in self._catalog.verdicts.values()]
+        return np.asarray((np.column_stack(signs) < 0) & coded[:, None])
+
+
+def _leading(chances: Array, present: Array) -> Array:
+    eligible = (chances * present)[:, :UNLISTED_PLACE]
+    eligible[:, EXCLUDED_PLACE] *= eligible[:, EXCLUDED_PLACE] > EXCLUDE_FROM
+    return np.asarray(eligible.argmax(axis=1))
+
+
+def _precedent(memory: Memory, encoded: Encoded, evidence: Evidence) -> Array:
+    """The label most often given to the same test, or failing that to the same name, unit and specimen."""
+    votes = np.full(len(evidence.labels), ABSTAINS)
+    for key in ("named", "test"):
+        counts = memory.count(key, encoded, evidence.labels)[0] * evidence.present
+        votes = np.where(counts.any(axis=1), evidence.labels[np.arange(len(votes)), counts.argmax(axis=1)], votes)
+    return votes
+
+
+def _follow_decisions(evidence: Evidence, chances: Array, decided: Array) -> Array:
+    place = places_of(evidence, decided)
+    rows = np.flatnonzero((place != UNLISTED_PLACE) & (place != _leading(chances, evidence.present)))
+    chances[rows] *= 1 - DECISION_SHARE
+    chances[rows, place[rows]] += DECISION_SHARE
+    return chances
