@@ -72,7 +72,8 @@ def _match_words(postings: Postings, field: str, typed: list[str]) -> list[Array
     typed = [word for word in typed if word not in _FILLERS] or typed
     matches = [_match_word(postings, field, word) for word in typed]
     for start, end, joined in phrases(typed):
-        for reading in [*shorthand().get(joined, []), *([[joined]] if end - start > 1 else [])]:
+        is_one_word = end - start > 1 and postings.equal_to(f"{field}:{joined}")  # "hb a1c"
+        for reading in [*shorthand().get(joined, []), *([[joined]] if is_one_word else [])]:
             match = _match_phrase(postings, field, reading)
             # Each typed word of the phrase counts as matched, and they share what is left.
             share = np.minimum(match, NAMES_IT + (match - NAMES_IT) / (end - start))
