@@ -42,9 +42,9 @@ class Bench:
 
     def suggest(self, source: Path, *more: str | Path) -> tuple[float, float]:
         """The batch command's seconds and peak megabytes."""
-        command = [sys.executable, ROOT / "manage.py", "suggest", source, "--loinc", self.release, "--verbosity", "0"]
+        options = ("--loinc", self.release, "--output", self.scratch / "out.csv", "--verbosity", "0", *more)
         started = time.perf_counter()
-        with subprocess.Popen([*command, "--output", self.scratch / "out.csv", *more]) as child:
+        with subprocess.Popen([sys.executable, ROOT / "manage.py", "suggest", source, *options]) as child:
             _, status, usage = os.wait4(child.pid, 0)
         if status:
             sys.exit("The suggest command failed.")

@@ -54,7 +54,7 @@ def mistype(text: str, dice: Random) -> str:
         return text
     word = dice.choice(long_words)
     at = dice.randrange(word.start() + 2, word.end() - 1)
-    first, second = text[at : at + 2]
+    first, second = text[at], text[at + 1]
     return text[:at] + dice.choice([second, first + first + second, second + first]) + text[at + 2 :]
 
 

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 from review.demo.sites import Habits, Line, catalogue, offered_tests, with_wrong_mappings
 
-HOSPITAL = Habits("Example General Hospital", most_panels=6)
-CANCER_CENTER = Habits("Example Cancer Center", states_specimen=False, capitals=True, width=18)
-NORTHERN_LAB = Habits("Example Northern Lab", si_units=True, most_panels=5)
-NEW_CLINIC = Habits("Example Family Clinic", states_specimen=False, width=14, typos=0.3, most_panels=1)
+HOSPITAL = Habits("Example Hospital", most_panels=6)
+CANCER_CENTER = Habits("Example Oncology", states_specimen=False, capitals=True, width=18)
+NORTHERN_LAB = Habits("Example SI Lab", si_units=True, most_panels=5)
+NEW_CLINIC = Habits("Example Clinic", states_specimen=False, width=14, typos=0.3, most_panels=1)
 
 WRONG_SHARE = 0.02
 NEW_TEST_SHARE = 0.06  # tests that no site has mapped before
 
 # Term, unit, panel and specimen of rows that no suggestion can settle.
+PUZZLE_CODE = "X"  # how their local codes start
 PUZZLES = (
     ("Ferritin", "U/L", "Iron Studies", "Serum"),
     ("Haptoglobin", "mg/dL", "Anemia Profile", "Urine"),
@@ -41,5 +42,7 @@ def made_up_months(dice: Random) -> Months:
     for line in catalogue(NEW_CLINIC, offered_tests(NEW_CLINIC), dice):
         dice.choice([months.last, months.new]).append(line)
     for number, puzzle in enumerate(PUZZLES, start=1):
-        months.new.append(Line(HOSPITAL.name, f"X{number:02}", *puzzle, dice.randrange(20, 900), "", "", "", ""))
+        months.new.append(
+            Line(HOSPITAL.name, f"{PUZZLE_CODE}{number:02}", *puzzle, dice.randrange(20, 900), "", "", "", "")
+        )
     return months._replace(history=with_wrong_mappings(months.history, WRONG_SHARE, dice))

@@ -110,9 +110,11 @@ def with_wrong_mappings(lines: Sequence[Line], share: float, dice: Random) -> li
 
 
 def as_csv(lines: Iterable[Line], *, labelled: bool) -> bytes:
-    columns = slice(None if labelled else -1)
+    end = None if labelled else -1
     text = io.StringIO()
-    csv.writer(text).writerows(row[columns] for row in (Line._fields, *lines))
+    writer = csv.writer(text)
+    writer.writerow(Line._fields[:end])
+    writer.writerows(list(line)[:end] for line in lines)
     return text.getvalue().encode()
 
 

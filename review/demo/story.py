@@ -1,4 +1,4 @@
-"""The demo installation: a mapped history, two weeks of review, and a new upload. All through the real services."""
+"""The demo installation: a mapped history, four weeks of review, and a new upload. All through the real services."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -19,22 +19,27 @@ from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
 from predictions.engine.records import Lane
-from predictions.models import Prediction, PredictionQuerySet
+from predictions.models import Prediction
 from review.demo.catalog import write_loinc_csv
-from review.demo.months import CANCER_CENTER, Months, made_up_months
+from review.demo.months import CANCER_CENTER, PUZZLE_CODE, Months, made_up_months
 from review.demo.sites import Line, as_csv
 from review.models import Note
+from review.queue import Queue
+from review.services.assignments import assign
 from review.services.decisions import Seen, accept_ready, decide
 from review.services.notes import add_note
 
 SEED = 1
-DAYS = 14
-NOTES = (
-    (Note.Kind.QUESTION, "Which specimen and method is this? The feed does not say."),
-    (Note.Kind.QUESTION, "Is this the unit that the analyser reports?"),
-    (Note.Kind.FLAG, "The candidates are close. A second opinion, please."),
-    (Note.Kind.COMMENT, "The site's catalogue lists this under more than one name."),
-)
+DAYS = 28
+ASSIGNED_ROWS, UNAPPROVED_ROWS = 25, 12
+
+# On some of the puzzles, by their term.
+NOTES = {
+    "Result 2": (Note.Kind.QUESTION, "Which test is this? Neither its name nor its panel says."),
+    "Ferritin": (Note.Kind.QUESTION, "Ferritin is not reported in U/L. Is the unit wrong, or the name?"),
+    "Haptoglobin": (Note.Kind.FLAG, "Urine, under an anemia profile. A second opinion, please."),
+    "Anion Gap": (Note.Kind.COMMENT, "A real test, but the demo's small catalog has no code for it."),
+}
 
 
 class DemoError(Exception):
@@ -59,19 +64,20 @@ def load_demo(say: Callable[[str], None]) -> None:
     _date_new_actions(start)
     _run_jobs()
 
-    say("Replaying two weeks of review")
+    say("Replaying four weeks of review")
     site = Site.objects.get(name=CANCER_CENTER.name)
     set_second_approval(user=users[Role.ADMIN], site=site, required=True)
     _review(users[Role.TERMINOLOGIST], reviewed, months, start, dice)
     waiting = SourceTerm.objects.awaiting_approval().order_by("pk").values_list("pk", "version")
-    approve_mappings(user=users[Role.QA], versions=dict(list(waiting)[:-12]))
+    approve_mappings(user=users[Role.QA], versions=dict(list(waiting)[:-UNAPPROVED_ROWS]))
 
     say("Suggesting codes for a new upload")
     new = _upload(users[Role.TERMINOLOGIST], "this month's new rows.csv", months.new, labelled=False)
     _run_jobs()
-    doubtful = _suggestions(new).filter(lane=Lane.TRIAGE).exclude(suggestion__in=[EXCLUDED, ""])
-    for (kind, text), shown in zip(NOTES, dice.sample(list(doubtful), len(NOTES)), strict=True):
-        add_note(user=users[Role.TERMINOLOGIST], kind=kind, source_term_ids=[shown.source_term_id], text=text)
+    for name, (kind, text) in NOTES.items():
+        puzzle = SourceTerm.objects.get(term=name, code__startswith=PUZZLE_CODE)
+        add_note(user=users[Role.TERMINOLOGIST], kind=kind, source_term_ids=[puzzle.pk], text=text)
+    assign(queue=Queue(users[Role.QA], site=site, upload=new), assignee=users[Role.ADMIN], limit=ASSIGNED_ROWS)
 
 
 def _new_user(role: Role) -> User:
@@ -91,17 +97,14 @@ def _run_jobs() -> None:
             raise DemoError(job.message)
 
 
-def _suggestions(upload: Upload) -> PredictionQuerySet:
-    rows = SourceTerm.objects.open().in_upload(upload)
-    return Prediction.objects.current().filter(source_term__in=rows).select_related("source_term__site").order_by("pk")
-
-
 def _review(user: User, upload: Upload, months: Months, start: datetime, dice: Random) -> None:
     """Decide the upload as someone who knows the right codes: sound ready rows in bulk, and the others singly."""
     right = {(line.site, line.code): line.loinc for line in months.last}
     days: list[list[Prediction]] = [[] for _ in range(DAYS)]
-    for shown in _suggestions(upload):
-        dice.choices(days, [1 + day % 4 for day in range(DAYS)])[0].append(shown)
+    effort = [dice.uniform(1, 3) for _ in days]
+    current = Prediction.objects.current().filter(source_term__in=SourceTerm.objects.in_upload(upload))
+    for shown in current.select_related("source_term__site").order_by("source_term"):
+        dice.choices(days, effort)[0].append(shown)
     for day, suggestions in enumerate(days, start=1):
         ready = []
         for shown in suggestions:
