@@ -23,7 +23,7 @@ install_requirements() {
     for file in "$@"; do
         if ! cmp -s "$root/$file" "$venv/$file"; then
             echo "Installing $file into $venv. This takes a minute or two, once." >&2
-            "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$root/$file"
+            "$venv/bin/python" -m pip install --quiet --quiet --disable-pip-version-check --requirement "$root/$file"
             cp "$root/$file" "$venv/$file"
         fi
     done

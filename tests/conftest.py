@@ -3,6 +3,8 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from django.core.management import call_command
+from django.db import connection
 from django.test import Client
 
 from mapping_workbench.accounts.models import Role, User
@@ -101,3 +103,12 @@ def run_jobs(db):
         return jobs
 
     return run
+
+
+@pytest.fixture
+def transactional_db(transactional_db):
+    """As pytest-django's, but quick to empty: SQLite would check each deleted row against unindexed foreign keys."""
+    yield
+    if connection.vendor == "sqlite":
+        with connection.constraint_checks_disabled():
+            call_command("flush", interactive=False, verbosity=0, inhibit_post_migrate=True)

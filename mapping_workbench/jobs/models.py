@@ -62,6 +62,8 @@ class Job(models.Model):
 
 
 ACTIVE_STATES = (Job.State.QUEUED, Job.State.RUNNING)
+# Finished jobs that nobody asked for and no page looks up. There is one for every few decisions.
+ROUTINE = models.Q(state=Job.State.DONE, subject="", created_by=None)
 
 
 class Worker(models.Model):

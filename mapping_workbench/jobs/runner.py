@@ -66,7 +66,9 @@ def repeating(action: Callable[[], object], *, seconds: float) -> Iterator[None]
             finally:
                 connection.close()
 
-    threading.Thread(target=repeat, daemon=True).start()
+    # Inside a transaction nobody can see the job, and on SQLite the thread would only wait for the lock.
+    if not connection.in_atomic_block:
+        threading.Thread(target=repeat, daemon=True).start()
     try:
         yield
     finally:

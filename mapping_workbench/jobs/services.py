@@ -10,14 +10,14 @@ from django.utils import timezone
 
 from mapping_workbench.accounts.models import User
 from mapping_workbench.celery import app
-from mapping_workbench.jobs.models import SILENCE, Job
+from mapping_workbench.jobs.models import ROUTINE, SILENCE, Job
 from mapping_workbench.jobs.registry import KINDS
 
 logger = logging.getLogger(__name__)
 
 RUN_TASK = "jobs.run"
 MAX_ATTEMPTS = 3
-KEEP_ROUTINE_JOBS = timedelta(days=7)
+KEEP_ROUTINE_JOBS = timedelta(hours=1)
 
 
 def enqueue(kind: str, *, user: User | None = None, subject: str = "", coalesce: bool = False, **arguments: Any) -> Job:
@@ -64,9 +64,7 @@ def sweep(*, silence: timedelta = SILENCE) -> None:
     for job in silent.filter(state=Job.State.QUEUED).order_by("id"):
         Job.objects.filter(pk=job.pk).update(heartbeat_at=now)
         _wake_worker(job)
-    Job.objects.filter(
-        state=Job.State.DONE, subject="", created_by=None, finished_at__lt=now - KEEP_ROUTINE_JOBS
-    ).delete()
+    Job.objects.filter(ROUTINE, finished_at__lt=now - KEEP_ROUTINE_JOBS).delete()
 
 
 def _wake_worker(job: Job) -> None:

@@ -9,7 +9,7 @@ from rest_framework.serializers import ModelSerializer
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.jobs import services
-from mapping_workbench.jobs.models import Job, Worker
+from mapping_workbench.jobs.models import ROUTINE, Job, Worker
 
 PAGE_SIZE = 50
 
@@ -17,7 +17,8 @@ PAGE_SIZE = 50
 @allow(Role.VIEWER)
 @require_safe
 def job_list(request: SignedInRequest) -> HttpResponse:
-    page = Paginator(Job.objects.select_related("created_by"), PAGE_SIZE).get_page(request.GET.get("page"))
+    jobs = Job.objects.exclude(ROUTINE).select_related("created_by")
+    page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "jobs/list.html", {"page": page, "unserved_queues": Worker.unserved_queues()})
 
 

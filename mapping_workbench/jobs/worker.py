@@ -1,6 +1,7 @@
 """A Celery worker, and the rounds that it makes beside its jobs."""
 
 import socket
+import warnings
 from collections.abc import Sequence
 
 from django.utils import timezone
@@ -15,6 +16,8 @@ from mapping_workbench.jobs.services import sweep
 def work(queues: Sequence[str]) -> None:
     # A second by default, and as a transport option it is passed on to SQLAlchemy, which refuses it.
     embedded_broker.Transport.polling_interval = 0.2
+    # Celery's long warning to root would push the launcher's link off the screen. Messages are JSON, never pickle.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     _make_rounds(queues)
     with repeating(lambda: _make_rounds(queues), seconds=HEARTBEAT_SECONDS):
         # The engine uses every core by itself, so a worker needs no pool.

@@ -17,6 +17,8 @@ from predictions.services.inputs import live_model, read_history, require_index,
 from predictions.services.storing import prune_predictions, store_predictions
 
 STAGE = "Suggesting codes"
+# Comparing each changed row with each open one grows with their product; predicting them all does not.
+MOST_TO_COMPARE = 20_000
 
 
 def predict_open_rows(progress: Progress, *, upload_id: int | None = None) -> int:
@@ -37,10 +39,11 @@ def predict_like_rows(progress: Progress) -> int:
     for batch in batches(action_ids):
         changes = MappingChange.objects.filter(action__in=batch)
         changed |= _rows(SourceTerm.with_hidden.filter(pk__in=changes.values("source_term")))
-    open_rows = _rows(SourceTerm.objects.open().by_volume()) if changed else {}
-    like = set(like_rows(list(open_rows.values()), list(changed.values()))) if open_rows else set()
-    affected = {pk: row for place, (pk, row) in enumerate(open_rows.items()) if place in like or pk in changed}
-    count = _predict(affected, progress)
+    rows = _rows(SourceTerm.objects.open().by_volume()) if changed else {}
+    if rows and len(changed) <= MOST_TO_COMPARE:
+        like = set(like_rows(list(rows.values()), list(changed.values())))
+        rows = {pk: row for place, (pk, row) in enumerate(rows.items()) if place in like or pk in changed}
+    count = _predict(rows, progress)
     for batch in batches(action_ids):
         UnlearnedAction.objects.filter(pk__in=batch).delete()
     return count

@@ -13,7 +13,13 @@ from tests.support.product import wait_for_jobs
 
 def test_a_page_follows_a_job_that_a_worker_takes_over_from_a_dead_one(page_for):
     job = Job.objects.create(
-        kind=LEARN, title="Learning", queue="predict", state=Job.State.RUNNING, attempts=1, stage="Half way"
+        kind=LEARN,
+        title="Learning",
+        subject="a page",
+        queue="predict",
+        state=Job.State.RUNNING,
+        attempts=1,
+        stage="Half way",
     )
     page = page_for("viewer")
     page.goto("/jobs/")
