@@ -1,9 +1,9 @@
 """The jobs. Each imports the engine only when it runs, so that pages and commands start without it."""
 
 from catalogs.models import LoincRelease
+from catalogs.progress import Progress
 from mapping_workbench.jobs.models import Queue
 from mapping_workbench.jobs.registry import job_kind
-from predictions.engine.records import Progress
 from predictions.models import ModelVersion
 from predictions.services.schedule import LEARN, PREDICT, TRAIN, changes_until_training, request_training
 

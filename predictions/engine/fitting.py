@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from catalogs.loinc.arrays import Array, Arrays
 from catalogs.loinc.index import LoincIndex
+from catalogs.progress import Progress, no_progress
 from predictions.engine import network
 from predictions.engine.batches import cores
 from predictions.engine.catalog import catalog_of
@@ -22,7 +23,7 @@ from predictions.engine.folds import evidence_for, lot
 from predictions.engine.memory import History
 from predictions.engine.paraphrase import Paraphraser
 from predictions.engine.ranker import Inputs, Ranker, places_of
-from predictions.engine.records import Example, Progress, no_progress
+from predictions.engine.records import Example
 
 MEMBERS, STEPS, BATCH, RATE = 3, 900, 80, 4e-3
 # Laboratories differ most in what they do with rows and codes of a given sort, so those weights are held tightest.

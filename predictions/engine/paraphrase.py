@@ -43,13 +43,15 @@ class Paraphraser:
             for name in names.split()[:1]
             if " " not in names
         }
+        rank = np.where(index.rank > 0, index.rank, UNRANKED)[: index.suggestable]
+        components, systems = index.column("component"), index.column("system")
+        self._usual_system = {components[place]: systems[place] for place in np.argsort(-rank).tolist()}
+        # A catalogue lists rare tests as well as common ones, so the fall-off is gentler than that of result volumes.
+        self._chances = (1 / (rank + 300.0)).tolist()
         self._shorthand: dict[str, list[str]] = defaultdict(list, definitions("shorthand.txt"))
 
     def examples(self, count: int) -> list[Example]:
-        rank = self._index.rank[: self._index.suggestable]
-        # A catalogue lists rare tests as well as common ones, so the fall-off is gentler than that of result volumes.
-        chances = (np.where(rank > 0, rank, UNRANKED) + 300.0) ** -1.0
-        places = self._random.choices(range(len(rank)), weights=chances.tolist(), k=count)
+        places = self._random.choices(range(len(self._chances)), weights=self._chances, k=count)
         return [self._example(self._index.term_at(place)) for place in places]
 
     def _happens(self, chance: float) -> bool:
@@ -58,7 +60,10 @@ class Paraphraser:
     def _example(self, term: Term) -> Example:
         name = self._name(term)
         fields = {"term": [name], "panel": self._panel(term, name), "specimen": []}
-        if self._happens(0.03):
+        if self._happens(0.04):
+            # A test that LOINC lacks, or a name that no one could read: its code will not be among the candidates.
+            fields["term"], fields["panel"] = ["".join(self._random.sample(name, min(len(name), 12)))], []
+        elif self._happens(0.03):
             fields["term"], fields["panel"] = [self._random.choice(["Result", "Results", "Test Result"])], [name]
         elif len(parts := name.split()) > 2 and self._happens(0.08):
             fields["term"], fields["panel"] = parts[len(parts) // 2 :], parts[: len(parts) // 2]
@@ -104,9 +109,10 @@ class Paraphraser:
         usual = term.system in ("Ser", "Plas", "Ser/Plas", "PPP", "Isolate", "Ser/Plas/Bld", "Bld/Tiss") or (
             term.system in ("Bld", "RBC") and term.loinc_class not in ("CHEM", "DRUG/TOX")
         )
+        commonest = term.system == self._usual_system[term.component]
         if specimens & cues.BLOODS and self._happens(0.25):
             details.append(("Blood", "specimen"))
-        if specimens and self._happens(0.2 if usual else 0.9):
+        if specimens and self._happens(0.2 if usual else 0.6 if commonest else 0.93):
             details.append((self._say(specimens), choice(["term", "term", "panel", "specimen"])))
         elif term.system in ("XXX", "Body fld") and self._happens(0.4):
             details.append(

@@ -1,17 +1,9 @@
 """What goes into the engine and what comes out."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
 EXCLUDED = "EXCLUDED"
-
-# Told the stage in plain words, the steps done and the steps in all.
-Progress = Callable[[str, int, int], None]
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """The progress report that nobody reads."""
 
 
 class Row(NamedTuple):
@@ -23,6 +15,11 @@ class Row(NamedTuple):
     specimen: str = ""
     site: str = ""
     code: str = ""  # the site's local code
+    results: tuple[tuple[str, float], ...] = ()  # what is known of its result values, such as ("median", 4.2)
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return self.term, self.unit, self.panel, self.specimen, self.site, self.code
 
 
 class Trust(StrEnum):

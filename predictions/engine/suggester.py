@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from catalogs.loinc.index import LoincIndex
+from catalogs.progress import Progress, no_progress
 from predictions.engine.batches import in_batches
 from predictions.engine.calibration import SHIPPED_WEIGHTS, calibrated
 from predictions.engine.catalog import catalog_of
@@ -14,7 +15,7 @@ from predictions.engine.memory import History, Memory
 from predictions.engine.model import Model
 from predictions.engine.ranker import Ranker
 from predictions.engine.reading import read_row
-from predictions.engine.records import Candidate, Example, Lane, Prediction, Progress, Reason, Row, no_progress
+from predictions.engine.records import Candidate, Example, Lane, Prediction, Reason, Row
 from predictions.engine.voting import Voters
 
 NOTEWORTHY_DOUBT = 0.02

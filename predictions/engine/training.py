@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from catalogs.loinc.arrays import Array
 from catalogs.loinc.index import LoincIndex
+from catalogs.progress import Progress, no_progress
 from predictions.engine.adaptation import adapt, estimate_error_rate
 from predictions.engine.batches import in_batches
 from predictions.engine.calibration import calibrated, choose_policy, fit_calibration, wilson_interval
@@ -22,7 +23,7 @@ from predictions.engine.memory import History, Memory
 from predictions.engine.model import DEFAULT_TARGET, Model, Report
 from predictions.engine.published.ensemble import Ensemble
 from predictions.engine.ranker import Ranker
-from predictions.engine.records import Example, Progress, Trust, no_progress
+from predictions.engine.records import Example, Trust
 from predictions.engine.voting import Voters
 
 FEWEST_OF_A_SITE = 100
@@ -108,7 +109,7 @@ def _learn_conventions(
 def _at_most(history: History, chosen: Array) -> Array:
     """The chosen rows with the lowest hashes, so that successive models are scored on much the same ones."""
     rows = np.flatnonzero(chosen)
-    hashes = np.array([fingerprint(*reading.row) for reading in history.readings[rows]], np.uint64)
+    hashes = np.array([fingerprint(*reading.row.identity) for reading in history.readings[rows]], np.uint64)
     return np.sort(rows[np.argsort(hashes)[:MOST_HELD_OUT]])
 
 
@@ -136,7 +137,7 @@ def _measure(catalog: Catalog, ranker: Ranker, model: Model, held_out: History, 
         note="" if len(ready) else _TOO_FEW,
     )
     suggestions = {
-        fingerprint(*reading.row): catalog.label(label) if label >= 0 else ""
+        fingerprint(*reading.row.identity): catalog.label(label) if label >= 0 else ""
         for reading, label in zip(held_out.readings, opinions.suggestion.tolist(), strict=True)
     }
     return replace(model, report=report, calibration=calibration, held_out=suggestions)
@@ -154,7 +155,7 @@ def compare(live: Model, challenger: Model, history: Sequence[Example]) -> Compa
     outcomes = [
         (live.held_out[key] == example.label, challenger.held_out[key] == example.label)
         for example in history
-        if (key := fingerprint(*example.row)) in live.held_out and key in challenger.held_out
+        if (key := fingerprint(*example.row.identity)) in live.held_out and key in challenger.held_out
     ]
     lost, won = outcomes.count((True, False)), outcomes.count((False, True))
     both = outcomes.count((True, True))

@@ -15,7 +15,8 @@ from catalogs.files.errors import FileError
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
 from catalogs.files.writer import csv_chunks
-from predictions.engine.records import Progress, Row
+from catalogs.progress import Progress
+from predictions.engine.records import Row
 
 # The flag that answers each of the reader's questions.
 FLAGS = {"columns": "column", "sheet": "sheet", "header_line": "header-line", "decimal": "decimal"}

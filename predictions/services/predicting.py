@@ -8,9 +8,10 @@ from django.utils import timezone
 
 from catalogs.bulk import BATCH, batches
 from catalogs.models import MappingChange, SourceTerm
+from catalogs.progress import Progress
 from catalogs.selectors import ROW_FIELDS
 from predictions.engine.likeness import group_key, like_rows
-from predictions.engine.records import Progress, Row
+from predictions.engine.records import Row
 from predictions.engine.suggester import Suggester
 from predictions.models import UnlearnedAction
 from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from catalogs.models import Action, LoincRelease
-from predictions.engine.records import Progress
+from catalogs.progress import Progress
 from predictions.engine.training import compare, train
 from predictions.models import ModelVersion, Policy
 from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker
