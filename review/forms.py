@@ -64,9 +64,18 @@ class QueueForm(forms.Form):
     min_confidence = forms.IntegerField(label="Confidence ≥", required=False, min_value=0, max_value=100)
     max_confidence = forms.IntegerField(label="Confidence ≤", required=False, min_value=0, max_value=100)
     min_volume = IdField(label="Volume ≥", required=False)
-    assignee = forms.ModelChoiceField(User.objects.all(), required=False, empty_label="—")
+    assignee = forms.ModelChoiceField(User.objects.all(), required=False, empty_label="Any")
     show = forms.ChoiceField(choices=Show.choices, required=False)
     sort = forms.ChoiceField(choices=Sort.choices, required=False)
+
+    def chosen(self) -> list[str]:
+        """The filters in force, in words."""
+        words = []
+        for name, value in self.cleaned_data.items():
+            labels = dict(getattr(self.fields[name], "choices", ())) if isinstance(value, str) else {}
+            if value not in (None, ""):
+                words.append(f"{self[name].label}: {labels.get(value, value)}")
+        return words
 
     def queue(self, user: User) -> Queue | None:
         """None if a filter is invalid: dropping that filter would offer rows that were not asked for."""

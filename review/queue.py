@@ -59,6 +59,14 @@ class Entry(NamedTuple):
     outcome: str = ""  # what was just done with it
 
 
+class Mate(NamedTuple):
+    """Another row of the group on screen."""
+
+    term: SourceTerm
+    prediction: Prediction
+    doubt: str  # why it may be another test after all, and so starts unticked; empty if there is no reason
+
+
 @dataclass(frozen=True)
 class Queue:
     user: User
@@ -104,10 +112,12 @@ class Queue:
     def lane_sizes(self) -> dict[str, int]:
         return dict(self.matching().order_by().values_list("shown__lane").annotate(size=Count("*")))
 
-    def group(self, prediction: Prediction) -> list[Prediction]:
+    def group(self, prediction: Prediction) -> list[Mate]:
         """The other open rows that are the same test, whatever the filters, unless they were set aside."""
         mates = self._in_groups([prediction.group_key]).exclude(source_term=prediction.source_term_id)
-        return list(mates.select_related("source_term").order_by("-source_term__count", "source_term")[: MAX_GROUP - 1])
+        mates = mates.select_related("source_term").defer("candidates", "votes", "explanation")
+        largest = mates.order_by("-source_term__count", "source_term")[: MAX_GROUP - 1]
+        return [Mate(mate.source_term, mate, _doubt(mate, prediction)) for mate in largest]
 
     def first_free(self, ids: list[int]) -> int | None:
         """The first of these rows that has not been decided, set aside or given to a colleague since it was listed."""
@@ -158,6 +168,14 @@ def editors() -> QuerySet[User]:
 
 def live_claims() -> QuerySet[Claim]:
     return Claim.objects.filter(expires_at__gt=timezone.now())
+
+
+def _doubt(mate: Prediction, leader: Prediction) -> str:
+    # One name under two local codes is often two tests, such as urine glucose by strip and by analyser.
+    code, leading_code = mate.source_term.code, leader.source_term.code
+    if code and leading_code:
+        return "" if code == leading_code else "another local code"
+    return "" if mate.suggestion == leader.suggestion else "another suggestion"
 
 
 def _predicted(terms: QuerySet[SourceTerm], at: datetime | None) -> QuerySet[SourceTerm]:

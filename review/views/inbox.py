@@ -31,13 +31,12 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         notes = notes.filter(resolved_at__isnull=not values["resolved"])
         notes = notes.filter(kind=values["kind"]) if values["kind"] else notes
         notes = notes.filter(source_term__site=values["site"]) if values["site"] else notes
+    newest = notes.order_by("-id").values_list("pk", flat=True)
     whole = Note.objects.select_related("author", "resolved_by", "source_term__site", "source_term__mapping")
     by_site = _open_questions().values_list("sourceterm__site", "sourceterm__site__name").order_by("sourceterm__site")
     context = {
         "form": form,
-        "page": page_of(
-            request, notes.order_by("-id").values_list("pk", flat=True), whole.annotate(size=Count("rows"))
-        ),
+        "page": page_of(request, newest, whole.annotate(size=Count("rows"))),
         "questions_by_site": by_site.annotate(Count("note", distinct=True)),
         "editable_sites": set(editable_sites(request.user).values_list("pk", flat=True)),
         "max_note_length": MAX_NOTE_LENGTH,

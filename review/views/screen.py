@@ -13,7 +13,6 @@ from catalogs.errors import CatalogError, ConflictError
 from catalogs.models import ExclusionReason, LoincRelease, SourceTerm
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
-from predictions.models import Prediction
 from review.evidence import engine_row
 from review.forms import MAX_NOTE_LENGTH, DecisionForm, LookupForm, NoteForm, OpenRowForm, QueueForm
 from review.lookup import search_for_row, step_to_sibling
@@ -29,7 +28,7 @@ SIBLING_KEYS = (
     ("m", "property", "Molar/mass"),
     ("u", "system", "Urine/serum"),
     ("t", "time", "24-hour"),
-    ("w", "method", "With/without method"),
+    ("w", "method", "Method"),
 )
 
 
@@ -130,13 +129,14 @@ def _move_on(
     request: SignedInRequest, place: Place, rows: list[Seen], receipt: Receipt, outcome: str = ""
 ) -> HttpResponse:
     """After rows are dealt with, what was split from their group comes next."""
-    prediction = Prediction.objects.current().filter(source_term=rows[0].source_term_id).first()
+    term = _term(rows[0].source_term_id)
+    prediction = term.predictions.current().first()
     done = {seen.source_term_id for seen in rows}
-    rest = [mate.source_term_id for mate in place.queue.group(prediction)] if prediction else []
+    rest = [mate.term.pk for mate in place.queue.group(prediction)] if prediction else []
     rest = [pk for pk in rest if pk not in done]
     if prediction and not rest:
         claims.release(request.user, [prediction.group_key])
-    finished = Entry(_term(rows[0].source_term_id), prediction, len(rows), outcome)
+    finished = Entry(term, prediction, len(rows), outcome)
     return advance(request, place, first=rest, finished=finished, receipt=receipt)
 
 

@@ -1,6 +1,7 @@
 // The list beside the row. Decided rows keep their place, so that the list never jumps and `k` can return to them.
 
 const KEPT_ABOVE = 100;
+const SHOWN_ABOVE = 3;
 
 const list = document.getElementById("entries");
 const left = document.getElementById("left");
@@ -13,8 +14,7 @@ export function moveCursor(entry) {
   list.querySelector("[aria-current]")?.removeAttribute("aria-current");
   cursor = entry;
   entry?.firstElementChild.setAttribute("aria-current", "true");
-  (entry?.nextElementSibling?.nextElementSibling ?? entry)?.scrollIntoView({ block: "nearest" });
-  entry?.scrollIntoView({ block: "nearest" });
+  if (entry) list.scrollTop = entry.offsetTop - SHOWN_ABOVE * entry.offsetHeight;
 }
 
 export function returnCursorTo(id) {

@@ -25,9 +25,13 @@ function refresh() {
   const size = 1 + groupBoxes().filter((box) => box.checked).length;
   Object.assign($("#choice-size"), { hidden: size === 1, textContent: `for ${size} rows` });
   if ($("#group")) $("#group-size").textContent = size;
-  $("#split")?.setAttribute("aria-pressed", size === 1);
   for (const control of $$("[data-needs-row]")) control.disabled = !decision();
   for (const control of $$("[data-edits]")) control.disabled = !decision()?.matches("[data-editable]");
+}
+
+function tickGroup(ticked) {
+  for (const box of groupBoxes()) box.checked = ticked;
+  refresh();
 }
 
 function open(entry) {
@@ -90,11 +94,8 @@ const actions = {
     if (queue.cursor?.nextElementSibling) open(queue.cursor.nextElementSibling);
     else if (queue.cursor) htmx.trigger("#next", "end-of-list");
   },
-  split() {
-    const together = groupBoxes().some((box) => box.checked);
-    for (const box of groupBoxes()) box.checked = !together;
-    refresh();
-  },
+  "only-this": () => tickGroup(false),
+  "whole-group": () => tickGroup(true),
   "choose-found"(event) {
     const code = found(event);
     if (code) decide({ pick: code });

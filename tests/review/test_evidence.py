@@ -44,7 +44,9 @@ def test_only_the_same_test_is_grouped(lab, get):
             "other_result": (("north", "R2", "Result 2", "", "", "Culture", 4), "triage", "2345-7"),
         }
     )
-    assert lab.names(mate.source_term for mate in get("row", "plain").context["mates"]) == ["respelled"]
+    mates = get("row", "plain").context["mates"]
+    assert [(mate.term, mate.doubt) for mate in mates] == [(lab["respelled"], "another local code")]
+    assert [mate.doubt for mate in get("row", "glucose").context["mates"]] == ["", ""]
     assert get("row", "result").context["mates"] == []
 
 

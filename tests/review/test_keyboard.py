@@ -5,13 +5,7 @@ from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from review.models import Decision, Note
-
-
-def key(page, *keys):
-    """Press keys as someone who reads the screen before each."""
-    for name in keys:
-        page.wait_for_selector("body[data-state=ready]")
-        page.keyboard.press(name)
+from tests.support.screen import key
 
 
 def on_row(page, term):
@@ -94,6 +88,8 @@ def test_moving_splitting_siblings_and_undo(lab, page):
     key(page, "z")
     on_row(page, "Glucose")
     expect(page.locator("#entries li")).to_have_count(7)
+    key(page, "o", "Shift+G")
+    expect(page.locator("#group-size")).to_have_text("3")
     key(page, "o", "a")
     on_row(page, "GLUCOSE")
     assert lab.mapped() == {"glucose": "2345-7"}

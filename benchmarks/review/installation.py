@@ -1,0 +1,29 @@
+"""A scratch installation with real LOINC in it."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+import django
+
+from benchmarks.speed import DEFAULT_RELEASE, Figure
+from mapping_workbench.cli import use_settings
+
+
+def measure(part: str, folder: Path, setting: int) -> list[Figure]:
+    """Sets Django up, so it needs a process of its own."""
+    for name in ("DATABASE_URL", "REDIS_URL", "WORKBENCH_URL", "WORKBENCH_DEMO"):
+        os.environ.pop(name, None)  # never a real installation's
+    os.environ["WORKBENCH_DATA_DIR"] = str(folder)
+    use_settings()
+    django.setup()
+
+    from django.core.management import call_command
+
+    from catalogs.services.releases import load_release
+    from mapping_workbench.accounts.models import Role, User
+
+    call_command("migrate", verbosity=0)
+    load_release(path=DEFAULT_RELEASE)
+    user = User.objects.create(username="terminologist", role=Role.TERMINOLOGIST)
+    return list(import_module(f"benchmarks.review.{part}").figures(user, setting))

@@ -1,0 +1,88 @@
+"""Axe, on every kind of page that links lead to, and on the review screen in each of its states."""
+
+from urllib.parse import urlsplit
+
+from axe_playwright_python.sync_playwright import Axe
+from django.core.files.base import ContentFile
+from django.urls import resolve, reverse
+from playwright.sync_api import expect
+
+from catalogs.models import Site
+from catalogs.services.uploads import store_upload
+from predictions.services.schedule import request_training
+from tests.support.screen import key
+
+WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+
+
+def problems(page):
+    """Every breach of WCAG 2.2 AA that axe finds, however minor, and any sideways scrolling."""
+    found = []
+    # Only contrast depends on the colours.
+    for scheme, only in (
+        ("dark", {"type": "rule", "values": ["color-contrast", "link-in-text-block"]}),
+        ("light", WCAG),
+    ):
+        page.emulate_media(color_scheme=scheme)
+        results = Axe().run(page, options={"runOnly": only, "resultTypes": ["violations"]})
+        found += [
+            f"{urlsplit(page.url).path} ({scheme}): {violation['id']} at {violation['nodes'][0]['html'][:150]}"
+            for violation in results.response["violations"]
+        ]
+    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+        found.append(f"{page.url} is wider than the window")
+    return found
+
+
+def test_every_page(lab, browse, press, admin, run_jobs):
+    Site.objects.update(needs_approval=True)
+    press("terminologist", "decide", rows=lab.seen("creatinine"), pick="2161-8", confirmed="true")
+    for kind in ("flag", "question", "comment"):
+        press("terminologist", "note", rows=lab.seen("wbc"), kind=kind, text="Automated?")
+    press("terminologist", "accept_row", rows=lab.seen("sodium"))
+    draft = store_upload(user=admin, file=ContentFile(b"term,loinc\nSodium,2951-2\n", name="draft.csv"))
+    request_training()
+    run_jobs()
+    lab.predict({"potassium": ("ready", "2823-3")})
+
+    page = browse(admin, "/")
+    waiting, visited, found = (
+        ["/", reverse("catalogs:upload_preview", args=[draft.pk]), lab.upload.get_absolute_url()],
+        set(),
+        [],
+    )
+    while waiting:
+        url = waiting.pop(0)
+        path = urlsplit(url).path
+        if (name := resolve(path).view_name) in visited or path.endswith(".csv"):
+            continue
+        visited.add(name)
+        assert page.goto(url).ok
+        found += problems(page)
+        waiting += page.eval_on_selector_all("a[href^='/']", "links => links.map(link => link.href)")
+    page.goto("/no-such-page/")
+    found += problems(page)
+    page.context.clear_cookies()
+    page.goto("/")
+    assert found + problems(page) == []
+    assert {"review:action", "review:approvals", "catalogs:loinc_term", "accounts:person"} <= visited
+
+
+def test_the_review_screen_in_each_state(lab, browse, press):
+    press("terminologist", "decide", rows=lab.seen("glucose_renal"), pick="2345-7")
+    page = browse("terminologist", "/review/")
+    key(page, "v", "g")
+    found = problems(page)
+    for keys, opened in [
+        ("/", "#results table"),
+        ("x", "#exclude"),
+        ("l", "#question"),
+        ("?", "#help"),
+        ("q", "#filter"),
+        ("4", "#confirm"),
+    ]:
+        key(page, keys)
+        expect(page.locator(opened)).to_be_visible()
+        found += problems(page)
+        key(page, "Escape")
+    assert found == []
