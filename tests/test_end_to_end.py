@@ -36,6 +36,12 @@ def identity_of(term_id):
     return SourceTerm.objects.values_list("site__name", *IDENTITY[1:]).get(pk=term_id)
 
 
+def wait_for_result(page):
+    """The page reloads itself as each of its jobs ends."""
+    wait_for_jobs()
+    expect(page.locator("main:not(:has(.job progress)) ~ footer")).to_be_attached()
+
+
 def upload(page, path, *, with_codes):
     page.goto("/catalogs/uploads/new/")
     page.set_input_files("input[type=file]", path)
@@ -44,7 +50,7 @@ def upload(page, path, *, with_codes):
         page.get_by_label("Yes, import them as mappings").check()
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.get_by_role("link", name="Every row")).to_be_visible(timeout=PATIENCE * 1000)
-    wait_for_jobs()
+    wait_for_result(page)
 
 
 def press(page, *keys):
@@ -74,7 +80,7 @@ def test_a_catalogue_goes_from_upload_to_export(shared, loinc_zip, chromium, pro
     page.set_input_files("input[type=file]", loinc_zip)
     page.get_by_role("button", name="Load LOINC").click()
     expect(page.locator(".job progress")).to_be_visible()
-    wait_for_jobs()
+    wait_for_result(page)
 
     upload(page, write(tmp_path / "history.csv", history, [*IDENTITY, "loinc"]), with_codes=True)
     upload(page, write(tmp_path / "new.csv", new_rows, IDENTITY), with_codes=False)
@@ -112,7 +118,7 @@ def test_a_catalogue_goes_from_upload_to_export(shared, loinc_zip, chromium, pro
     page.goto("/models/")
     page.get_by_role("button", name="Retrain now").click()
     expect(page.get_by_role("row", name="Retired")).to_be_visible(timeout=PATIENCE * 1000)
-    wait_for_jobs()
+    wait_for_result(page)
     assert Prediction.objects.current().get(source_term=like).model_version.report["examples"] > len(history)
     assert suggestion_shown(page, like) == override
 
