@@ -21,7 +21,7 @@ _ORDERS: dict[str, tuple[Any, ...]] = {
 
 
 def _search_box(hint: str, method: str) -> filters.CharFilter:
-    widget = forms.SearchInput({"placeholder": hint, "size": 32})
+    widget = forms.SearchInput({"placeholder": hint, "size": 22})
     return filters.CharFilter(label="Search", method=method, max_length=300, widget=widget)
 
 
@@ -32,7 +32,7 @@ class _StrictFilterSet(filters.FilterSet):
 
 
 class SourceTermFilter(_StrictFilterSet):
-    q = _search_box("Term, unit, panel, specimen or code", "search")
+    q = _search_box("Term, panel, unit or code", "search")
     site = filters.ModelChoiceFilter(queryset=Site.objects.all(), label="Site", empty_label="All")
     upload = filters.ModelChoiceFilter(
         queryset=Upload.objects.filter(state=Upload.State.IMPORTED), label="Upload", empty_label="All", method="held_by"
@@ -89,6 +89,10 @@ class MappingFilter(SourceTermFilter):
         method="sorted_by",
     )
 
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.filters.move_to_end("sort")
+
 
 class UploadFilter(_StrictFilterSet):
     q = _search_box("File name", "search")
@@ -99,7 +103,7 @@ class UploadFilter(_StrictFilterSet):
 
 
 class LoincFilter(_StrictFilterSet):
-    q = _search_box("Words, abbreviation or code", "left_to_the_index")
+    q = _search_box("Words or a code", "left_to_the_index")
     loinc_class = filters.ChoiceFilter(label="Class", empty_label="All")
     scale = filters.ChoiceFilter(label="Scale", empty_label="All")
     status = filters.ChoiceFilter(choices=LoincTerm.Status.choices, label="Status", empty_label="All")

@@ -114,6 +114,10 @@ class Preview:
     def use_codes(self) -> bool:
         return self.has_codes and bool(self.answers.get("use_codes"))
 
+    @property
+    def left_out(self) -> list[str]:
+        return [column.heading for column in self.columns if column.examples and not column.field.value()]
+
     def is_ready(self) -> bool:
         """Whether every question has an answer. Marks on the form those that lack one."""
         if self.error or not self.is_answered:
@@ -152,7 +156,7 @@ class Preview:
         fields = forms.Form(initial={f"column_{at}": uses.get(name, "") for at, name in enumerate(table.header)})
         for position, heading in enumerate(table.header):
             fields.fields[f"column_{position}"] = forms.ChoiceField(required=False, choices=_uses(roles))
-            examples = dict.fromkeys(cells[position] for _, cells in table.rows[:200] if cells[position])
+            examples = dict.fromkeys(islice((cells[position] for _, cells in table.rows if cells[position]), 50))
             field = fields[f"column_{position}"]
             self.columns.append(Column(heading, list(islice(examples, 3)), field, looks_identifying(heading)))
 

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from catalogs.loinc.index import LoincIndex
 
 ROW_FIELDS = ("term", "unit", "panel", "specimen", "site__name", "code")
+
+_opening_index = threading.Lock()
 
 
 def training_history() -> QuerySet[SourceTerm, tuple[Any, ...]]:
@@ -74,8 +77,13 @@ def current_index() -> "LoincIndex | None":
     return release_index(release.digest) if release else None
 
 
-@lru_cache(maxsize=1)
 def release_index(digest: str) -> "LoincIndex":
+    with _opening_index:  # if its cache was lost, one request builds it again and the others wait
+        return _opened_index(digest)
+
+
+@lru_cache(maxsize=1)
+def _opened_index(digest: str) -> "LoincIndex":
     # Imported late, so that pages and commands that never search start without NumPy and SciPy.
     from catalogs.loinc.index import cached_index, open_index
 

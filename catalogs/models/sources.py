@@ -13,7 +13,7 @@ class Site(models.Model):
     needs_approval = models.BooleanField("a second person approves each mapping before it is exported", default=False)
 
     class Meta:
-        ordering = ["name"]
+        ordering = [Lower("name")]
 
     def __str__(self) -> str:
         return self.name
@@ -136,12 +136,13 @@ class SourceTerm(models.Model):
     with_hidden = SourceTermQuerySet.as_manager()
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["mapping"], condition=models.Q(mapping__isnull=False), name="one_term_per_mapping"
-            )
-        ]
         indexes = [
+            # With `mapping` alone, SQLite would try every id of an IN list for every mapping: hours for 100,000.
+            models.Index(
+                fields=["mapping", "is_visible", "site"],
+                condition=models.Q(mapping__isnull=False),
+                name="terms_by_mapping",
+            ),
             models.Index(
                 fields=["-count", "id", "site"],
                 condition=models.Q(is_visible=True, mapping__isnull=True),

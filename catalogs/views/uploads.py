@@ -8,6 +8,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from catalogs.errors import CatalogError
+from catalogs.files.columns import role_name
+from catalogs.files.options import ReadOptions
 from catalogs.filters import UploadFilter
 from catalogs.forms import UploadForm
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
@@ -87,8 +89,21 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
         lines = tabs[tab].order_by("line").values_list("line", flat=True)
         page = page_of(request, lines, upload.rows.select_related("source_term__site"), "line")
         has_open_rows = upload.rows.filter(source_term__is_visible=True, source_term__mapping=None).exists()
-        context |= {"tab": tab, "noted": noted, "page": page, "has_open_rows": has_open_rows}
+        context |= {
+            "tab": tab,
+            "noted": noted,
+            "page": page,
+            "has_open_rows": has_open_rows,
+            "columns": _columns_used(upload),
+        }
     return render(request, "catalogs/upload.html", context)
+
+
+def _columns_used(upload: Upload) -> list[tuple[str, str]]:
+    options = ReadOptions(**upload.options)
+    chosen = {role: heading for role, heading in options.columns.items() if upload.use_codes or role != "loinc"}
+    used = [(role_name(role), heading) for role, heading in chosen.items() if heading]
+    return used + [("context", heading) for heading in options.context]
 
 
 def _row_tabs(upload: Upload) -> dict[str, QuerySet[UploadRow]]:
