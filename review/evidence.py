@@ -19,6 +19,7 @@ LISTED = 9  # candidates: one for each digit key
 class Cell(NamedTuple):
     """One axis of one code."""
 
+    axis: str
     pieces: list[tuple[str, bool]]  # its text, and whether each piece differs from the leading code's
     verdict: str  # agrees, conflicts or unknown
     detail: str
@@ -94,8 +95,8 @@ def _cell(axis: str, term: Term, leader: Term, outcomes: Sequence[Outcome]) -> C
     pieces = _compared(getattr(term, axis) or "—", getattr(leader, axis) or "—")
     for verdict, label in ((Verdict.CONFLICTS, "conflicts"), (Verdict.AGREES, "agrees")):
         if found := [outcome.detail for outcome in outcomes if outcome.axis == axis and outcome.verdict == verdict]:
-            return Cell(pieces, label, " ".join(found))
-    return Cell(pieces, "unknown", "")
+            return Cell(axis, pieces, label, " ".join(found))
+    return Cell(axis, pieces, "unknown", "")
 
 
 def _compared(text: str, leading: str) -> list[tuple[str, bool]]:

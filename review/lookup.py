@@ -24,7 +24,7 @@ class Step(NamedTuple):
     axis: str
     place: int
     code: str
-    count: int
+    siblings: int
 
 
 def search_for_row(index: LoincIndex, row: Row, query: str, prediction: Prediction | None) -> list[Option]:

@@ -1,16 +1,20 @@
 """Which open rows a person is offered, and in what order."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, FilteredRelation, OuterRef, Q, QuerySet, TextChoices
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, TextChoices
+from django.db.models.functions import Lower
 from django.utils import timezone
 
 from catalogs.models import Site, SourceTerm, Upload
 from catalogs.rights import editable_sites, is_limited
 from mapping_workbench.accounts.models import Role, User
+from predictions.engine.records import Lane
 from predictions.models import Prediction
 from review.models import Assignment, Claim, Note
 
@@ -38,16 +42,17 @@ class Sort(TextChoices):
     REASON = "reason", "Reason"
 
 
-_ORDER = {
-    Sort.LOW_VOLUME: "count",
-    Sort.CONFIDENCE: "-shown__confidence",
-    Sort.LOW_CONFIDENCE: "shown__confidence",
-    Sort.TERM: "term",
-    Sort.SITE: "site__name",
-    Sort.UPLOAD: "-upload_id",
-    Sort.LANE: "shown__lane",
-    Sort.REASON: "shown__reason",
+_ORDER: dict[Sort, str | Lower] = {
+    Sort.LOW_VOLUME: "source_term__count",
+    Sort.CONFIDENCE: "-confidence",
+    Sort.LOW_CONFIDENCE: "confidence",
+    Sort.TERM: Lower("source_term__term"),
+    Sort.SITE: "source_term__site__name",
+    Sort.UPLOAD: "-source_term__upload_id",
+    Sort.LANE: "lane",
+    Sort.REASON: "reason",
 }
+_BY_VOLUME = ("-source_term__count", "source_term_id")
 
 
 class Entry(NamedTuple):
@@ -87,79 +92,89 @@ class Queue:
         """Whether the rows are work for this person alone. Whoever only looks keeps nothing from anyone."""
         return self.user.can_edit and self.show != Show.ALL and self.assignee in (None, self.user)
 
-    def matching(self, at: datetime | None = None) -> QuerySet[SourceTerm]:
-        """The rows that pass the filters, in order, each joined as `shown` to its prediction now or at a past time."""
+    def matching(self, at: datetime | None = None) -> QuerySet[Prediction]:
+        """The open rows that pass the filters, in order: each one's prediction now, or at a past moment."""
         conditions: dict[str, Any] = {
-            "site": self.site,
-            "assignment__assignee": self.assignee,
-            "shown__lane": self.lane,
-            "shown__reason": self.reason,
+            "source_term__site": self.site,
+            "source_term__assignment__assignee": self.assignee,
+            "source_term__count__gte": self.min_volume,
+            "reason": self.reason,
             # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
-            "shown__confidence__gte": None if self.min_confidence is None else self.min_confidence / 100,
-            "shown__confidence__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
-            "count__gte": self.min_volume,
+            "confidence__gte": None if self.min_confidence is None else self.min_confidence / 100,
+            "confidence__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
         }
-        terms = SourceTerm.objects.in_upload(self.upload) if self.upload else SourceTerm.objects.all()
-        rows = _predicted(terms.open().matching(self.q), at).filter(self._offered)
-        rows = rows.filter(**{lookup: value for lookup, value in conditions.items() if value not in (None, "")})
-        first = [_ORDER[Sort(self.sort)]] if self.sort else []
-        return rows.order_by(*first, "-count", "id")
+        rows = self._open(at).filter(**{name: value for name, value in conditions.items() if value not in (None, "")})
+        if self.upload:
+            rows = rows.filter(source_term__in=self.upload.rows.values("source_term"))
+        if self.q:
+            rows = rows.filter(source_term__in=SourceTerm.objects.open().matching(self.q))
+        if self.lane and self.sort:
+            rows = rows.filter(lane=self.lane)
+        elif self.lane:
+            # Said this way round, SQLite walks the index on volume and stops early, instead of sorting the lane.
+            rows = rows.exclude(lane__in=[lane for lane in Lane if lane != self.lane])
+        return rows.order_by(*([_ORDER[Sort(self.sort)]] if self.sort else []), *_BY_VOLUME)
 
-    def rows(self, at: datetime | None = None) -> QuerySet[SourceTerm]:
+    def rows(self, at: datetime | None = None) -> QuerySet[Prediction]:
         """The matching rows, less those that a colleague has in hand."""
         return self._not_with_colleagues(self.matching(at))
 
     def lane_sizes(self) -> dict[str, int]:
-        return dict(self.matching().order_by().values_list("shown__lane").annotate(size=Count("*")))
+        return self.matching().aggregate(**{lane.value: Count("pk", filter=Q(lane=lane)) for lane in Lane})
 
     def group(self, prediction: Prediction) -> list[Mate]:
         """The other open rows that are the same test, whatever the filters, unless they were set aside."""
-        mates = self._in_groups([prediction.group_key]).exclude(source_term=prediction.source_term_id)
+        mates = self._open().filter(group_key=prediction.group_key).exclude(source_term=prediction.source_term_id)
         mates = mates.select_related("source_term").defer("candidates", "votes", "explanation")
-        largest = mates.order_by("-source_term__count", "source_term")[: MAX_GROUP - 1]
+        largest = mates.order_by(*_BY_VOLUME)[: MAX_GROUP - 1]
         return [Mate(mate.source_term, mate, _doubt(mate, prediction)) for mate in largest]
 
     def first_free(self, ids: list[int]) -> int | None:
         """The first of these rows that has not been decided, set aside or given to a colleague since it was listed."""
-        rows = _predicted(SourceTerm.objects.open().filter(self._offered, pk__in=ids), None)
-        free = set(self._not_with_colleagues(rows).values_list("pk", flat=True)) if ids else set()
+        rows = self._not_with_colleagues(self._open().filter(source_term__in=ids))
+        free = set(rows.values_list("source_term", flat=True))
         return next((pk for pk in ids if pk in free), None)
 
     def entries(self, prediction_ids: list[int]) -> list[Entry]:
-        found = Prediction.objects.select_related("source_term__site").in_bulk(prediction_ids)
-        groups = self._in_groups([prediction.group_key for prediction in found.values()])
-        sizes = dict(groups.values_list("group_key").annotate(size=Count("*")))
-        return [Entry(found[pk].source_term, found[pk], sizes.get(found[pk].group_key, 1)) for pk in prediction_ids]
+        found = (
+            Prediction.objects.select_related("source_term__site").defer("candidates", "votes").in_bulk(prediction_ids)
+        )
+        groups = self._open().filter(group_key__in=[prediction.group_key for prediction in found.values()])
+        sizes = Counter(groups.values_list("group_key", flat=True))
+        return [Entry(found[pk].source_term, found[pk], sizes[found[pk].group_key] or 1) for pk in prediction_ids]
 
-    def _not_with_colleagues(self, rows: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
+    def _open(self, at: datetime | None = None) -> QuerySet[Prediction]:
+        predictions = Prediction.objects.current_at(at) if at else Prediction.objects.current()
+        return predictions.filter(self._offered, source_term__is_visible=True, source_term__mapping__isnull=True)
+
+    def _not_with_colleagues(self, rows: QuerySet[Prediction]) -> QuerySet[Prediction]:
         theirs = live_claims().exclude(user=self.user).values("pk")
-        return rows.exclude(shown__group_key__in=theirs) if self.hands_out else rows
-
-    def _in_groups(self, keys: list[str]) -> QuerySet[Prediction]:
-        predictions = Prediction.objects.current().filter(group_key__in=keys)
-        members = SourceTerm.objects.open().filter(self._offered, pk__in=predictions.values("source_term"))
-        return Prediction.objects.current().filter(source_term__in=members)
+        return rows.exclude(source_term__in=rows_of_groups(theirs)) if self.hands_out else rows
 
     @cached_property
     def _offered(self) -> Q:
         """Who a row is for, and whether it was set aside."""
         if self.show == Show.ALL:
             return Q()
+        noted = Note.rows.through.objects.values("sourceterm")
         notes = Note.objects.unresolved().exclude(Q(kind=Note.Kind.SKIP) & ~Q(author=self.user))
         if self.show in Note.Kind.values:
-            return Q(pk__in=notes.filter(kind=self.show).values("rows"))
-        aside = Note.rows.through.objects.filter(note__in=notes.exclude(kind=Note.Kind.COMMENT))
-        offered = ~Q(pk__in=aside.values("sourceterm"))
+            return Q(source_term__in=noted.filter(note__in=notes.filter(kind=self.show)))
+        offered = ~Q(source_term__in=noted.filter(note__in=notes.exclude(kind=Note.Kind.COMMENT)))
         if self.show == Show.MINE:
-            return offered & Q(assignment__assignee=self.user)
+            return offered & Q(source_term__assignment__assignee=self.user)
         if self.assignee or not self.user.can_edit:
             return offered
         if not self.site and is_limited(self.user):
-            offered &= Q(site__in=editable_sites(self.user))
+            offered &= Q(source_term__site__in=editable_sites(self.user))
         # Rows of someone who has left, or may no longer edit, go back to everyone.
-        colleagues = [user for user in editors() if user != self.user]
-        theirs = Assignment.objects.filter(assignee__in=colleagues, source_term=OuterRef("pk"))
-        return offered & ~Q(Exists(theirs))
+        theirs = Assignment.objects.filter(assignee__in=list(editors().exclude(pk=self.user.pk)))
+        return offered & ~Q(Exists(theirs.filter(source_term=OuterRef("source_term"))))
+
+
+def rows_of_groups(keys: Iterable[str] | QuerySet) -> QuerySet:
+    """The ids of these groups' source terms. Leaving rows out by id lets a list be read from indexes alone."""
+    return Prediction.objects.current().filter(group_key__in=keys).values("source_term")
 
 
 def editors() -> QuerySet[User]:
@@ -176,10 +191,3 @@ def _doubt(mate: Prediction, leader: Prediction) -> str:
     if code and leading_code:
         return "" if code == leading_code else "another local code"
     return "" if mate.suggestion == leader.suggestion else "another suggestion"
-
-
-def _predicted(terms: QuerySet[SourceTerm], at: datetime | None) -> QuerySet[SourceTerm]:
-    current = Q(predictions__superseded_at__isnull=True)
-    if at:
-        current = Q(predictions__created_at__lte=at) & (current | Q(predictions__superseded_at__gt=at))
-    return terms.alias(shown=FilteredRelation("predictions", condition=current)).filter(shown__isnull=False)

@@ -68,7 +68,7 @@ def fill(user: User, rows: int) -> None:
 
 def time_product(user: User) -> list[Figure]:
     pages = _list_pages()
-    volumes = list(Queue(user, lane=Lane.READY).matching().values_list("count", flat=True)[: BULK + KEYS])
+    volumes = list(Queue(user, lane=Lane.READY).matching().values_list("source_term__count", flat=True)[: BULK + KEYS])
     bulk_volume = volumes[-1]  # a filter that takes in enough rows, even after the keys have decided some
     client = Client()
     client.force_login(user)
@@ -83,7 +83,7 @@ def time_product(user: User) -> list[Figure]:
 
 @contextmanager
 def _product() -> Iterator[str]:
-    command = [sys.executable, "-u", str(ROOT / "manage.py"), "run", "--port", "0"]
+    command = [sys.executable, "-u", str(ROOT / "manage.py"), "run", "--port", "0", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as product:
         try:
             url = next(found[0] for line in product.stdout or () if (found := re.search(r"http://[\d.:]+", line)))

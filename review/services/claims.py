@@ -12,7 +12,7 @@ from django.utils import timezone
 from mapping_workbench.accounts.models import User
 from predictions.models import Prediction
 from review.models import Claim
-from review.queue import Entry, Queue, live_claims
+from review.queue import Entry, Queue, live_claims, rows_of_groups
 
 LEASE = timedelta(minutes=10)
 BATCH = 30  # groups
@@ -24,14 +24,16 @@ def hand_out(queue: Queue, *, besides: Collection[int] = ()) -> list[Entry]:
     """The next groups of the queue that nobody has in hand, now claimed. `besides` are rows already on the page."""
     rows = queue.matching()
     if queue.hands_out:
-        rows = rows.exclude(shown__group_key__in=live_claims().values("pk"))
+        rows = rows.exclude(source_term__in=rows_of_groups(live_claims().values("pk")))
     if besides:
         listed = Prediction.objects.current().filter(source_term__in=besides)
-        rows = rows.exclude(shown__group_key__in=listed.values("group_key"))
+        rows = rows.exclude(source_term__in=rows_of_groups(listed.values("group_key")))
     for _ in range(ATTEMPTS):
         leaders: dict[str, int] = {}
-        for key, prediction_id in rows.values_list("shown__group_key", "shown__id")[:WINDOW]:
-            leaders.setdefault(key, prediction_id)
+        window = list(rows.values_list("pk", flat=True)[:WINDOW])
+        keys = dict(Prediction.objects.filter(pk__in=window).values_list("pk", "group_key"))
+        for pk in window:
+            leaders.setdefault(keys[pk], pk)
         wanted = list(leaders)[:BATCH]
         won = claim(queue.user, wanted) if queue.hands_out and wanted else set(wanted)
         if won or not wanted:  # otherwise a colleague asked at the same moment, and got them all

@@ -105,8 +105,9 @@ def accept_ready(*, user: User, rows: Sequence[Seen]) -> Written:
 def accept_filter(*, queue: Queue, moment: datetime, last_change: int, shown_count: int) -> Written:
     """Accept a whole list as it stood when its page was drawn, whatever has been predicted since."""
     changed_since = MappingChange.objects.filter(pk__gt=last_change).values("source_term")
-    listed = queue.rows(at=moment).exclude(pk__in=changed_since).values_list("pk", "version", "shown__id")
-    rows = [Seen(*row) for row in listed[: min(shown_count + 1, MAX_BULK)]]
+    listed = queue.rows(at=moment).exclude(source_term__in=changed_since)
+    first = listed.values_list("source_term", "source_term__version", "pk")[: min(shown_count + 1, MAX_BULK)]
+    rows = [Seen(*row) for row in first]
     if len(rows) > shown_count:
         raise CatalogError("More rows have joined this list since you saw it. Nothing was saved; look at it again.")
     if not rows:
@@ -116,8 +117,9 @@ def accept_filter(*, queue: Queue, moment: datetime, last_change: int, shown_cou
 
 def _ready_suggestions(rows: Sequence[Seen]) -> dict[int | None, str]:
     """The code that each row was shown with, by prediction id."""
+    ids = [row.prediction_id for row in rows if row.prediction_id]
     ready = Prediction.objects.values_list("pk", "source_term", "lane", "suggestion")
-    found = [one for batch in batches([row.prediction_id for row in rows]) for one in ready.filter(pk__in=batch)]
+    found = [one for batch in batches(ids) for one in ready.filter(pk__in=batch)]
     shown = {(pk, term_id) for pk, term_id, lane, _ in found if lane == Lane.READY}
     if any((row.prediction_id, row.source_term_id) not in shown for row in rows):
         raise CatalogError("These suggestions are no longer on record. Nothing was saved; look at the list again.")

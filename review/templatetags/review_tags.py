@@ -21,7 +21,7 @@ def seen(term: SourceTerm, prediction: Prediction | None = None) -> str:
 def confidence(share: float) -> str:
     """Rounded down, so that 99.6% does not read as certainty."""
     whole = math.floor(round(share * 100, 6))
-    return "<1%" if whole == 0 and share > 0 else f"{whole}%"
+    return f"{whole}%" if whole else "<1%"
 
 
 @register.filter

@@ -54,7 +54,7 @@ def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
 
 
 def _page(queue: Queue, number: str | None, at: datetime | None) -> dict[str, Any]:
-    page = Paginator(queue.rows(at).values_list("shown__id", flat=True), PAGE_SIZE).get_page(number)
+    page = Paginator(queue.rows(at).values_list("pk", flat=True), PAGE_SIZE).get_page(number)
     ids = list(page)
     found = Prediction.objects.select_related("source_term__site").defer("candidates", "votes").in_bulk(ids)
     names = loinc_names(prediction.suggestion for prediction in found.values())

@@ -74,7 +74,7 @@ function belongsToFocus({ key, target }) {
 document.addEventListener("keydown", (event) => {
   const altGraph = event.getModifierState?.("AltGraph");
   if (!event.key || event.isComposing || event.metaKey || (!altGraph && (event.ctrlKey || event.altKey))) return;
-  if (event.key === "Escape" && event.target.matches(TEXT_FIELD)) return event.target.blur();
+  if (event.key === "Escape") return event.target.closest("dialog")?.close() ?? event.target.blur();
   if (event.repeat && event.key === "Enter") return drop(event);
   if (belongsToFocus(event) || (event.key.length > 1 && !/^(Enter|Arrow(Up|Down))$/.test(event.key))) return;
 

@@ -160,6 +160,7 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
     panel.scrollTop = 0;
     panel.focus();
   }
+  if (target.id === "candidates") $("#candidates :checked")?.closest("tr").scrollIntoView({ block: "nearest" });
   if (target.id === "notes") $("#comment form").reset();
   if (target.id === "confirm") target.showModal();
   refresh();

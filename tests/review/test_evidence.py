@@ -85,7 +85,7 @@ def test_a_sibling_key_goes_round_the_siblings_and_back(get):
         visited.append(step.code)
         values = {"choice": step.code} | {f"last_{name}": value for name, value in step._asdict().items()}
     assert "2161-8" in visited
-    assert len(visited) == len(set(visited)) == step.count + 1
+    assert len(visited) == len(set(visited)) == step.siblings + 1
 
 
 def test_an_exclusion_has_no_siblings(get):
