@@ -1,7 +1,8 @@
 """What a batch command does around the engine: read the user's files, show progress, write the answers."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,16 @@ from catalogs.files.errors import FileError
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
 from catalogs.files.writer import csv_chunks
+from catalogs.loinc.index import LoincIndex, open_index
+from catalogs.loinc.release import ReleaseError
 from catalogs.progress import Progress
-from predictions.engine.records import Row
+from mapping_workbench.folders import cache_folder
+from predictions.engine.records import EXCLUDED, Example, Row
+from predictions.engine.results import results_of
 
 # The flag that answers each of the reader's questions.
 FLAGS = {"columns": "column", "sheet": "sheet", "header_line": "header-line", "decimal": "decimal"}
+NOTES_SHOWN = 10
 
 
 def add_read_arguments(parser: CommandParser, *, prefix: str, title: str) -> None:
@@ -33,13 +39,20 @@ def add_read_arguments(parser: CommandParser, *, prefix: str, title: str) -> Non
 
 
 def read_file(path: Path, arguments: dict[str, Any], *, prefix: str) -> SourceFile:
+    with reading(path, arguments, prefix=prefix) as options:
+        refuse_large_file(path.stat().st_size)
+        return read_source_file(path.read_bytes(), options)
+
+
+@contextmanager
+def reading(path: Path, arguments: dict[str, Any], *, prefix: str) -> Iterator[ReadOptions]:
+    """The user's answers about a file. Trouble with the file becomes a message that names the flag to use."""
     answers = {option: arguments[f"{prefix}{flag}".replace("-", "_")] for option, flag in FLAGS.items()}
     if wrong := [choice for choice in answers["columns"] if "=" not in choice]:
         raise CommandError(f"--{prefix}column takes ROLE=HEADING, not “{wrong[0]}”.")
     answers["columns"] = dict(choice.split("=", 1) for choice in answers["columns"])
     try:
-        refuse_large_file(path.stat().st_size)
-        return read_source_file(path.read_bytes(), ReadOptions(site=arguments["site"], **answers))
+        yield ReadOptions(site=arguments["site"], **answers)
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror}.") from error
     except FileError as error:
@@ -47,8 +60,56 @@ def read_file(path: Path, arguments: dict[str, Any], *, prefix: str) -> SourceFi
         raise CommandError(f"{path}: {error}{remedy}") from error
 
 
-def row_of(record: Record) -> Row:
-    return Row(record.term, record.unit, record.panel, record.specimen, record.site, record.code)
+def load_index(path: Path) -> LoincIndex:
+    try:
+        return open_index(path, cache_folder())
+    except OSError as error:
+        raise CommandError(f"{path}: {error.strerror}.") from error
+    except ReleaseError as error:
+        raise CommandError(f"{path}: {error}") from error
+
+
+def site_volumes(files: Iterable[SourceFile]) -> Counter[str]:
+    """Each site's results in all of a run's files. A term in several counts once, as in the workbench."""
+    counts = {
+        (record.site, record.code, record.term, record.unit, record.panel, record.specimen): record.result_count
+        for file in files
+        for record in file.records
+        if record.result_count and not record.rejection
+    }
+    volumes: Counter[str] = Counter()
+    for (site, *_), count in counts.items():
+        volumes[site] += count
+    return volumes
+
+
+def row_of(record: Record, volumes: Counter[str]) -> Row:
+    results = results_of(record.summary, record.result_count, volumes.get(record.site, 0))
+    return Row(record.term, record.unit, record.panel, record.specimen, record.site, record.code, results)
+
+
+def examples_of(
+    files: Iterable[tuple[Path, SourceFile]], index: LoincIndex, volumes: Counter[str], say: Callable[[str], None]
+) -> list[Example]:
+    """The usable mappings of the history files. `say` is told of the lines that were left out or repaired."""
+    examples = []
+    for path, file in files:
+        if "loinc" not in file.columns:
+            raise CommandError(f"{path}: no column holds LOINC codes. Use --history-column loinc=HEADING.")
+        notes = []
+        for record in file.records:
+            label, note = record.training_label, record.rejection or record.note
+            if label and label != EXCLUDED and label not in index:
+                note = f"{label} is not in this LOINC release."
+            elif label and not record.rejection:
+                examples.append(Example(row_of(record, volumes), label))
+            if note:
+                notes.append(f"{path}, line {record.line:,}: {note}")
+        for note in notes[:NOTES_SHOWN]:
+            say(note)
+        if len(notes) > NOTES_SHOWN:
+            say(f"{path}: {len(notes) - NOTES_SHOWN:,} more lines like these.")
+    return examples
 
 
 def check_output(output: Path, inputs: Iterable[Path]) -> None:
@@ -60,12 +121,17 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
 
 
 def write_answers(output: Path, source: SourceFile, columns: Sequence[str], answers: Iterable[Sequence[str]]) -> None:
-    """Write each row with its own cells and then its answer. The file appears whole, or not at all."""
+    """Write each row with its own cells and then its answer."""
     own = [f"input_{heading}" if heading in columns else heading for heading in source.header]
     rows = ([*record.cells, *answer] for record, answer in zip(source.records, answers, strict=True))
+    write_csv(output, [*own, *columns], rows)
+
+
+def write_csv(output: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """The file appears whole, or not at all."""
     try:
         with _replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(csv_chunks([*own, *columns], rows, keep_signed_words=True))
+            file.writelines(csv_chunks(header, rows, keep_signed_words=True))
     except OSError as error:
         raise CommandError(f"{output}: {error.strerror}.") from error
 

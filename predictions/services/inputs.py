@@ -1,18 +1,25 @@
 """What the engine is given: the index, the ranker, the live model and the history. A worker keeps them in memory."""
 
+import json
 import logging
+from collections.abc import Iterator
 from functools import cache, lru_cache
+from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import QuerySet, Sum, TextField
+from django.db.models.functions import Cast
 
 from catalogs.loinc.arrays import ArrayFileError
 from catalogs.loinc.index import LoincIndex
-from catalogs.selectors import current_index, training_history
+from catalogs.models import SourceTerm
+from catalogs.selectors import ROW_FIELDS, current_index, training_history
 from mapping_workbench.jobs.registry import JobError
 from predictions.engine.model import Model
 from predictions.engine.ranker import Ranker
 from predictions.engine.records import Example, Row, Trust
+from predictions.engine.results import results_of
 from predictions.models import ModelVersion
 from predictions.services.schedule import request_training
 
@@ -30,8 +37,21 @@ def shipped_ranker() -> Ranker:
     return Ranker.load()
 
 
+def read_rows(terms: QuerySet[SourceTerm, Any], *others: str) -> Iterator[tuple[Row, tuple[Any, ...]]]:
+    """Each term as the engine sees it, and its values of the other fields."""
+    volumes = cache(lambda: dict(SourceTerm.objects.values_list("site__name").annotate(Sum("count"))))
+    named = len(ROW_FIELDS)
+    # As text, because most terms have no summary and need not pay for parsing one.
+    for values in terms.values_list(*ROW_FIELDS, *others, "count", Cast("summary", TextField())):
+        row, (count, summary) = Row(*values[:named]), values[-2:]
+        if count or summary != "{}":
+            row = row._replace(results=results_of(json.loads(summary), count, volumes().get(row.site, 0)))
+        yield row, values[named:-2]
+
+
 def read_history() -> list[Example]:
-    return [Example(Row(*fields), label, Trust(trust)) for *fields, label, trust in training_history()]
+    mapped = read_rows(training_history(), "mapping__code", "mapping__trust")
+    return [Example(row, label, Trust(trust)) for row, (label, trust) in mapped]
 
 
 def live_model() -> tuple[ModelVersion, Model] | tuple[None, None]:

@@ -9,12 +9,11 @@ from django.utils import timezone
 from catalogs.bulk import BATCH, batches
 from catalogs.models import MappingChange, SourceTerm
 from catalogs.progress import Progress
-from catalogs.selectors import ROW_FIELDS
 from predictions.engine.likeness import group_key, like_rows
 from predictions.engine.records import Row
 from predictions.engine.suggester import Suggester
 from predictions.models import UnlearnedAction
-from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker
+from predictions.services.inputs import live_model, read_history, read_rows, require_index, shipped_ranker
 from predictions.services.storing import prune_predictions, store_predictions
 
 STAGE = "Suggesting codes"
@@ -51,7 +50,7 @@ def predict_like_rows(progress: Progress) -> int:
 
 
 def _rows(terms: QuerySet[SourceTerm]) -> dict[int, Row]:
-    return {pk: Row(*fields) for pk, *fields in terms.values_list("pk", *ROW_FIELDS)}
+    return {pk: row for row, (pk,) in read_rows(terms, "pk")}
 
 
 def _predict(rows: dict[int, Row], progress: Progress) -> int:

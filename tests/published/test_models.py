@@ -28,6 +28,15 @@ def test_regression_finds_the_same_optimum():
     assert ours.probabilities(NEW) == pytest.approx(theirs.predict_proba(NEW), abs=0.005)
 
 
+@pytest.mark.parametrize("l1_share", [1, 0.5])
+def test_an_l1_penalty_finds_the_same_optimum_and_the_same_zeros(l1_share):
+    theirs = LogisticRegression(C=0.1, l1_ratio=l1_share, solver="saga", max_iter=5000, tol=1e-8, random_state=0)
+    theirs.fit(KNOWN.astype(float), LABELS, WEIGHTS)
+    ours = Regression.fit(ENCODED, LABELS, WEIGHTS, inverse_penalty=0.1, iterations=500, l1_share=l1_share)
+    assert ours.probabilities(NEW) == pytest.approx(theirs.predict_proba(NEW), abs=0.005)
+    assert (ours.coefficients.T == 0).tolist() == (theirs.coef_ == 0).tolist()
+
+
 def test_a_weighted_neighbour_is_so_many_equal_rows():
     theirs = KNeighborsClassifier(5).fit(KNOWN.repeat(WEIGHTS, axis=0), LABELS.repeat(WEIGHTS))
     ours = Neighbours(ENCODED, LABELS, WEIGHTS, PUBLISHED)

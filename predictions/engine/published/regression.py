@@ -1,4 +1,4 @@
-"""Multinomial logistic regression with an L2 penalty.
+"""Multinomial logistic regression with an L2 penalty, an L1 penalty or a mix of the two.
 
 It minimises what scikit-learn's LogisticRegression does. That class needs the feature matrix multiplied out and
 optimises in double precision, which made it the slowest of the six models.
@@ -24,10 +24,19 @@ class Regression(NamedTuple):
     intercepts: Array
 
     @classmethod
-    def fit(cls, encoded: Encoded, labels: Array, weights: Array, inverse_penalty: float, iterations: int) -> Self:
+    def fit(
+        cls,
+        encoded: Encoded,
+        labels: Array,
+        weights: Array,
+        inverse_penalty: float,
+        iterations: int,
+        l1_share: float = 0,
+    ) -> Self:
         rows = np.arange(len(labels))
         shares = (weights / weights.sum()).astype(np.float32)
-        penalty = 1 / (inverse_penalty * float(weights.sum()))
+        strength = 1 / (inverse_penalty * float(weights.sum()))
+        penalty = strength * (1 - l1_share)
 
         def loss_and_slope(table: Array) -> tuple[float, Array]:
             coefficients = table[:-1]
@@ -44,7 +53,7 @@ class Regression(NamedTuple):
             return float(loss), slope
 
         start = np.zeros((encoded.parts.shape[1] + 1, labels.max() + 1), np.float32)
-        table = _minimise(loss_and_slope, start, iterations)
+        table = _minimise(loss_and_slope, start, iterations, strength * l1_share)
         return cls(table[:-1], table[-1])
 
     def probabilities(self, features: Array) -> Array:
@@ -76,27 +85,44 @@ def _exponentiate(odds: Array) -> Array:
     return np.exp(np.maximum(odds, -40, out=odds), out=odds)
 
 
-def _minimise(loss_and_slope: Callable[[Array], tuple[float, Array]], point: Array, iterations: int) -> Array:
-    """Limited-memory BFGS with backtracking."""
+def _minimise(
+    loss_and_slope: Callable[[Array], tuple[float, Array]], point: Array, iterations: int, l1_penalty: float
+) -> Array:
+    """Limited-memory BFGS with backtracking, from zero. Under an L1 penalty no step crosses zero (OWL-QN)."""
     loss, slope = loss_and_slope(point)
     past: deque[tuple[Array, Array, float]] = deque(maxlen=REMEMBERED_STEPS)
     for _ in range(iterations):
-        step = _direction(slope, past)
-        promised = -float(np.vdot(slope, step))
+        steepest = _with_l1(slope, point, l1_penalty) if l1_penalty else slope
+        step = _direction(steepest, past)
+        if l1_penalty:
+            step[(point == 0) & (step * steepest >= 0)] = 0
+        promised = -float(np.vdot(steepest, step))
         while promised > TOLERANCE:
             moved = point + step
+            size = 0.0
+            if l1_penalty:
+                moved[:-1][moved[:-1] * point[:-1] < 0] = 0
+                size = float(np.abs(moved[:-1]).sum())
             new_loss, new_slope = loss_and_slope(moved)
+            new_loss += l1_penalty * size
             if new_loss <= loss - 1e-4 * promised:
                 break
             step /= 4
             promised /= 4
         else:
             break
-        change = new_slope - slope
+        step, change = moved - point if l1_penalty else step, new_slope - slope
         if (curvature := float(np.vdot(step, change))) > 0:
             past.append((step, change, curvature))
         point, loss, slope = moved, new_loss, new_slope
     return point
+
+
+def _with_l1(slope: Array, point: Array, penalty: float) -> Array:
+    """The slope with the penalty's. A coefficient leaves zero only if that gains more than it costs."""
+    pull = np.where(point == 0, -np.clip(slope, -penalty, penalty), penalty * np.sign(point))
+    pull[-1] = 0  # the intercepts are free
+    return slope + pull
 
 
 def _direction(slope: Array, past: deque[tuple[Array, Array, float]]) -> Array:

@@ -3,18 +3,14 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from catalogs.files.reader import SourceFile
 from catalogs.loinc.arrays import ArrayFileError
-from catalogs.loinc.index import LoincIndex, open_index
-from catalogs.loinc.release import ReleaseError
-from mapping_workbench.folders import cache_folder
+from catalogs.loinc.index import LoincIndex
 from predictions.engine.ranker import Ranker
-from predictions.engine.records import EXCLUDED, Example, Lane, Prediction
+from predictions.engine.records import Lane, Prediction
 from predictions.engine.suggester import Suggester
 from predictions.management import batch
 
 COLUMNS = ("suggested_loinc", "suggested_name", "confidence", "lane", "reason", "candidates")
-NOTES_SHOWN = 10
 
 
 class Command(BaseCommand):
@@ -40,14 +36,15 @@ class Command(BaseCommand):
         ranker = _ranker(options["ranker"])
         with batch.shown_progress(quiet=not options["verbosity"]) as progress:
             progress("Opening LOINC (the first time, it is indexed)", 0, 0)
-            index = _index(loinc)
-            examples = [example for path, file in mapped for example in self.examples(path, file, index)]
+            index = batch.load_index(loinc)
+            volumes = batch.site_volumes([*(file for _, file in mapped), source])
+            examples = batch.examples_of(mapped, index, volumes, self.say)
             model = None
             if examples:
                 from predictions.engine.training import train  # scikit-learn takes a second to import
 
                 model = train(index, examples, ranker=ranker, progress=progress)
-            rows = [batch.row_of(record) for record in source.records if not record.rejection]
+            rows = [batch.row_of(record, volumes) for record in source.records if not record.rejection]
             predictions = Suggester(index, examples, model, ranker).suggest(rows, progress)
 
         in_order = iter(predictions)
@@ -62,24 +59,6 @@ class Command(BaseCommand):
             if model and model.report.note:
                 self.say(model.report.note)
 
-    def examples(self, path: Path, file: SourceFile, index: LoincIndex) -> list[Example]:
-        if "loinc" not in file.columns:
-            raise CommandError(f"{path}: no column holds LOINC codes. Use --history-column loinc=HEADING.")
-        examples, notes = [], []
-        for record in file.records:
-            label, note = record.training_label, record.rejection or record.note
-            if label and label != EXCLUDED and label not in index:
-                note = f"{label} is not in this LOINC release."
-            elif label and not record.rejection:
-                examples.append(Example(batch.row_of(record), label))
-            if note:
-                notes.append(f"{path}, line {record.line:,}: {note}")
-        for note in notes[:NOTES_SHOWN]:
-            self.say(note)
-        if len(notes) > NOTES_SHOWN:
-            self.say(f"{path}: {len(notes) - NOTES_SHOWN:,} more lines like these.")
-        return examples
-
     def say(self, text: str) -> None:
         self.stderr.write(text, style_func=str)
 
@@ -89,15 +68,6 @@ def _ranker(path: Path | None) -> Ranker:
         return Ranker.load(path)
     except ArrayFileError as error:
         raise CommandError(f"{path or 'The shipped ranker'}: {error}") from error
-
-
-def _index(path: Path) -> LoincIndex:
-    try:
-        return open_index(path, cache_folder())
-    except OSError as error:
-        raise CommandError(f"{path}: {error.strerror}.") from error
-    except ReleaseError as error:
-        raise CommandError(f"{path}: {error}") from error
 
 
 def _answer(prediction: Prediction, index: LoincIndex) -> tuple[str, ...]:

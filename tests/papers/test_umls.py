@@ -1,0 +1,102 @@
+"""Against a stand-in for the UMLS search service, on this machine."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+import pytest
+
+from predictions.engine.noisy_labels.umls import concepts_of
+from predictions.engine.noisy_labels.voter import NoisyLabelForest
+from predictions.engine.records import Row
+
+KEY = "not-a-real-key"
+CONCEPTS = {
+    ("glucose", "exact"): ["C1", "C2", "C3", "C4"],
+    ("sugar", "exact"): ["C1", "C2", "C3"],
+    ("sodium", "exact"): ["C5"],
+    ("natrium", "exact"): ["C5"],
+    ("sodium level", "words"): ["C6"],
+}
+GLUCOSE, SODIUM = "2345-7", "2951-2"
+
+
+class StandIn(BaseHTTPRequestHandler):
+    def do_GET(self):
+        query = dict(parse_qsl(urlsplit(self.path).query))
+        self.server.asked.append(query)
+        if self.server.fault:
+            self.wfile.write(self.server.fault.replace("URL", self.path).encode())
+            return
+        found = CONCEPTS.get((query["string"], query["searchType"]), ["NONE"])
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"result": {"results": [{"ui": ui, "name": ""} for ui in found]}}).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def service(monkeypatch, tmp_path):
+    with HTTPServer(("127.0.0.1", 0), StandIn) as server:
+        server.asked, server.fault = [], ""
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("WORKBENCH_UMLS_URL", f"http://127.0.0.1:{server.server_port}/search")
+        monkeypatch.setenv("WORKBENCH_UMLS_KEY", KEY)
+        monkeypatch.setenv("WORKBENCH_CACHE_DIR", str(tmp_path))
+        yield server
+        server.shutdown()
+
+
+def fit(index):
+    return NoisyLabelForest.fit(index, [Row("Glucose"), Row("Sodium")], [GLUCOSE, SODIUM], np.ones(2))
+
+
+def test_nothing_is_sent_without_a_key(service, index, monkeypatch):
+    monkeypatch.delenv("WORKBENCH_UMLS_KEY")
+    model = fit(index)
+    model.vote([Row("Sugar")])
+    monkeypatch.setenv("WORKBENCH_UMLS_KEY", KEY)
+    model.vote([Row("Sugar")])  # trained without concepts
+    assert service.asked == []
+
+
+def test_it_tries_the_exact_name_then_its_words_then_each_token(service):
+    found = concepts_of(["glucose", "sodium level", "sodium & glucose", "zzz"])
+    assert found == {"glucose": ["C1", "C2", "C3"], "sodium level": ["C6"], "sodium & glucose": ["C5", "C1"], "zzz": []}
+    assert {query["apiKey"] for query in service.asked} == {KEY}
+
+
+def test_answers_are_kept_on_disk_without_the_key(service, monkeypatch, tmp_path):
+    first = concepts_of(["glucose", "zzz"])
+    service.asked.clear()
+    monkeypatch.setenv("WORKBENCH_UMLS_KEY", "another-key")
+    assert (concepts_of(["glucose", "zzz"]), service.asked) == (first, [])
+    assert KEY.encode() not in (tmp_path / "umls.sqlite3").read_bytes()
+
+
+def test_a_concept_carries_a_synonym_to_its_code(service, index):
+    assert fit(index).vote([Row("Sugar"), Row("Natrium")]).labels.tolist() == [GLUCOSE, SODIUM]
+
+
+@pytest.mark.parametrize(
+    "fault", ["HTTP/1.0 401 Refused URL\r\n\r\n", "URL\r\n", "HTTP/1.0 200 OK\r\n\r\nURL", "HTTP/1.0 200 OK\r\n\r\n[]"]
+)
+def test_a_failing_service_is_asked_once_and_fails_nothing(service, index, caplog, fault):
+    concepts_of(["sodium"])
+    service.asked, service.fault = [], fault
+    assert fit(index).vote([Row("Glucose"), Row("Sodium")]).labels.tolist() == [GLUCOSE, SODIUM]
+    assert len(service.asked) == 1
+    assert concepts_of(["sugar", "sodium"]) == {"sodium": ["C5"]}
+    assert "UMLS gave no answer" in caplog.text
+    assert KEY not in caplog.text
+
+
+def test_a_damaged_cache_fails_nothing(service, index, tmp_path, caplog):
+    (tmp_path / "umls.sqlite3").write_text("damaged " * 100)
+    assert fit(index).vote([Row("Sodium")]).labels.tolist() == [SODIUM]
+    assert "cache" in caplog.text
