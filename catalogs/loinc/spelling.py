@@ -11,6 +11,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import LCSseq
 
 from catalogs.loinc.arrays import Array
+from catalogs.loinc.cues import SCALE, SPECIMEN, TIME, words_for
 from catalogs.loinc.lexicon import Lexicon, sound
 from catalogs.loinc.text import shorthand
 
@@ -38,6 +39,8 @@ class Speller:
         self._stems_by_initial: dict[str, list[str]] = defaultdict(list)
         for known in self._by_stem:
             self._stems_by_initial[known[0]].append(known)
+        # Specimen, scale and timing choose among an analyte's terms. They must not choose the analyte.
+        self.relevance = dict.fromkeys(words_for(SPECIMEN | SCALE | TIME), 0.4)
         self.word = lru_cache(maxsize=200_000)(self._word)
         self._phrase = lru_cache(maxsize=50_000)(lambda joined: np.array(list(self._literal(joined)), MATCH))
 
@@ -53,7 +56,7 @@ class Speller:
         number = lexicon.number.get(token, 0)
         matches = list(self._literal(token))
         if token.isalpha():
-            doubt = 0.6 if lexicon.is_name[number] or token in shorthand() else 1.0
+            doubt = 0.5 if lexicon.is_name[number] or token in shorthand() else 1.0
             matches += self._variants(token, doubt)
             matches += self._guesses(token) if not number and token not in shorthand() else []
         elif token.replace(".", "", 1).isdigit() and not lexicon.is_name[number]:
@@ -62,7 +65,7 @@ class Speller:
             matches += self._together(parts, 0.9)
             matches += [(word, 0, 0.8, 0) for part in parts for word, *_ in self._shorthand(part)]
         telling = lexicon.weight[number] if number else 7.0 if token.isalpha() else 4.0
-        return np.array(matches, MATCH), float(telling) * min(1, 0.4 + 0.2 * len(token))
+        return np.array(matches, MATCH), float(telling) * min(1, 0.5 + 0.17 * len(token)) * self.relevance.get(token, 1)
 
     def _literal(self, phrase: str) -> Iterator[Match]:
         if number := self.lexicon.number.get(phrase):

@@ -36,7 +36,7 @@ PROPERTIES = {
         "rate/mass": "CCnt",
         "mass": "Mass EntMass EntMeanMass",
         "moles": "Sub EntSub",
-        "arbitrary": "ACnc CCnc Arb RelACnc",
+        "arbitrary": "ACnc CCnc Arb RelACnc LsCnc",
         "count": "Num NCnc EntNum",
         "volume": "Vol EntVol EntMeanVol DistWidth",
         "time": "Time",

@@ -7,9 +7,21 @@ import numpy as np
 from catalogs.loinc.arrays import Array
 from predictions.engine.lanes import NEVER, VOTERS, Opinions, Policy
 
-# The shipped calibration: the ranker's own odds, lowered by dissent. Held-out rows pull the weights from here.
-SHIPPED_WEIGHTS = np.array([0.0, 1.0, 0.0, 0.0, -0.5, 0.0, 0.0])
-STIFFNESS = np.array([8.0, 30.0, 30.0, 4.0, 4.0, 4.0, 4.0])
+# For each signal, its shipped weight, and how firmly that holds against held-out rows. As shipped, the ranker's
+# odds are drawn in a little, since a laboratory that it has not met will have habits of its own.
+PRIOR = {
+    "constant": (0.1, 8),
+    "odds": (0.8, 30),
+    "high_odds": (0.0, 15),
+    "agreeing": (0.0, 3),
+    "dissenting": (-0.5, 3),
+    "new_code": (-0.3, 3),
+    "generic": (0.0, 2),
+    "same_test": (0.0, 3),
+    "undisputed": (0.0, 2),
+    "disputed": (0.0, 2),
+}
+SHIPPED_WEIGHTS, STIFFNESS = np.array(list(PRIOR.values()), float).T
 FEWEST_READY = 30
 SLACK = 5  # no ready row may be likelier wrong than this many times what the target allows the lane
 
@@ -18,14 +30,20 @@ def _signals(opinions: Opinions) -> Array:
     chance = np.clip(opinions.probability, 1e-3, 1 - 2e-4)
     odds = np.log(chance / (1 - chance))
     agreeing, dissenting = opinions.agreement()
-    signals = (
-        odds,
-        np.maximum(odds - 2, 0),
-        agreeing[:, 2:].mean(axis=1),
-        dissenting[:, 2:].mean(axis=1),
-        agreeing[:, 1],
-    )
-    return np.column_stack([np.ones(len(odds)), *signals, opinions.new_code])
+    same_test, same_name, against = opinions.support.T
+    signals = {
+        "constant": np.ones(len(odds)),
+        "odds": odds,
+        "high_odds": np.maximum(odds - 2, 0),
+        "agreeing": agreeing[:, 2:].mean(axis=1),
+        "dissenting": dissenting[:, 2:].mean(axis=1),
+        "new_code": opinions.new_code,
+        "generic": opinions.generic,
+        "same_test": same_test / (same_test + 1),
+        "undisputed": same_name / (same_name + 1) * (against < 0.1),
+        "disputed": against / (against + 0.1 * same_name + 0.5),
+    }
+    return np.column_stack([signals[name] for name in PRIOR])
 
 
 def calibrated(weights: Array, opinions: Opinions) -> Array:

@@ -56,10 +56,9 @@ class Catalog:
         self.commonness = commonness(index.rank[: self.size])
 
         self.by_text = sparse.vstack([self.lexicon.by_word, self.lexicon.by_synonym, self.lexicon.by_gram], "csr")
-        # The specimen picks among an analyte's terms; it must not pick the analyte.
         self.retrieval_weight = self.lexicon.weight.copy()
-        for word in cues.words_for(cues.SPECIMEN | cues.SCALE | cues.TIME):
-            self.retrieval_weight[self.lexicon.number.get(word, 0)] *= 0.45
+        for word, relevance in self.speller.relevance.items():
+            self.retrieval_weight[self.lexicon.number.get(word, 0)] *= relevance
         analyte = self.lexicon.analyte
         self.members = np.argsort(analyte, kind="stable")
         self.member_starts = np.append(0, np.cumsum(np.bincount(analyte)))
@@ -142,11 +141,20 @@ class Catalog:
             (fields["long"] > 0).sum(axis=1) / 4,
             (fields["related"] == self.lexicon.number.get("universallaborders", -1)).any(axis=1),
         ]
+        volume = np.exp(4 * self.commonness)
+        has_method = self._per("method", lambda names: np.array(names) != "")
+        twins = self.axis("component", "property", "time", "system")
+        columns.append(has_method & (np.bincount(twins, ~has_method)[twins] > 0))
+        for axis in ("system", "property"):
+            # How much of the component's use falls on this system, and on this property.
+            part, whole = self.axis("component", axis), self.axis("component")
+            columns.append(np.sqrt(np.bincount(part, volume)[part] / np.bincount(whole, volume)[whole]))
         for siblings in (("component",), ("component", "system"), ("component", "system", "property")):
             group = self.axis(*siblings)
             best = np.zeros(group.max() + 1, np.float32)
             np.maximum.at(best, group, self.commonness)
-            columns += [best[group], best[group] == self.commonness, np.log(np.bincount(group))[group] / 3]
+            share = volume / np.bincount(group, volume)[group]
+            columns += [best[group], best[group] == self.commonness, np.log(share) / 3]
         return np.column_stack(columns).astype(np.float32)
 
 

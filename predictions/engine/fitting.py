@@ -6,7 +6,6 @@ laboratories as history. One set of weights learns all of these.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from catalogs.loinc.arrays import Array, Arrays
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress, no_progress
 from predictions.engine import network
-from predictions.engine.batches import cores
 from predictions.engine.catalog import catalog_of
 from predictions.engine.features import PLACES, Evidence
 from predictions.engine.folds import evidence_for, lot
@@ -25,11 +23,19 @@ from predictions.engine.paraphrase import Paraphraser
 from predictions.engine.ranker import Inputs, Ranker, places_of
 from predictions.engine.records import Example
 
-MEMBERS, STEPS, BATCH, RATE = 3, 900, 80, 4e-3
+STEPS, BATCH, RATE = 1000, 96, 4e-3
 # Laboratories differ most in what they do with rows and codes of a given sort, so those weights are held tightest.
-DECAY = {"pairs": 0.7, "rows": 7.0, "marks": 7.0, "measures": 1.5, "second": 0.7, "conventions": 0.3, "precedents": 0.3}
-PARAPHRASES, PARAPHRASE_SHARE = 16_000, 0.2
-MOST_ROWS = 1_500  # of one exercise
+DECAY = {
+    "pairs": 1.0,
+    "rows": 15.0,
+    "marks": 15.0,
+    "measures": 2.0,
+    "second": 1.0,
+    "conventions": 1.0,
+    "precedents": 0.5,
+}
+PARAPHRASES, PARAPHRASE_SHARE = 10_000, 0.15
+MOST_ROWS = 1_000  # of one exercise
 BLIND_SHARE = 0.25
 NO_LABORATORY = ""
 
@@ -68,9 +74,8 @@ class Course:
         shares = np.array([exercise.emphasis for exercise in exercises])
         shares *= (1 - PARAPHRASE_SHARE) / shares.sum()
         shares[0] = PARAPHRASE_SHARE
-        with threadpool_limits(1), ThreadPoolExecutor(cores()) as pool:
-            members = list(pool.map(lambda seed: _fit_member(exercises, shares, inputs, seed), range(MEMBERS)))
-        return Ranker(members, self._usage(names))
+        with threadpool_limits(1):
+            return Ranker(_fit_weights(exercises, shares, inputs), self._usage(names))
 
     def _usage(self, names: Sequence[str]) -> dict[str, float]:
         counts = Counter(code for name in names for code in {example.label for example in self._laboratories[name]})
@@ -82,7 +87,8 @@ class Course:
         order = self._random.permutation(len(rows.labels))
         firsts = np.unique((rows.encoded.key("named") + rows.labels)[order], return_index=True)[1]
         tests = rows.take(order[np.sort(firsts)])
-        size = min(len(tests.labels), 3_000) ** 0.5
+        # A catalogue counts by its variety: a thousand kits for the same ten viruses teach little.
+        size = min(len(set(tests.labels.tolist())), 1_500) ** 0.5
         yield self._exercise(name, 5 * size, tests, None, most=3_000)
         for share in (0.03, 0.2, 0.21, 0.6):
             known = np.array([lot(str(share), reading.term.key) < share for reading in tests.readings])
@@ -91,7 +97,12 @@ class Course:
         for history, share in ((rows, 0.8), (coded, 0.5), (coded, 0.8)):
             known = self._random.random(len(history.labels)) < share
             if known.any() and not known.all():
-                yield self._exercise(name, len(history.labels) ** 0.5 * 0.7, history.take(~known), history.take(known))
+                yield self._exercise(
+                    name,
+                    size * (len(rows.labels) / len(tests.labels)) ** 0.5,
+                    history.take(~known),
+                    history.take(known),
+                )
         others = [other for other in self._laboratories if other != name]
         for _ in range(4 * bool(others)):
             lenders = self._random.permutation(others)[: self._random.integers(1, 4)].tolist()
@@ -113,8 +124,8 @@ def _without_codes(examples: Sequence[Example]) -> list[Example]:
     return [example._replace(row=example.row._replace(code="")) for example in examples]
 
 
-def _fit_member(exercises: Sequence[Exercise], shares: Array, inputs: Mapping[str, Inputs], seed: int) -> Arrays:
-    random = np.random.default_rng(seed)
+def _fit_weights(exercises: Sequence[Exercise], shares: Array, inputs: Mapping[str, Inputs]) -> Arrays:
+    random = np.random.default_rng(0)
     fullest = next(exercise for exercise in exercises if exercise.evidence.precedents is not None)
     sizes = {name: block.shape for name, block in inputs[NO_LABORATORY].blocks(fullest.evidence.take(slice(1))).items()}
 
@@ -129,8 +140,7 @@ def _fit_member(exercises: Sequence[Exercise], shares: Array, inputs: Mapping[st
                 blocks[name][part] = block
             offsets[part], answers[part] = inputs[exercise.laboratory].offsets(evidence), exercise.answers[rows]
         blocks["precedents"][random.random(BATCH) < BLIND_SHARE] = 0
-        # Real labels are sometimes wrong, and no one of them may insist.
-        return network.Lesson(blocks, offsets, np.eye(PLACES, dtype=np.float32)[answers] + 1e-4)
+        return network.Lesson(blocks, offsets, np.eye(PLACES, dtype=np.float32)[answers])
 
     start = network.initial_weights({name: shape[2] for name, shape in sizes.items()}, random)
     return network.learn(start, (lesson() for _ in range(STEPS)), STEPS, RATE, DECAY)

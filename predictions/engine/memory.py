@@ -165,7 +165,13 @@ class Memory:
         }
         self._sites_with_codes = np.unique(encoded.key("site")[encoded.key("local_code") != 0])
         by_person = np.isin(history.trust, [Trust.SINGLE, Trust.APPROVED])
-        self._decided = dict(zip(encoded.key("test")[by_person].tolist(), labels[by_person].tolist(), strict=True))
+        self._decided = {
+            (test, code): label
+            for test, local_code, label in np.c_[encoded.key("test"), encoded.key("local_code"), labels][
+                by_person
+            ].tolist()
+            for code in (local_code, 0)
+        }
         self._tests, self._test_labels = encoded.take(first), labels[first]
         self._gram_weight = rarity(self._tests.grams)
         self._by_gram = unit_rows(weighted(self._tests.grams, self._gram_weight)).T.tocsr()
@@ -185,12 +191,13 @@ class Memory:
 
     def under_new_code(self, rows: Encoded) -> Array:
         """Where the site gives local codes, a new one warns that a familiar name may be another test."""
-        seen = self.count("local_code", rows, np.zeros((len(rows.keys), 1), int))[1][:, 0] > 0
+        seen = self._knows_code(rows)
         return np.asarray((rows.key("local_code") != 0) & ~seen & np.isin(rows.key("site"), self._sites_with_codes))
 
     def decided(self, rows: Encoded) -> Array:
-        """What a person last chose for this very test, or -1."""
-        return np.array([self._decided.get(key, -1) for key in rows.key("test").tolist()])
+        """What a person last chose for this very test, or -1. A local code with a past of its own keeps to that."""
+        keys = zip(rows.key("test").tolist(), (rows.key("local_code") * self._knows_code(rows)).tolist(), strict=True)
+        return np.array([self._decided.get(key, -1) for key in keys])
 
     def neighbours(self, rows: Encoded) -> Neighbours:
         query = unit_rows(weighted(rows.grams, self._gram_weight))
@@ -230,6 +237,9 @@ class Memory:
     def conventions(self, rows: Encoded, labels: Array) -> list[Array]:
         """Features that tell what sort of code the site gives to rows like this one."""
         return self._tally_features(CONVENTION_TALLIES, rows, labels) + self._word_features("panel_words", rows, labels)
+
+    def _knows_code(self, rows: Encoded) -> Array:
+        return self.count("local_code", rows, np.zeros((len(rows.keys), 1), int))[1][:, 0] > 0
 
     def _tally_features(self, tallies: list[tuple[str, tuple[str, ...]]], rows: Encoded, labels: Array) -> list[Array]:
         features, totals = [], {}

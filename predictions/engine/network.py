@@ -44,7 +44,7 @@ def first_layer(weights: Arrays, blocks: Blocks) -> Array:
 
 
 def probabilities(weights: Arrays, first: Array, offsets: Array) -> Array:
-    return _forward(weights, first, offsets)[2]
+    return _forward(weights, first, offsets)[2].astype(float)
 
 
 def _forward(weights: Arrays, first: Array, offsets: Array) -> tuple[Array, Array, Array]:

@@ -1,6 +1,5 @@
 """The ranker: fitted weights that turn a row's evidence into a probability for each candidate."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
@@ -10,7 +9,7 @@ import numpy as np
 from catalogs.loinc.arrays import Array, Arrays, load_arrays, nest, nested, pack_texts, save_arrays, unpack_texts
 from predictions.engine import network
 from predictions.engine.catalog import Catalog
-from predictions.engine.features import EXCLUDED_PLACE, PLACES, UNLISTED_PLACE, Evidence
+from predictions.engine.features import UNLISTED_PLACE, Evidence
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 # Changes with the features: weights fitted for one set mean nothing for another.
@@ -20,7 +19,7 @@ ABSENT = -60.0
 
 @dataclass(frozen=True)
 class Ranker:
-    members: Sequence[Arrays]  # networks whose probabilities are averaged
+    weights: Arrays
     usage: dict[str, float]  # for a code, the share of the fitted laboratories that use it
 
     @classmethod
@@ -32,19 +31,15 @@ class Ranker:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        members = [nested(f"member{number}", arrays) for number in range(int(arrays["members"]))]
         usage = dict(zip(unpack_texts(arrays["usage.codes"]), arrays["usage.shares"].tolist(), strict=True))
-        return cls([{name: array.astype(np.float32) for name, array in member.items()} for member in members], usage)
+        return cls(nested("weights", arrays), usage)
 
     def to_arrays(self) -> Arrays:
-        arrays = {
-            "members": np.array(len(self.members)),
+        return {
             "usage.codes": pack_texts(list(self.usage)),
-            "usage.shares": np.array(list(self.usage.values()), np.float16),
+            "usage.shares": np.array(list(self.usage.values()), np.float32),
+            **nest("weights", self.weights),
         }
-        for number, member in enumerate(self.members):
-            arrays |= nest(f"member{number}", {name: array.astype(np.float16) for name, array in member.items()})
-        return arrays
 
 
 class Inputs:
@@ -80,18 +75,16 @@ class Inputs:
         return {name: block.astype(np.float32, copy=False) for name, block in blocks.items() if block is not None}
 
 
-def rank(members: Sequence[Arrays], inputs: Inputs, evidence: Evidence) -> tuple[Array, Array]:
+def rank(weights: Arrays, inputs: Inputs, evidence: Evidence) -> tuple[Array, Array]:
     """Each place's probability, and the same when blind to how this test and its namesakes were mapped before."""
     blocks, offsets = inputs.blocks(evidence), inputs.offsets(evidence)
     precedents = blocks.pop("precedents", None)
-    informed, blind = np.zeros(offsets.shape), np.zeros(offsets.shape)
-    for weights in members:
-        first = network.first_layer(weights, blocks)
-        blind += network.probabilities(weights, first, offsets) / len(members)
-        if precedents is not None:
-            first += network.first_layer(weights, {"precedents": precedents})
-            informed += network.probabilities(weights, first, offsets) / len(members)
-    return blind if precedents is None else informed, blind
+    first = network.first_layer(weights, blocks)
+    blind = network.probabilities(weights, first, offsets)
+    if precedents is None:
+        return blind, blind
+    first += network.first_layer(weights, {"precedents": precedents})
+    return network.probabilities(weights, first, offsets), blind
 
 
 def places_of(evidence: Evidence, labels: Array) -> Array:

@@ -60,6 +60,8 @@ class Voters:
             votes=votes,
             conflicts=self._conflicts(readings, suggestion),
             new_code=new_code,
+            generic=np.array([reading.term.generic for reading in readings]),
+            support=_support(memory, encoded, suggestion),
             proven=proven,
         )
 
@@ -69,7 +71,7 @@ class Voters:
         for ranker, rows in ((self._model.adapted or self._ranker, proven), (self._ranker, ~proven)):
             if rows.any():
                 chances[rows], blind[rows] = rank(
-                    ranker.members, self._inputs, evidence if rows.all() else evidence.take(rows)
+                    ranker.weights, self._inputs, evidence if rows.all() else evidence.take(rows)
                 )
         return chances, blind
 
@@ -121,6 +123,15 @@ def _precedent(memory: Memory, encoded: Encoded, evidence: Evidence) -> Array:
         counts = memory.count(key, encoded, evidence.labels)[0] * evidence.present
         votes = np.where(counts.any(axis=1), evidence.labels[np.arange(len(votes)), counts.argmax(axis=1)], votes)
     return votes
+
+
+def _support(memory: Memory | None, encoded: Encoded | None, suggestion: Array) -> Array:
+    if not memory or not encoded:
+        return np.zeros((len(suggestion), 3))
+    labels = np.maximum(suggestion, 0)[:, None]
+    same_test, _ = memory.count("test", encoded, labels)
+    same_name, named = memory.count("named", encoded, labels)
+    return np.hstack([same_test, same_name, np.maximum(named - same_name, 0)])
 
 
 def _follow_decisions(evidence: Evidence, chances: Array, decided: Array) -> Array:
