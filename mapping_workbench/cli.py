@@ -6,8 +6,8 @@ import sys
 from django.core.management import execute_from_command_line, load_command_class
 
 # These start without the settings, which would create a data folder and a secret key:
-# `suggest` needs no installation, and `run` first chooses between the real one and the demo.
-STANDALONE_COMMANDS = {"suggest": "predictions", "run": "mapping_workbench"}
+# The batch commands need no installation, and `run` first chooses between the real one and the demo.
+STANDALONE_COMMANDS = {"suggest": "predictions", "summarize": "predictions", "run": "mapping_workbench"}
 
 
 def main() -> None:

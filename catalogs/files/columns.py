@@ -83,12 +83,12 @@ _IDENTIFYING = re.compile(
 )
 
 
-def _squeezed(heading: str) -> str:
+def squeezed(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
 
 _MEANINGS = {
-    _squeezed(name): (role, vagueness)
+    squeezed(name): (role, vagueness)
     for role in (*ROLES, *DETAIL_ROLES, *SUMMARY_ROLES)
     for vagueness, names in enumerate((role, *_SYNONYMS.get(role, ())))
     for name in names.split(",")
@@ -98,7 +98,7 @@ _MEANINGS = {
 @lru_cache(maxsize=4096)
 def meaning(heading: str) -> tuple[str, int] | None:
     """The role that a heading names, and how vaguely: 0 is the role's own name."""
-    name = _squeezed(re.sub(r"(?i)^add_info:|\([^()]*\)$", "", heading[:200]))
+    name = squeezed(re.sub(r"(?i)^add_info:|\([^()]*\)$", "", heading[:200]))
     if name in _MEANINGS:
         return _MEANINGS[name]
     if percentile := _PERCENTILE.fullmatch(name):
@@ -123,7 +123,7 @@ def summary_in_order(summary: Mapping[str, float]) -> list[tuple[str, float]]:
 
 
 def looks_identifying(heading: str) -> bool:
-    return _IDENTIFYING.search(_squeezed(heading)) is not None
+    return _IDENTIFYING.search(squeezed(heading)) is not None
 
 
 def likeliest_columns(header: Sequence[str]) -> dict[str, list[str]]:

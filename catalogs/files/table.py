@@ -34,7 +34,7 @@ def read_table(data: bytes, options: ReadOptions, limit: int | None = None) -> T
         lines, sheets = read_sheet(data, options.sheet)
     else:
         lines, delimiter = read_text(data)
-    (header_line, header), lines = _split_header(lines, options.header_line)
+    (header_line, header), lines = split_header(lines, options.header_line)
 
     rows: list[Line] = []
     below = islice(lines, limit)
@@ -55,7 +55,7 @@ def read_table(data: bytes, options: ReadOptions, limit: int | None = None) -> T
     return Table(_distinct(headings), header_line, rows, faults, delimiter, sheets)
 
 
-def _split_header(lines: Iterator[Line], chosen: int) -> tuple[Line, Iterator[Line]]:
+def split_header(lines: Iterator[Line], chosen: int) -> tuple[Line, Iterator[Line]]:
     top = list(islice(dropwhile(lambda line: line[0] < chosen, lines), TOP_LINES))
     if chosen and (not top or top[0][0] != chosen):
         raise FileError(f"Line {chosen:,} is empty, so it cannot be the header.", "header_line")

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser
+
+from catalogs.files.patient_results import open_results
+from catalogs.files.summaries import FEWEST, summarize
+from catalogs.files.text import ENCODINGS
+from predictions.management import batch
+
+
+class Command(BaseCommand):
+    help = "Reduce a patient-level results file to a row for each test, fit to upload. Needs no set-up and no database."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("input", type=Path, help="a result on each line; text of any size, which may be gzipped")
+        parser.add_argument("--output", type=Path, required=True, metavar="OUT.csv")
+        parser.add_argument("--site", default="", help="the site of rows that name none")
+        parser.add_argument("--encoding", choices=ENCODINGS, default="", help="if the file's start does not show it")
+        batch.add_read_arguments(parser, prefix="", title="where INPUT is not read rightly by itself")
+
+    def handle(self, *args: Any, output: Path, **options: Any) -> None:
+        path = options["input"]
+        batch.check_output(output, [path])
+        with (
+            batch.shown_progress(quiet=not options["verbosity"]) as progress,
+            batch.reading(path, options, prefix="") as answers,
+            open_results(path, answers, options["encoding"]) as results,
+        ):
+            header, rows = summarize(results, answers, lambda lines: progress("Reading results", lines, lines))
+        batch.write_csv(output, header, rows)
+        for reason, count in results.skipped.items():
+            self.say(f"Lines left out, {reason}: {count:,}. The first is line {results.first_skipped[reason]:,}.")
+        if options["verbosity"]:
+            used = ", ".join(f"“{results.header[position]}” as {role}" for role, position in results.columns.items())
+            withheld = sum(not row[header.index("share")] for row in rows)
+            counted = "patients" if "patient" in results.columns else "results"
+            self.say(f"Read {used}.")
+            self.say(f"Wrote {output}: {len(rows):,} tests, {withheld:,} with no figures (under {FEWEST} {counted}).")
+            self.say("The test columns are copied as typed. Check that they name nobody before you upload the file.")
+
+    def say(self, text: str) -> None:
+        self.stderr.write(text, style_func=str)
