@@ -92,7 +92,7 @@ class Preview:
         self.ties: dict[str, list[str]] = {}
         self.forecast: Forecast | None = None
         self.error: FileError | None = None
-        self.has_codes = self.has_na = False
+        self.has_codes = self.has_na = self.may_lack_header = False
         self.answers: dict[str, Any] = {}
         self.is_answered = False  # whether the column choices are the user's, rather than guesses
 
@@ -150,6 +150,7 @@ class Preview:
             uses |= dict.fromkeys(self.options.context, CONTEXT)
         else:
             uses = {headings[0]: role for role, headings in likeliest.items() if len(headings) == 1}
+        self.may_lack_header = not likeliest
         unused = set(likeliest) - set(uses.values())
         self.ties = {role_name(role): likeliest[role] for role in sorted(unused) if len(likeliest[role]) > 1}
 

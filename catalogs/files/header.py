@@ -19,6 +19,8 @@ def find_header(top: Sequence[Line]) -> Line:
     wide = [line for line, count in zip(top, filled, strict=True) if 2 * count > max(filled)]
     best = max(top, key=lambda line: (len(roles_named(line[1])), line in wide))
     named = roles_named(best[1])
+    if "term" not in named and "term" in roles_named(wide[0][1]):
+        return wide[0]
     # One known word proves little: further down it may be a test called "Volume", further up a title.
     alone = named == {"term"} and best is top[0] and filled[0] == 1 and 2 * filled.count(1) > len(top)
     return best if len(named) > 1 or alone else wide[0]

@@ -41,7 +41,7 @@ class CurrentMappings(models.Manager["Mapping"]):
 
 class Mapping(models.Model):
     source_term = models.ForeignKey(SourceTerm, models.PROTECT, related_name="+")
-    code = models.CharField(max_length=10, db_index=True)  # a LOINC code or EXCLUDED; text, so it outlives a release
+    code = models.CharField(max_length=10)  # a LOINC code or EXCLUDED; text, so it outlives a release
     equivalence = models.CharField(max_length=10, choices=Equivalence, blank=True)
     exclusion_reason = models.CharField(max_length=30, choices=ExclusionReason, blank=True)  # a file may give none
     corrected_specimen = models.TextField(blank=True)
@@ -60,6 +60,7 @@ class Mapping(models.Model):
     with_past = models.Manager["Mapping"]()
 
     class Meta:
+        indexes = [models.Index(fields=["code"], name="mappings_by_code")]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(code=EXCLUDED, equivalence="")

@@ -118,7 +118,7 @@ class SourceTerm(models.Model):
     unit = models.TextField(blank=True)
     panel = models.TextField(blank=True)
     specimen = models.TextField(blank=True)
-    identity = models.CharField(max_length=32, unique=True)  # a hash of the six fields above
+    identity = models.CharField(max_length=32)  # a hash of the six fields above
     search_text = models.TextField(blank=True)  # the five text fields in lower case, which SQLite knows for ASCII only
 
     count = models.PositiveBigIntegerField(default=0)  # of results; 0 when the site did not say
@@ -136,6 +136,7 @@ class SourceTerm(models.Model):
     with_hidden = SourceTermQuerySet.as_manager()
 
     class Meta:
+        constraints = [models.UniqueConstraint(fields=["identity"], name="one_term_per_identity")]
         indexes = [
             # With `mapping` alone, SQLite would try every id of an IN list for every mapping: hours for 100,000.
             models.Index(

@@ -38,14 +38,14 @@ def lock_terms(ids: Iterable[int]) -> dict[int, Standing]:
     return terms
 
 
-def record(action: Action, moves: Sequence[Move]) -> Action:
-    """Save the action and make its moves. The caller has locked their source terms."""
+def record(action: Action, moves: Sequence[Move], **also: object) -> Action:
+    """Save the action and make its moves. The caller has locked their source terms, and may `also` set their fields."""
     action.size = len(moves)
     action.save()
     insert_rows(MappingChange, Move._fields, moves, action=action)
     changes = MappingChange.objects.filter(action=action)
     SourceTerm.with_hidden.filter(pk__in=changes.values("source_term")).update(
-        mapping=Subquery(changes.filter(source_term=OuterRef("pk")).values("after")), version=F("version") + 1
+        mapping=Subquery(changes.filter(source_term=OuterRef("pk")).values("after")), version=F("version") + 1, **also
     )
     mappings_changed.send(Action, action=action)
     return action

@@ -138,7 +138,7 @@ class _Staging:
         if moves := self._moves():
             action = Action(kind=Action.Kind.IMPORT, user=upload.uploaded_by, upload=upload)
             action.description = f"Imported the codes in {upload}"
-            record(action, moves)
+            record(action, moves, is_visible=True)  # PostgreSQL copies a whole row for each update
         update_rows(SourceTerm, ("count", "summary", "context"), self.updates)
         SourceTerm.with_hidden.in_upload(upload).filter(is_visible=False).update(is_visible=True)
         upload.state, upload.mapped_count = Upload.State.IMPORTED, len(moves)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from catalogs.errors import CatalogError
@@ -45,6 +45,8 @@ def _listed_codes(filters: LoincFilter, release: LoincRelease) -> Sequence[str] 
 
 @allow(Role.VIEWER)
 def term_detail(request: SignedInRequest, code: str) -> HttpResponse:
+    if not code.isprintable():  # PostgreSQL refuses even to look for a NUL
+        raise Http404
     editions = LoincTerm.objects.filter(release__in=LoincRelease.objects.filter(term_count__gt=0), code=code)
     term = get_object_or_404(editions.select_related("release").order_by("-release__is_current", "-release")[:1])
     context = {

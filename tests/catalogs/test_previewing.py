@@ -76,6 +76,10 @@ def test_it_warns_of_patient_identifiers_and_rival_columns(client):
     assert "More than one column could be “Unit”" in page
 
 
+def test_it_warns_that_a_bare_list_would_lose_its_first_test(client):
+    assert "Line 1 is taken as the header" in send(client, "Glucose\nSodium\n").text
+
+
 @pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"term\n", "no rows"), (b"%PDF\0\0\xff", "binary")])
 def test_a_bad_file_is_refused_and_not_kept(client, content, cause):
     assert cause in send(client, content).context["form"].errors["file"][0]

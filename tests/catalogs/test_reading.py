@@ -100,6 +100,10 @@ def test_one_column_keeps_its_commas():
     assert [record.term for record in records("term\nGlucose, fasting\nVolume\n")] == ["Glucose, fasting", "Volume"]
 
 
+def test_a_row_that_reads_like_headings_is_still_a_row():
+    assert [record.term for record in records("term,remark\nSodium,\nSpecimen,Volume\n")] == ["Sodium", "Specimen"]
+
+
 def test_every_column_is_kept_in_order_and_only_chosen_ones_are_context():
     file = read_source_file(b",term,ward,ward,p10\n0,Sodium,ICU,3,1.5\n", ReadOptions(context=["WARD"], site="north"))
     assert file.header == ["Column 1", "term", "ward", "ward (2)", "p10"]
