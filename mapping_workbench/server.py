@@ -1,5 +1,6 @@
 """The production web server."""
 
+import gc
 import socket
 from importlib import import_module
 
@@ -37,6 +38,8 @@ def way_in(base: str) -> tuple[str, str]:
 
 def serve(listener: socket.socket) -> None:
     """Answer requests until Ctrl-C or SystemExit."""
+    application = get_wsgi_application()
     import_module(settings.ROOT_URLCONF)  # now, so that the first visitor does not wait for it
+    gc.freeze()  # a full collection of all that was imported would stall a request for a tenth of a second
     scheme = "https" if settings.PUBLIC_URL.startswith("https://") else "http"
-    waitress.serve(get_wsgi_application(), sockets=[listener], threads=THREADS, url_scheme=scheme, ident="")
+    waitress.serve(application, sockets=[listener], threads=THREADS, url_scheme=scheme, ident="")

@@ -102,17 +102,12 @@ class Prediction(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["source_term"], condition=CURRENT, name="one_current_prediction")
         ]
-        # The queue filters, sorts and counts from these alone, without reading the wide rows.
         indexes = [
+            # The queue filters, sorts and counts from this alone, without reading the wide rows.
             models.Index(
                 fields=["source_term", "lane", "reason", "confidence", "superseded_at"],
                 condition=CURRENT,
                 name="current_predictions",
-            ),
-            models.Index(
-                fields=["lane", "confidence", "source_term", "reason", "superseded_at"],
-                condition=CURRENT,
-                name="predictions_by_lane",
             ),
             models.Index(fields=["group_key"], condition=CURRENT, name="predictions_by_group"),
             models.Index(fields=["superseded_at"], condition=~CURRENT, name="superseded_predictions"),

@@ -147,14 +147,6 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="prediction",
             index=models.Index(
-                condition=models.Q(("superseded_at__isnull", True)),
-                fields=["lane", "confidence", "source_term", "reason", "superseded_at"],
-                name="predictions_by_lane",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="prediction",
-            index=models.Index(
                 condition=models.Q(("superseded_at__isnull", True)), fields=["group_key"], name="predictions_by_group"
             ),
         ),
