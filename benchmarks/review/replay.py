@@ -15,11 +15,10 @@ from django.test import Client
 from django.test.utils import setup_test_environment
 from django.urls import reverse
 
+from benchmarks.review.loading import load
 from benchmarks.speed import DEFAULT_RELEASE, Figure
 from catalogs.models import EXCLUDED, ExclusionReason, SourceTerm, Upload
-from catalogs.services.uploads import import_file
 from mapping_workbench.accounts.models import User
-from mapping_workbench.jobs.runner import run_queued_jobs
 from review.templatetags.review_tags import seen
 
 SHARED = DEFAULT_RELEASE.parents[2]
@@ -55,10 +54,7 @@ def _upload(user: User, rows: list[dict[str, str]], columns: list[str]) -> Uploa
     writer = csv.DictWriter(text, columns, extrasaction="ignore")
     writer.writeheader()
     writer.writerows(rows)
-    upload = import_file(user=user, name="labcorp.csv", content=text.getvalue().encode(), use_codes="loinc" in columns)
-    if failed := [job.message for job in run_queued_jobs() if job.state == job.State.FAILED]:
-        raise RuntimeError(failed[0])
-    return upload
+    return load(user, text.getvalue().encode(), is_history="loinc" in columns)
 
 
 def _accept_ready_lane(client: Client, actions: Counter[str]) -> int:

@@ -15,17 +15,17 @@ from django.test import Client
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.generated_rows import write_distinct_rows, write_history
+from benchmarks.review.loading import load
 from benchmarks.speed import DEFAULT_RELEASE, ROOT, Figure
 from catalogs.models import EXCLUDED, Site, SourceTerm, Upload
-from catalogs.services.uploads import import_file
 from mapping_workbench.accounts.models import User
-from mapping_workbench.jobs.runner import run_queued_jobs
 from predictions.engine.records import Lane
 from predictions.models import Prediction
 from review.queue import Queue, Sort
 
 KEYS = 120
 BULK = 5_000
+HISTORY = 5_000  # mapped rows: enough that the keys set off no retraining, which would redraw the lanes
 READY = "body[data-state=ready]"
 QUERIES = ("glucose", "hgb a1c", "potasium urine", "2160-0", "component:albumin system:csf", "ab igg", "vit d 25")
 
@@ -56,10 +56,9 @@ def figures(user: User, rows: int) -> Iterator[Figure]:
 
 def fill(user: User, rows: int) -> None:
     source = settings.DATA_DIR / "generated.csv"
-    for write, size in ((write_history, rows // 20), (write_distinct_rows, rows)):
+    for write, size in ((write_history, HISTORY), (write_distinct_rows, rows)):
         write(source, DEFAULT_RELEASE, size)
-        import_file(user=user, name=source.name, content=source.read_bytes(), use_codes=write is write_history)
-        run_queued_jobs()
+        load(user, source.read_bytes(), is_history=write is write_history)
     # Generated rows say nothing true about lanes, so a third are declared ready: the surest, whatever their lane was.
     surest = Prediction.objects.current().exclude(suggestion__in=["", EXCLUDED]).order_by("-confidence")
     Prediction.objects.update(lane=Lane.TRIAGE)
@@ -68,7 +67,9 @@ def fill(user: User, rows: int) -> None:
 
 def time_product(user: User) -> list[Figure]:
     pages = _list_pages()
-    volumes = list(Queue(user, lane=Lane.READY).matching().values_list("source_term__count", flat=True)[: BULK + KEYS])
+    volumes = list(
+        Queue(user, lane=Lane.READY).matching().values_list("source_term__count", flat=True)[: BULK + 3 * KEYS]
+    )
     bulk_volume = volumes[-1]  # a filter that takes in enough rows, even after the keys have decided some
     client = Client()
     client.force_login(user)
