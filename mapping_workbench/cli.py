@@ -6,13 +6,19 @@ import sys
 from django.core.management import execute_from_command_line, load_command_class
 
 # These start without the settings, which would create a data folder and a secret key:
-# The batch commands need no installation, and `run` first chooses between the real one and the demo.
-STANDALONE_COMMANDS = {"suggest": "predictions", "summarize": "predictions", "run": "mapping_workbench"}
+# the batch commands need no installation, and `run` first chooses between the real one and the demo.
+STANDALONE_COMMANDS = {
+    "suggest": "predictions",
+    "summarize": "predictions",
+    "evaluate": "predictions",
+    "run": "mapping_workbench",
+}
 
 
 def main() -> None:
     name = sys.argv[1] if len(sys.argv) > 1 else ""
-    if name in STANDALONE_COMMANDS:
+    on_database = name == "evaluate" and not any(word.startswith(("--history", "--loinc")) for word in sys.argv)
+    if name in STANDALONE_COMMANDS and not on_database:
         os.environ.pop("DJANGO_SETTINGS_MODULE", None)
         load_command_class(STANDALONE_COMMANDS[name], name).run_from_argv(sys.argv)
     else:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import ExtraTreeClassifier
@@ -35,6 +36,11 @@ def test_an_l1_penalty_finds_the_same_optimum_and_the_same_zeros(l1_share):
     ours = Regression.fit(ENCODED, LABELS, WEIGHTS, inverse_penalty=0.1, iterations=500, l1_share=l1_share)
     assert ours.probabilities(NEW) == pytest.approx(theirs.predict_proba(NEW), abs=0.005)
     assert (ours.coefficients.T == 0).tolist() == (theirs.coef_ == 0).tolist()
+
+
+def test_compression_keeps_the_same_principal_axes():
+    theirs = PCA(0.8, svd_solver="full").fit(KNOWN).components_
+    assert np.abs(theirs @ ENCODED.principal_axes(0.8)) == pytest.approx(np.identity(len(theirs)), abs=1e-3)
 
 
 def test_a_weighted_neighbour_is_so_many_equal_rows():

@@ -46,6 +46,18 @@ class Encoded(NamedTuple):
     def transposed_times(self, matrix: Array) -> Array:
         return self.parts.T @ (self.mix.T @ matrix)
 
+    def principal_axes(self, variance: float | None) -> Array:
+        """The fewest directions that hold this share of the variance, as columns. None asks for no axes."""
+        if variance is None or not (features := self.dense()).size:
+            return np.zeros((0, 0), np.float32)
+        features -= features.mean(axis=0)
+        variances, axes = np.linalg.eigh(features.T @ features)
+        held = np.cumsum(np.maximum(variances[::-1], 0))
+        return np.ascontiguousarray(axes[:, ::-1][:, : np.searchsorted(held, variance * held[-1]) + 1])
+
+    def along(self, axes: Array) -> "Encoded":
+        return Encoded(self.mix, self.parts @ axes) if axes.size else self
+
 
 @dataclass(frozen=True)
 class LevenshteinEncoder:
@@ -69,7 +81,7 @@ class LevenshteinEncoder:
             ],
             format="csr",
         )
-        return Encoded(mix, np.vstack([_ratios(terms, self.names), _ratios(units, self.units)]))
+        return Encoded(mix, np.vstack([ratios(terms, self.names), ratios(units, self.units)]))
 
     def to_arrays(self) -> Arrays:
         return {"names": pack_texts(self.names), "units": pack_texts(self.units)}
@@ -79,7 +91,7 @@ class LevenshteinEncoder:
         return cls(unpack_texts(arrays["names"]), unpack_texts(arrays["units"]))
 
 
-def _ratios(texts: Sequence[str], targets: Sequence[str]) -> Array:
+def ratios(texts: Sequence[str], targets: Sequence[str]) -> Array:
     return process.cdist(texts, targets, scorer=fuzz.ratio, processor=str.lower, dtype=np.float32) / 100
 
 

@@ -33,6 +33,7 @@ class _Voters:
     """The three models of one encoding."""
 
     encoder: LevenshteinEncoder | TokenEncoder
+    axes: Array  # empty without PCA
     sample: Sample
     regression: Regression
     forest: Forest
@@ -41,7 +42,7 @@ class _Voters:
     @cached_property
     def neighbours(self) -> Neighbours:
         rows, labels, weights = self.sample
-        return Neighbours(self.encoder.encode(rows), labels, weights, self.settings)
+        return Neighbours(self.encoder.encode(rows).along(self.axes), labels, weights, self.settings)
 
     def vote(self, rows: Sequence[Row], classes: Array) -> dict[str, Ballots]:
         place, distinct = factorize([self.encoder.view(row) for row in rows])
@@ -49,7 +50,7 @@ class _Voters:
         probabilities = np.zeros(choices.shape, np.float32)
         for start in range(0, len(distinct), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            features = self.encoder.encode(distinct[block]).dense()
+            features = self.encoder.encode(distinct[block]).along(self.axes).dense()
             for number, model in enumerate(MODELS):
                 shares = getattr(self, model).probabilities(features)
                 choices[number, block], probabilities[number, block] = shares.argmax(axis=1), shares.max(axis=1)
@@ -61,6 +62,7 @@ class _Voters:
     def to_arrays(self) -> Arrays:
         return {
             **nest("encoder", self.encoder.to_arrays()),
+            "axes": self.axes,
             **nest("sample", self.sample.to_arrays()),
             **nest("regression", self.regression._asdict()),
             **nest("forest", self.forest._asdict()),
@@ -70,7 +72,7 @@ class _Voters:
     def from_arrays(cls, arrays: Arrays, encoder: LevenshteinEncoder | TokenEncoder, settings: Settings) -> Self:
         sample = Sample.from_arrays(nested("sample", arrays))
         regression, forest = Regression(**nested("regression", arrays)), Forest(**nested("forest", arrays))
-        return cls(encoder, sample, regression, forest, settings)
+        return cls(encoder, arrays["axes"], sample, regression, forest, settings)
 
 
 @dataclass(frozen=True)
@@ -127,15 +129,17 @@ class Ensemble:
 def _fit_levenshtein(encoder: LevenshteinEncoder, history: Sample, settings: Settings) -> _Voters:
     rows, labels, weights = sample = history.merged(encoder.view).thinned(settings)
     encoded = encoder.encode(rows)
+    encoded = encoded.along(axes := encoded.principal_axes(settings.pca_variance))
     problem = (encoded, labels, weights, settings.inverse_penalty, settings.levenshtein_iterations)
     regression = fit_whitened(*problem, settings.components) if settings.components else Regression.fit(*problem)
     forest = Forest.fit(encoded, labels, weights, settings)
-    return _Voters(encoder, sample, regression, forest, settings)
+    return _Voters(encoder, axes, sample, regression, forest, settings)
 
 
 def _fit_tokens(encoder: TokenEncoder, history: Sample, settings: Settings) -> _Voters:
     rows, labels, weights = sample = history.merged(encoder.view).thinned(settings)
     encoded = encoder.encode(rows)
+    encoded = encoded.along(axes := encoded.principal_axes(settings.pca_variance))
     regression = Regression.fit(encoded, labels, weights, settings.inverse_penalty, settings.token_iterations)
     forest = Forest.fit(encoded, labels, weights, settings, settings.projections)
-    return _Voters(encoder, sample, regression, forest, settings)
+    return _Voters(encoder, axes, sample, regression, forest, settings)

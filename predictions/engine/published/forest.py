@@ -45,7 +45,7 @@ class Forest(NamedTuple):
         if not features.size:  # a history with no word in it, or only EXCLUDED
             features = np.zeros((len(labels), 1), np.float32)
         # A split reads one column of many rows.
-        grow = partial(_grow, np.asfortranarray(features), labels, weights, settings.extra_trees)
+        grow = partial(_grow, np.asfortranarray(features), labels, weights, settings)
         with warnings.catch_warnings(), ThreadPoolExecutor(cores()) as pool:
             warnings.filterwarnings("ignore", "The number of unique classes")  # nearly one a row is usual here
             grown = list(pool.map(grow, range(settings.trees)))
@@ -84,15 +84,17 @@ class _Tree(NamedTuple):
     leaves: sparse.csr_matrix
 
 
-def _grow(features: Array, labels: Array, weights: Array, extra_trees: bool, seed: int) -> _Tree:
+def _grow(features: Array, labels: Array, weights: Array, settings: Settings, seed: int) -> _Tree:
     from sklearn.tree import DecisionTreeClassifier  # slow to import, and voting does not need it
 
-    if not extra_trees:
+    if not settings.extra_trees:
         # A distinct row stands for as many rows as it weighs, and the bootstrap draws from those.
         draws = max(round(weights.sum()), len(weights))
         weights = np.random.default_rng(seed).multinomial(draws, weights / weights.sum()).astype(float)
-    splitter = "random" if extra_trees else "best"
-    grower = DecisionTreeClassifier(splitter=splitter, random_state=seed, max_features="sqrt")
+    splitter = "random" if settings.extra_trees else "best"
+    grower = DecisionTreeClassifier(
+        splitter=splitter, random_state=seed, max_features=settings.features_per_split or "sqrt"
+    )
     tree = grower.fit(features, labels, weights, check_input=False).tree_
     drawn = weights > 0
     leaf = tree.apply(features)[drawn]

@@ -14,6 +14,7 @@ class Settings:
     token_fields: tuple[str, ...] = ("term", "unit", "panel")
     token_pattern: str = r"[^\W_]+"
     scale_tokens: bool = False
+    pca_variance: float | None = None  # the share that each encoding is compressed to; the study tried 0.95
 
     inverse_penalty: float = 5  # scikit-learn's C
     levenshtein_iterations: int = 500
@@ -22,6 +23,7 @@ class Settings:
 
     trees: int = 500
     projections: int | None = None  # random sums of its features that the token forest sees
+    features_per_split: float | None = None  # as a share; None is the square root of their number
     extra_trees: bool = False  # random thresholds and no bootstrap
 
     neighbours: int = 5

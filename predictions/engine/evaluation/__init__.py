@@ -1,0 +1,1 @@
+"""The statistics that the two studies report, measured on a history of mappings."""
