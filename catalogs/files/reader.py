@@ -75,6 +75,8 @@ def read_records(table: Table, options: ReadOptions) -> SourceFile:
     labels = _labels(cells.get("loinc", blank), options, notes)
     details = {role: _details(role, cells[role]) for role in DETAIL_ROLES if role in cells}
     faults = _faults(cells, context)
+    if _ends_with_total(cells["term"], counts):
+        faults[len(rows) - 1] = "It is the total of the rows above."
 
     records = map(
         Record,
@@ -162,6 +164,12 @@ def _faults(cells: dict[str, list[str]], context: dict[str, list[str]]) -> dict[
             too_long = f"Its {name} is over {limit:,} characters long."
             faults |= {index: too_long for index, text in enumerate(column) if len(text) > limit}
     return faults
+
+
+def _ends_with_total(terms: list[str], counts: list[int | None]) -> bool:
+    # Some real results are called "Total", so the name alone proves nothing.
+    is_named_so = terms[-1].casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
+    return is_named_so and counts[-1] == sum(filter(None, counts[:-1]))
 
 
 def _by_row(columns: dict[str, list[Value | None]]) -> Iterable[dict[str, Value]]:

@@ -63,6 +63,10 @@ def test_what_to_do_next(suggested, home, terminologist, qa):
     assert "your approval" not in home().text
 
 
+def test_rows_without_suggestions_are_accounted_for(tests, home):
+    assert "<strong>4</strong> open rows are waiting for suggestions" in home().text
+
+
 def test_progress_by_rows_and_by_volume(tests, home, terminologist):
     decide(terminologist, "Glucose", GLUCOSE)
     page = home()

@@ -189,6 +189,11 @@ def test_rejected_rows_give_their_line_and_reason():
     assert all(reason in found[line] and bool(reason) == bool(found[line]) for line, reason in expected.items())
 
 
+@pytest.mark.parametrize(("count", "is_rejected"), [(30, True), (7, False), ("", False)])
+def test_a_last_row_called_total_is_rejected_only_if_it_adds_up(count, is_rejected):
+    assert bool(records(f"term,count\nFree,10\nBound,20\nTotal,{count}\n")[-1].rejection) == is_rejected
+
+
 def test_a_short_last_line_is_rejected_but_short_lines_throughout_are_not():
     assert [bool(r.rejection) for r in records("term,unit,count\nA,g,1\nB,g,2\n(2 rows)\n")] == [False, False, True]
     assert not any(record.rejection for record in records("term,unit,count\nA\nB,g,2\nC\n"))
