@@ -6,7 +6,7 @@ from typing import Any
 import django_filters as filters
 from django import forms
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Lower
+from django.db.models.functions import Upper
 
 from catalogs.models import EXCLUDED, LoincRelease, LoincTerm, Mapping, Site, SourceTerm, Trust, Upload
 from catalogs.models.sources import SourceTermQuerySet
@@ -14,7 +14,7 @@ from mapping_workbench.accounts.models import User
 
 _ORDERS: dict[str, tuple[Any, ...]] = {
     "volume": ("-count", "pk"),
-    "term": (Lower("term"), "pk"),
+    "term": (Upper("term"), "pk"),
     "newest": ("-pk",),
     "decided": ("-mapping_id",),
 }

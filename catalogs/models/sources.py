@@ -2,7 +2,7 @@
 
 from django.conf import settings
 from django.db import models
-from django.db.models.functions import Lower
+from django.db.models.functions import Lower, Upper
 from django.urls import reverse
 
 AWAITING_APPROVAL = models.Q(site__needs_approval=True, mapping__approved_by__isnull=True)
@@ -157,6 +157,7 @@ class SourceTerm(models.Model):
                 condition=models.Q(is_visible=True),
                 name="terms_by_site",
             ),
+            models.Index(Upper("term"), "id", condition=models.Q(is_visible=True), name="terms_by_name"),
             # For finding how like rows were mapped.
             models.Index(Lower("term"), condition=models.Q(mapping__isnull=False), name="mapped_by_term"),
             models.Index(fields=["site", "code"], condition=models.Q(mapping__isnull=False), name="mapped_by_code"),
