@@ -15,10 +15,10 @@ from predictions.engine.records import Row
 KEY = "not-a-real-key"
 CONCEPTS = {
     ("glucose", "exact"): ["C1", "C2", "C3", "C4"],
-    ("sugar", "exact"): ["C1", "C2", "C3"],
     ("sodium", "exact"): ["C5"],
-    ("natrium", "exact"): ["C5"],
     ("sodium level", "words"): ["C6"],
+    # Names that look like nothing in LOINC, so that only their concepts tell them apart.
+    **{("z" * length, "exact"): [f"C{7 + length % 2}"] for length in range(4, 10)},
 }
 GLUCOSE, SODIUM = "2345-7", "2951-2"
 
@@ -80,7 +80,9 @@ def test_answers_are_kept_on_disk_without_the_key(service, monkeypatch, tmp_path
 
 
 def test_a_concept_carries_a_synonym_to_its_code(service, index):
-    assert fit(index).vote([Row("Sugar"), Row("Natrium")]).labels.tolist() == [GLUCOSE, SODIUM]
+    rows = [Row("z" * length) for length in range(4, 10)]
+    model = NoisyLabelForest.fit(index, rows[:4], [GLUCOSE, SODIUM] * 2, np.ones(4))
+    assert model.vote(rows[4:]).labels.tolist() == [GLUCOSE, SODIUM]
 
 
 @pytest.mark.parametrize(

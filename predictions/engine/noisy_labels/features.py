@@ -10,19 +10,20 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from catalogs.loinc.arrays import Array, Arrays, factorize, incidence
+from catalogs.loinc.arrays import Array, Arrays, factorize, incidence, unit_rows
 from catalogs.loinc.index import Term
 from catalogs.loinc.text import fold
 from predictions.engine.noisy_labels.crosswalk import METRICS, Crosswalk
 from predictions.engine.noisy_labels.settings import Classifier, Settings
 from predictions.engine.noisy_labels.text import frequent_tokens, tokens
 from predictions.engine.noisy_labels.umls import concepts_of
+from predictions.engine.published.sample import Sample
 from predictions.engine.records import Row
 
 PERCENTILES = (5, 25, 50, 75, 95)
 OTHER_FIGURES = ("mean", "min", "max", "share")
-# In a random sum, so that many panels' names run together do not drown the term.
-KIND_SCALES = {"unit": 1.5, "panel word": 0.15}
+# Where categories are summed, so that a specimen's several, or many panels' names, do not drown the term's.
+FIELD_SCALES = {"name": 1, "unit": 0.5, "specimen": 0.2, "panel": 0.15}
 
 Category = tuple[str, str]  # a kind of feature, and its value
 
@@ -52,14 +53,18 @@ class Encoder:
         """A column of flags for each category, then the numbers."""
         return self._matrix(self._describe(rows))
 
-    def condensing(self, width: int, settings: Settings) -> Array | sparse.csr_matrix:
+    def condensing(self, encoded: sparse.csr_matrix, sample: Sample, settings: Settings) -> Array | sparse.csr_matrix:
         """The matrix that turns encoded rows into a classifier's features. The numbers pass through it unchanged."""
         count, projections = len(self.categories), settings.fitting.projections
+        width = encoded.shape[1]
         numbers = sparse.identity(width - count, np.float32)
         if projections:
-            signs = np.random.default_rng(0).choice([-1, 1], (count, projections))
-            scales = np.array([KIND_SCALES.get(kind, 1) for kind, _ in self.categories]) / np.sqrt(projections)
-            return sparse.block_diag([signs * scales[:, None], numbers], dtype=np.float32).toarray()
+            # Each class is a random direction, and a category points towards the classes that it was seen with.
+            directions = np.random.default_rng(0).choice([-1, 1], (sample.labels.max() + 1, projections))
+            weighed = sparse.csr_matrix((sample.weights, (np.arange(len(sample.labels)), sample.labels)))
+            pointing = unit_rows((encoded[:, :count].T @ weighed).sqrt().tocsr()) @ directions
+            scales = np.array([FIELD_SCALES[kind.split()[0]] for kind, _ in self.categories]) / np.sqrt(projections)
+            return sparse.block_diag([pointing * scales[:, None], numbers], dtype=np.float32).toarray()
         if settings.classifier not in (Classifier.FOREST, Classifier.ONE_VERSUS_REST):
             return sparse.identity(width, np.float32, "csr")
         # Trees get one column for each kind, which holds the value's place in the alphabet.

@@ -48,7 +48,7 @@ FAST = Settings(
     bags_of_words=True,
     classifier=Classifier.FOREST,
     fitting=Fitting(
-        max_classes=800, max_panels=12, max_rows=15_000, inverse_penalty=1, trees=24, projections=96, extra_trees=True
+        max_classes=800, max_panels=12, max_rows=15_000, inverse_penalty=1, trees=20, projections=64, extra_trees=True
     ),
     iterations=40,
     trees_per_class=8,

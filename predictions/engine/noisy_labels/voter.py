@@ -48,7 +48,7 @@ class NoisyLabelForest:
         known = (index.position[label] for label in classes if label in index)
         terms = [index.term_at(place) for place in (range(index.suggestable) if settings.whole_release else known)]
         encoder, encoded = Encoder.fit(terms, sample.rows, unlabelled, settings)
-        condensing = encoder.condensing(encoded.shape[1], settings)
+        condensing = encoder.condensing(encoded, sample, settings)
         classifier = fit_classifier(encoded @ condensing, sample.labels, sample.weights, settings)
         keys = frozenset(equivalence_key(index, label) for label in classes)
         return cls(classes, keys, encoder, condensing, classifier)
