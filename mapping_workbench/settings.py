@@ -108,7 +108,10 @@ CELERY_BROKER_URL = _shared("REDIS_URL") or f"sqla+sqlite:///{DATA_DIR / 'broker
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_PUBLISH_RETRY = False  # the sweep sends lost messages again, so no page waits for the broker
+# The sweep sends lost messages again, so no page waits for a broker that is away.
+CELERY_TASK_PUBLISH_RETRY = False
+if _shared("REDIS_URL"):
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 1}
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 

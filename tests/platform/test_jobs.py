@@ -1,3 +1,6 @@
+import os
+import socket
+import subprocess
 from datetime import timedelta
 
 import pytest
@@ -8,6 +11,8 @@ from mapping_workbench.jobs.models import Job, Queue, Worker
 from mapping_workbench.jobs.registry import KINDS, JobError, JobKind
 from mapping_workbench.jobs.runner import run_job
 from mapping_workbench.jobs.services import MAX_ATTEMPTS, enqueue, sweep
+from predictions.services.schedule import LEARN
+from tests.support.product import MANAGE, shared_database_environment
 
 pytestmark = pytest.mark.django_db
 
@@ -113,3 +118,15 @@ def test_a_queue_without_a_worker_is_reported(client_for):
     call_command("worker", "--check", "--queue", "predict")
     with pytest.raises(CommandError, match="train"):
         call_command("worker", "--check")
+
+
+def test_a_job_is_kept_when_the_broker_is_away(transactional_db):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        away = shared_database_environment() | {"REDIS_URL": f"redis://127.0.0.1:{closed.getsockname()[1]}/0"}
+        script = f"from mapping_workbench.jobs.services import enqueue; enqueue('{LEARN}')"
+        result = subprocess.run(
+            [*MANAGE, "shell", "-c", script], env=os.environ | away, capture_output=True, check=True
+        )
+    assert b"The broker did not take job" in result.stderr
+    assert Job.objects.get().state == Job.State.QUEUED

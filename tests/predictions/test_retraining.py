@@ -70,7 +70,7 @@ def flawless_model(open_rows, upload_rows, run_jobs):
     live = ModelVersion.objects.live()
     with live.file.open() as file:
         model = Model.load(file)
-    answers = {fingerprint(*example.row): example.label for example in read_history()}
+    answers = {fingerprint(*example.row.identity): example.label for example in read_history()}
     replace(model, held_out=answers).save(content := BytesIO())
     replace_live_file(content.getvalue())
     return live
