@@ -1,6 +1,7 @@
 """LOINC's abbreviations spelled out, and source text matched to its components and systems."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from rapidfuzz.distance import JaroWinkler, Levenshtein
 from scipy import sparse
 
 from catalogs.loinc.arrays import incidence
-from catalogs.loinc.index import Term
+from catalogs.loinc.index import LoincIndex, Term
 from predictions.engine.noisy_labels.text import loinc_tokens
 
 METRICS: dict[str, Callable[..., float]] = {
@@ -32,10 +33,11 @@ class Crosswalk(NamedTuple):
     systems: list[str]
 
     @classmethod
-    def of(cls, terms: Sequence[Term]) -> Self:
+    def of(cls, terms: Sequence[Term], *, keep_words: bool = True) -> Self:
+        """With `keep_words`, a word of a long name stands for itself. Not in all of LOINC, where even "wbc" is one."""
         long_names = [loinc_tokens(term.long_name) for term in terms]
         expansions = _expansions([loinc_tokens(term.short_name) for term in terms], long_names)
-        expansions |= {token: token for name in long_names for token in name}
+        expansions |= {token: token for name in long_names for token in name if keep_words or token not in expansions}
         named = zip((term.system for term in terms), long_names, strict=True)
         examples = dict(sorted(named, key=lambda pair: -len(pair[1])))  # the shortest name has least to mislead
         systems = {
@@ -55,6 +57,11 @@ class Crosswalk(NamedTuple):
         ]
         found = _nearest(spelled_out, targets, metric)
         return [Match(text, *hit) if text else Match("", "", 1) for text, hit in zip(spelled_out, found, strict=True)]
+
+
+@lru_cache(maxsize=1)
+def release_crosswalk(index: LoincIndex) -> Crosswalk:
+    return Crosswalk.of([index.term_at(place) for place in range(index.suggestable)], keep_words=False)
 
 
 def _nearest(texts: Sequence[str], targets: Sequence[str], metric: str) -> list[tuple[str, float]]:

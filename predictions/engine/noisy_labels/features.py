@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from catalogs.loinc.arrays import Array, Arrays, factorize, incidence, unit_rows
-from catalogs.loinc.index import Term
 from catalogs.loinc.text import fold
 from predictions.engine.noisy_labels.crosswalk import METRICS, Crosswalk
 from predictions.engine.noisy_labels.settings import Classifier, Settings
@@ -38,11 +37,11 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, terms: Sequence[Term], rows: Sequence[Row], unlabelled: Sequence[Row], settings: Settings
+        cls, crosswalk: Crosswalk, rows: Sequence[Row], unlabelled: Sequence[Row], settings: Settings
     ) -> tuple[Self, sparse.csr_matrix]:
         """The encoder, and its encoding of `rows`."""
         frequent = frequent_tokens([*rows, *unlabelled], settings.frequent_share)
-        draft = cls(Crosswalk.of(terms), frequent, settings.bags_of_words, True, [])
+        draft = cls(crosswalk, frequent, settings.bags_of_words, True, [])
         fields = draft._describe(rows)
         categories = sorted({category for _, bags, _ in fields for bag in bags for category in bag})
         # A model that learned no concept has no use for them, so it sends nothing out.

@@ -10,6 +10,7 @@ from scipy import sparse
 from catalogs.loinc.arrays import Array, Arrays, nest, nested, pack_sparse, pack_texts, unpack_sparse, unpack_texts
 from catalogs.loinc.index import LoincIndex
 from predictions.engine.noisy_labels.classifiers import Fitted, fit_classifier, pack_classifier, unpack_classifier
+from predictions.engine.noisy_labels.crosswalk import Crosswalk, release_crosswalk
 from predictions.engine.noisy_labels.features import Encoder
 from predictions.engine.noisy_labels.labels import equivalence_key, equivalent, held_back, rolled_up
 from predictions.engine.noisy_labels.settings import FAST, Settings
@@ -45,9 +46,9 @@ class NoisyLabelForest:
         weights = weights * ~held_back(rows, labels, settings.holding)
         classes, history = heaviest_classes(rows, labels, weights, settings.fitting.max_classes)
         sample = history.merged(lambda row: _view(row, settings)).thinned(settings.fitting)
-        known = (index.position[label] for label in classes if label in index)
-        terms = [index.term_at(place) for place in (range(index.suggestable) if settings.whole_release else known)]
-        encoder, encoded = Encoder.fit(terms, sample.rows, unlabelled, settings)
+        terms = [term for term in map(index.term, classes) if term]
+        crosswalk = release_crosswalk(index) if settings.whole_release else Crosswalk.of(terms)
+        encoder, encoded = Encoder.fit(crosswalk, sample.rows, unlabelled, settings)
         condensing = encoder.condensing(encoded, sample, settings)
         classifier = fit_classifier(encoded @ condensing, sample.labels, sample.weights, settings)
         keys = frozenset(equivalence_key(index, label) for label in classes)
