@@ -18,3 +18,11 @@ class DeprecatedCodeError(CatalogError):
         advice = f"LOINC replaces it with {' or '.join(replacements)}." if replacements else "Choose another code."
         super().__init__(f"{code} is deprecated. {advice}")
         self.replacements = replacements
+
+
+class ExportError(CatalogError):
+    """The file would mislead, so it is not written. `remedies` gives, for fields of Choices, values that may do."""
+
+    def __init__(self, message: str, **remedies: Sequence[object]) -> None:
+        super().__init__(message)
+        self.remedies = remedies

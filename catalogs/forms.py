@@ -2,8 +2,10 @@ from typing import Any
 
 from django import forms
 
+from catalogs.exports.formats import FORMATS, Choices
+from catalogs.exports.source_codes import KEY_NAMES
 from catalogs.files.limits import MAX_FILE_MB, MAX_ROWS
-from catalogs.models import Site
+from catalogs.models import MappingRelease, Site
 
 
 class ReleaseForm(forms.Form):
@@ -19,6 +21,35 @@ class UploadForm(forms.Form):
         label="CSV, other delimited text, or Excel",
         help_text=f"Up to {MAX_FILE_MB} MB and {MAX_ROWS:,} rows. You see a preview before anything is imported.",
     )
+
+
+class ConceptsForm(forms.Form):
+    file = forms.FileField(
+        label="Athena's zip, or its CONCEPT.csv",
+        widget=forms.FileInput({"accept": ".zip,.csv"}),
+        help_text="From athena.ohdsi.org, with LOINC ticked. Only the LOINC terms' ids are kept.",
+    )
+
+
+class ExportForm(forms.Form):
+    format = forms.ChoiceField(choices=[(name, format.label) for name, format in FORMATS.items()], required=False)
+    key = forms.ChoiceField(choices=list(KEY_NAMES.items()), required=False)
+    unknown_as_zero = forms.BooleanField(required=False)
+
+    def choices(self) -> Choices:
+        return Choices(**{name: value for name, value in self.cleaned_data.items() if value})
+
+
+class FreezeForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="Such as 2027-Q1, or the name of the study.")
+    description = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 3}))
+
+
+class ComparisonForm(forms.Form):
+    def __init__(self, data: Any, release: MappingRelease) -> None:
+        super().__init__(data)
+        others = MappingRelease.objects.exclude(pk=release.pk)
+        self.fields["against"] = forms.ModelChoiceField(others, label="Compare with", empty_label=None)
 
 
 class SiteLimitForm(forms.Form):

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from catalogs.views import loinc, sites, terms, uploads
+from catalogs.views import exports, loinc, sites, terms, uploads
 
 app_name = "catalogs"
 urlpatterns = [
@@ -16,10 +16,16 @@ urlpatterns = [
     path("uploads/<int:pk>/discard/", uploads.discard, name="upload_discard"),
     path("uploads/<int:pk>/withdraw/", uploads.withdraw, name="upload_withdraw"),
     path("uploads/<int:pk>/report.csv", uploads.report, name="upload_report"),
+    path("uploads/<int:pk>/export/", exports.upload, name="upload_export"),
     path("source-terms/", terms.source_term_list, name="source_terms"),
     path("source-terms/<int:pk>/", terms.source_term_detail, name="source_term"),
     path("mappings/", terms.mapping_list, name="mappings"),
-    path("mappings/export.csv", terms.export, name="export"),
+    path("mappings/export/", exports.mappings, name="export"),
+    path("mappings/omop-concepts/", exports.concepts, name="concepts"),
+    path("mappings/releases/", exports.release_list, name="mapping_releases"),
+    path("mappings/releases/new/", exports.freeze, name="freeze"),
+    path("mappings/releases/<int:pk>/", exports.release_detail, name="mapping_release"),
+    path("mappings/releases/<int:pk>/export/", exports.release_file, name="mapping_release_file"),
     path("sites/", sites.site_list, name="sites"),
     path("sites/<int:pk>/approval/", sites.approval, name="site_approval"),
     path("sites/editors/<int:pk>/", sites.editor, name="site_editor"),

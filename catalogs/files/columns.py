@@ -117,9 +117,12 @@ def role_name(role: str) -> str:
 
 def summary_in_order(summary: Mapping[str, float]) -> list[tuple[str, float]]:
     """A summary's figures by name, from the minimum to the maximum."""
+    return [(role_name(role), summary[role]) for role in sorted(summary, key=summary_place)]
+
+
+def summary_place(role: str) -> int:
     places = {"min": 0, "median": 50, "max": 100, "mean": 101, "share": 102}
-    roles = sorted(summary, key=lambda role: places[role] if role in places else int(role[1:]))
-    return [(role_name(role), summary[role]) for role in roles]
+    return places[role] if role in places else int(role[1:])
 
 
 def looks_identifying(heading: str) -> bool:

@@ -18,23 +18,30 @@ _FORCED_TEXT = re.compile(r'="([^"]*)"')  # how some systems keep a spreadsheet 
 def csv_chunks(
     header: Sequence[str], rows: Iterable[Sequence[object]], *, keep_signed_words: bool = False
 ) -> Iterator[str]:
-    """The CSV text, a piece at a time.
-
-    With `keep_signed_words`, for output that a program joins back to its input, a name such as `-crp` stays as it is.
-    Without brackets, bars or quotes it can call no function and reach no other file.
-    """
-    harmless = _SIGNED_WORDS if keep_signed_words else _SIGN_OR_NUMBER
+    """The CSV text, a piece at a time."""
     remaining = chain([header], rows)
     while chunk := list(islice(remaining, ROWS_PER_CHUNK)):
         text = io.StringIO()
         csv.writer(text).writerows(
             [
-                f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not harmless.fullmatch(cell) else cell
+                guarded(cell, keep_signed_words=keep_signed_words)
+                if isinstance(cell, str) and _FORMULA.match(cell)
+                else cell
                 for cell in row
             ]
             for row in chunk
         )
         yield text.getvalue()
+
+
+def guarded(cell: str, *, keep_signed_words: bool = False) -> str:
+    """The text, after an apostrophe if a spreadsheet would run it.
+
+    With `keep_signed_words`, for output that a program joins back to its input, a name such as `-crp` stays as it is.
+    Without brackets, bars or quotes it can call no function and reach no other file.
+    """
+    harmless = _SIGNED_WORDS if keep_signed_words else _SIGN_OR_NUMBER
+    return f"'{cell}" if _FORMULA.match(cell) and not harmless.fullmatch(cell) else cell
 
 
 def unguarded(cell: str) -> str:

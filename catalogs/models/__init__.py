@@ -1,5 +1,6 @@
 """The target, source and mapping catalogs."""
 
+from catalogs.models.deliveries import MappingRelease, OmopConcept, ReleaseFile
 from catalogs.models.mappings import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
 from catalogs.models.sources import Site, SiteLimit, SourceTerm, Upload, UploadRow
 from catalogs.models.targets import LoincRelease, LoincTerm
@@ -13,6 +14,9 @@ __all__ = [
     "LoincTerm",
     "Mapping",
     "MappingChange",
+    "MappingRelease",
+    "OmopConcept",
+    "ReleaseFile",
     "Site",
     "SiteLimit",
     "SourceTerm",

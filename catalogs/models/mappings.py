@@ -49,6 +49,10 @@ class Mapping(models.Model):
 
     trust = models.CharField(max_length=10, choices=Trust)
     upload = models.ForeignKey(Upload, models.PROTECT, null=True, blank=True, related_name="+")  # only if imported
+    origin = models.JSONField(default=dict, blank=True)  # what the imported file said of its trust, authors and times
+    inherited_from = models.ForeignKey(
+        SourceTerm, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )  # the same test under another panel
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
     decided_at = models.DateTimeField(default=timezone.now)
     approved_by = models.ForeignKey(
@@ -60,7 +64,12 @@ class Mapping(models.Model):
     with_past = models.Manager["Mapping"]()
 
     class Meta:
-        indexes = [models.Index(fields=["code"], name="mappings_by_code")]
+        indexes = [
+            models.Index(fields=["code"], name="mappings_by_code"),
+            models.Index(
+                fields=["inherited_from"], condition=models.Q(inherited_from__isnull=False), name="inherited_mappings"
+            ),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(code=EXCLUDED, equivalence="")

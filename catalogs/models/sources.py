@@ -11,6 +11,7 @@ AWAITING_APPROVAL = models.Q(site__needs_approval=True, mapping__approved_by__is
 class Site(models.Model):
     name = models.CharField(max_length=100, unique=True)
     needs_approval = models.BooleanField("a second person approves each mapping before it is exported", default=False)
+    panels_inherit = models.BooleanField("the local code, unit and specimen identify a test", default=False)
 
     class Meta:
         ordering = [Lower("name")]
@@ -47,7 +48,13 @@ class Upload(models.Model):
     uploaded_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     uploaded_at = models.DateTimeField(auto_now_add=True)
 
+    sites = models.ManyToManyField(Site, blank=True, related_name="uploads")
+    header = models.JSONField(default=list)  # every heading of the file
+    kept = models.JSONField(default=dict)  # "columns" in the file's order, its "summary" roles and its "context" names
+
     new_count = models.PositiveIntegerField(default=0)
+    changed_count = models.PositiveIntegerField(default=0)  # of the new rows, those with a predecessor
+    gone_count = models.PositiveIntegerField(default=0)  # its sites' earlier terms that it lacks
     known_count = models.PositiveIntegerField(default=0)
     rejected_count = models.PositiveIntegerField(default=0)
     mapped_count = models.PositiveIntegerField(default=0)
@@ -93,6 +100,12 @@ class SourceTermQuerySet(models.QuerySet["SourceTerm"]):
         elsewhere = UploadRow.objects.filter(source_term=models.OuterRef("pk"), upload__state=Upload.State.IMPORTED)
         return self.in_upload(upload).filter(~models.Exists(elsewhere.exclude(upload=upload)))
 
+    def gone_from(self, upload: Upload) -> "SourceTermQuerySet":
+        """The terms that its sites had before the upload, and that its file does not hold."""
+        held = UploadRow.objects.filter(source_term=models.OuterRef("pk"), upload=upload)
+        earlier = self.filter(site__in=list(upload.sites.all()), upload__lt=upload.pk)
+        return earlier.filter(~models.Exists(held))
+
     def matching(self, query: str) -> "SourceTermQuerySet":
         """Those with every word of the query somewhere in their local code, term, unit, panel or specimen."""
         return self.filter(*(models.Q(search_text__contains=word) for word in query.casefold().split()[:20]))
@@ -130,6 +143,8 @@ class SourceTerm(models.Model):
     mapping = models.ForeignKey(
         "catalogs.Mapping", models.PROTECT, null=True, blank=True, related_name="current_for", db_index=False
     )
+    # A mapped term that had this local code first, with another unit or specimen.
+    predecessor = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
     version = models.PositiveIntegerField(default=0)  # rises with each change of mapping, to expose stale decisions
 
     objects = VisibleTerms()
@@ -183,6 +198,7 @@ class UploadRow(models.Model):
     outcome = models.CharField(max_length=10, choices=Outcome)
     source_term = models.ForeignKey(SourceTerm, models.PROTECT, null=True, blank=True, related_name="upload_rows")
     note = models.TextField(blank=True)  # why the row was rejected, or what in it was not used
+    cells = models.JSONField(default=list)  # of the upload's kept columns, as the file had them
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["upload", "line"], name="one_row_per_line")]

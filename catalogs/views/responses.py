@@ -1,14 +1,13 @@
-"""Paged lists and CSV downloads."""
+"""Paged lists and downloads."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from catalogs.files.writer import csv_chunks
+from catalogs.exports.formats import Download, table_download
 
 PAGE_SIZE = 50
 
@@ -22,10 +21,10 @@ def page_of(request: HttpRequest, keys: Sequence | QuerySet, objects: QuerySet, 
     return page
 
 
+def streamed(download: Download) -> StreamingHttpResponse:
+    disposition = str(content_disposition_header(True, download.name))
+    return StreamingHttpResponse(download.chunks, download.content_type, headers={"Content-Disposition": disposition})
+
+
 def csv_download(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> StreamingHttpResponse:
-    # Without the byte-order mark, Excel reads µmol/L as Windows-1252.
-    return StreamingHttpResponse(
-        chain(["\ufeff"], csv_chunks(header, rows)),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": str(content_disposition_header(True, name))},
-    )
+    return streamed(table_download(name.removesuffix(".csv"), header, rows))

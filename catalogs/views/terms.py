@@ -1,19 +1,16 @@
-"""The pages of the source and mapping catalogs, and the export."""
+"""The pages of the source and mapping catalogs."""
 
 from django.core.paginator import Page
 from django.db.models import QuerySet
-from django.http import HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
-from django.utils import timezone
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
 
-from catalogs.export import HEADER, export_rows
 from catalogs.files.columns import summary_in_order
 from catalogs.filters import MappingFilter, SourceTermFilter
 from catalogs.models import LoincTerm, Site, SourceTerm, Upload
 from catalogs.rights import editable_sites
 from catalogs.selectors import loinc_names
-from catalogs.views.responses import csv_download, page_of
+from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 
@@ -33,25 +30,17 @@ def source_term_list(request: SignedInRequest) -> HttpResponse:
     return render(request, "catalogs/source_terms.html", {"form": filters.form, "page": term_page(request, filters.qs)})
 
 
-def _mapping_filters(request: SignedInRequest) -> MappingFilter:
+def mapping_filters(request: SignedInRequest) -> MappingFilter:
     return MappingFilter(request.GET, SourceTerm.objects.mapped().order_by("-mapping_id"))
 
 
 @allow(Role.VIEWER)
 def mapping_list(request: SignedInRequest) -> HttpResponse:
-    filters = _mapping_filters(request)
+    filters = mapping_filters(request)
     page = term_page(request, filters.qs)
     held_back = filters.qs.awaiting_approval().count() if Site.objects.filter(needs_approval=True).exists() else 0
     context = {"form": filters.form, "page": page, "held_back": held_back, "ready": page.paginator.count - held_back}
     return render(request, "catalogs/mappings.html", context)
-
-
-@allow(Role.VIEWER)
-def export(request: SignedInRequest) -> HttpResponseBase:
-    filters = _mapping_filters(request)
-    if not filters.is_valid():
-        return redirect(f"{reverse('catalogs:mappings')}?{request.GET.urlencode()}")
-    return csv_download(f"mappings-{timezone.localdate()}.csv", HEADER, export_rows(filters.qs))
 
 
 @allow(Role.VIEWER)

@@ -25,6 +25,7 @@ ABOVE_TERMINOLOGIST = {
     "accounts:people": Role.ADMIN,
     "accounts:person": Role.ADMIN,
     "accounts:new_link": Role.ADMIN,
+    "catalogs:concepts": Role.ADMIN,
     "catalogs:load_release": Role.ADMIN,
     "catalogs:site_approval": Role.ADMIN,
     "catalogs:site_editor": Role.ADMIN,

@@ -1,0 +1,46 @@
+"""What differs between two releases."""
+
+from collections.abc import Iterator
+from heapq import merge
+from itertools import groupby
+from typing import NamedTuple
+
+from catalogs.exports.formats import Download, table_download
+from catalogs.exports.selection import TARGET_COLUMNS, TERM_COLUMNS, Row
+from catalogs.exports.snapshots import select_release
+from catalogs.models import MappingRelease, Site
+
+_SHOWN = ["loinc", "loinc_name", *TARGET_COLUMNS[1:], "decided_by", "decided_at"]
+
+
+class Difference(NamedTuple):
+    change: str  # added, removed or changed
+    old: Row
+    new: Row
+
+    @property
+    def row(self) -> Row:
+        return self.new or self.old
+
+
+def differences(old: MappingRelease, new: MappingRelease) -> Iterator[Difference]:
+    """The source terms whose target differs. A new count, approval or LOINC name alone is no difference."""
+    site_ids = dict(Site.objects.values_list("name", "pk"))
+
+    def placed(release: MappingRelease, side: str) -> Iterator[tuple[tuple[int, int], str, Row]]:
+        return (((site_ids[row["site"]], row["id"]), side, row) for row in select_release(release).rows())
+
+    for _, found in groupby(merge(placed(old, "old"), placed(new, "new")), key=lambda entry: entry[0]):
+        sides = {side: row for _, side, row in found}
+        before, after = sides.get("old", {}), sides.get("new", {})
+        if any(before.get(column) != after.get(column) for column in TARGET_COLUMNS):
+            yield Difference("changed" if before and after else "added" if after else "removed", before, after)
+
+
+def comparison_download(old: MappingRelease, new: MappingRelease) -> Download:
+    header = ["change", *TERM_COLUMNS, *(f"{side}_{column}" for side in ("old", "new") for column in _SHOWN)]
+    rows = (
+        [found.change, *map(found.row.get, TERM_COLUMNS), *map(found.old.get, _SHOWN), *map(found.new.get, _SHOWN)]
+        for found in differences(old, new)
+    )
+    return table_download(f"{old} to {new}", header, rows)

@@ -1,0 +1,102 @@
+"""A FHIR R4 ConceptMap, with a group for each site."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+from urllib.parse import quote
+
+from catalogs.bulk import batches
+from catalogs.errors import ExportError
+from catalogs.exports.selection import Row, Selection, timestamp
+from catalogs.exports.source_codes import SOURCE_CODES, ambiguous_codes
+from catalogs.loinc import NOTICE
+from catalogs.models import EXCLUDED, ExclusionReason
+
+LOINC_SYSTEM = "http://loinc.org"
+MAP_URL = "urn:mapping-workbench:concept-map"
+BLANK = "(none)"  # FHIR has no empty text
+
+_EQUIVALENCES = {"exact": "equivalent", "broader": "wider", "inexact": "inexact"}
+_CODE = re.compile(r"\S+( \S+)*")
+
+
+def site_system(name: str) -> str:
+    return f"urn:mapping-workbench:site:{quote(name, safe='')}"
+
+
+def property_uri(column: str) -> str:
+    return f"urn:mapping-workbench:property:{column}"
+
+
+def fhir_target(code: str, name: str, equivalence: str, exclusion_reason: str) -> dict[str, Any]:
+    if code == EXCLUDED:
+        return {
+            "equivalence": "unmatched",
+            "comment": f"{dict(ExclusionReason.choices).get(exclusion_reason, 'Excluded')}.",
+        }
+    target = {"code": code, **({"display": name} if name else {}), "equivalence": _EQUIVALENCES[equivalence]}
+    return (
+        target | {"comment": "The code overlaps the local test only in part."} if equivalence == "inexact" else target
+    )
+
+
+def concept_map_chunks(selection: Selection, key: str) -> Iterator[str]:
+    """Raises ExportError at once, before any text is asked for."""
+
+    def source_code(row: Row) -> str:
+        code = SOURCE_CODES[key](row)
+        if _CODE.fullmatch(code):
+            return code
+        if row.get("code") and not _CODE.fullmatch(row["code"]):
+            raise ExportError(f"FHIR allows only single spaces in a code, and “{code[:60]}” has others.", key=["full"])
+        return " ".join(code.split())
+
+    ambiguous = ambiguous_codes(selection, source_code)
+
+    def element(row: Row) -> dict[str, Any]:
+        code = source_code(row)
+        target = fhir_target(
+            *(row.get(name, "") for name in ("loinc", "loinc_name", "equivalence", "exclusion_reason"))
+        )
+        if notice := row.get("loinc_copyright_notice"):
+            target["comment"] = f"{target.get('comment', '')} {notice}".strip()
+        # Where a code has several meanings, a condition left out would let this one match the others' results.
+        columns = ["unit", "specimen", "panel"]
+        stated = [*columns, "term"] if (row["site"], code) in ambiguous else [name for name in columns if name in row]
+        if stated:
+            target["dependsOn"] = [{"property": property_uri(name), "value": row.get(name, BLANK)} for name in stated]
+        return {"code": code, "display": row["term"], "target": [target]}
+
+    def chunks() -> Iterator[str]:
+        yield _opened(_heading(selection))
+        before, after = ', "group": [\n', "}\n"
+        for site, rows in groupby(selection.rows(), itemgetter("site")):
+            group = {"source": site_system(site), "target": LOINC_SYSTEM, "targetVersion": selection.loinc_version}
+            yield f'{before}{_opened(group)}, "element": [\n'
+            for number, batch in enumerate(batches(rows)):
+                yield ",\n" * bool(number) + ",\n".join(json.dumps(element(row), ensure_ascii=False) for row in batch)
+            before, after = "\n]},\n", "\n]}]}\n"
+        yield after
+
+    return chunks()
+
+
+def _heading(selection: Selection) -> dict[str, str]:
+    return {
+        "resourceType": "ConceptMap",
+        "url": MAP_URL,
+        "version": selection.name,
+        "name": "LocalTestsToLoinc",
+        "title": "Local laboratory tests to LOINC",
+        "status": "active",
+        "date": timestamp(selection.made_at),
+        "copyright": NOTICE,
+    }
+
+
+def _opened(members: dict[str, str]) -> str:
+    """A JSON object without its closing brace, so that a long list can follow."""
+    return json.dumps({name: value for name, value in members.items() if value}, ensure_ascii=False)[:-1]

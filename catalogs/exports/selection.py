@@ -1,0 +1,137 @@
+"""The mappings to export, as rows of a table whose columns an upload reads back."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from catalogs.bulk import BATCH, batches
+from catalogs.files.columns import summary_place
+from catalogs.files.layouts import COMMENTS, CONTEXT_PREFIX, ORIGIN
+from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
+from catalogs.models.sources import AWAITING_APPROVAL
+from catalogs.selectors import loinc_terms_by_code
+from mapping_workbench.accounts.models import User
+
+Row = dict[str, Any]  # by column, with empty cells left out. Also holds `id`, the source term's
+
+TERM_COLUMNS = ["site", "code", "term", "unit", "panel", "specimen"]
+TARGET_COLUMNS = ["loinc", "equivalence", "exclusion_reason", "corrected_specimen", "corrected_unit"]
+_FROM_LOINC = {
+    "loinc_name": "long_name",
+    "loinc_version": "release__version",
+    "loinc_copyright_notice": "copyright_notice",  # the licence requires it wherever a term has one
+}
+MAPPING_COLUMNS = [
+    "loinc",
+    "loinc_name",
+    *TARGET_COLUMNS[1:],
+    *ORIGIN,
+    COMMENTS,
+    "loinc_version",
+    "loinc_copyright_notice",
+    *(f"original_{column}" for column in ORIGIN),
+]
+_IDENTIFYING = {"id": "pk", "site": "site__name", **{column: column for column in TERM_COLUMNS[1:]}}
+_STORED = {
+    **_IDENTIFYING,
+    **{column: column for column in ("count", "summary", "context")},
+    **{column: f"mapping__{column}" for column in (*TARGET_COLUMNS, *ORIGIN, "origin")},
+    "loinc": "mapping__code",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    name: str
+    made_at: datetime
+    loinc_version: str
+    header: list[str]
+    count: Callable[[], int]
+    rows: Callable[[], Iterator[Row]]  # by site, and then by id
+    others: Callable[[], Iterator[Row]]  # the same sites' other terms, open or not: their TERM_COLUMNS and `loinc`
+
+
+def exportable(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
+    """Those that have a mapping, but for any that await a required second approval."""
+    return terms.filter(mapping__isnull=False).exclude(AWAITING_APPROVAL).order_by()
+
+
+def select_mappings(terms: QuerySet[SourceTerm]) -> Selection:
+    chosen = exportable(terms)
+    others = SourceTerm.objects.filter(~Exists(chosen.filter(pk=OuterRef("pk"))), site__in=chosen.values("site"))
+    other_fields = _IDENTIFYING | {"loinc": "mapping__code"}
+    loinc = LoincRelease.current()
+    return Selection(
+        name=f"mappings-{timezone.localdate()}",
+        made_at=timezone.now(),
+        loinc_version=loinc.version if loinc else "",
+        header=[*TERM_COLUMNS, "count", *MAPPING_COLUMNS, *_kept_columns(chosen)],
+        count=chosen.count,
+        rows=lambda: mapping_rows(chosen.order_by("site_id", "pk")),
+        others=lambda: _stored_rows(others, other_fields),
+    )
+
+
+def mapping_rows(terms: QuerySet[SourceTerm]) -> Iterator[Row]:
+    people = dict(User.objects.values_list("pk", "username"))
+    loinc: dict[str, tuple[str, ...]] = {}
+    for batch in batches(_stored_rows(terms, _STORED)):
+        loinc |= loinc_terms_by_code({row["loinc"] for row in batch} - loinc.keys(), *_FROM_LOINC.values())
+        comments = _comments([row["id"] for row in batch])
+        for row in batch:
+            row.update(filter(lambda cell: cell[1], zip(_FROM_LOINC, loinc.get(row["loinc"], ()), strict=False)))
+            for deed in ("decided", "approved"):
+                if person := row.get(f"{deed}_by"):
+                    row[f"{deed}_by"] = people.get(person) or User.objects.get(pk=person).username
+                    row[f"{deed}_at"] = timestamp(row[f"{deed}_at"])
+            context = row.pop("context", {})
+            if said := _joined(context.pop(COMMENTS, ""), comments.get(row["id"], ())):
+                row[COMMENTS] = said
+            row.update(row.pop("summary", ()))
+            row.update((f"{CONTEXT_PREFIX}{name}", text) for name, text in context.items())
+            row.update((f"original_{name}", text) for name, text in row.pop("origin", {}).items())
+            yield row
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="seconds")
+
+
+def _stored_rows(terms: QuerySet[SourceTerm], fields: dict[str, str]) -> Iterator[Row]:
+    for values in terms.values_list(*fields.values()).iterator(BATCH):
+        yield {column: value for column, value in zip(fields, values, strict=True) if value}
+
+
+def _kept_columns(terms: QuerySet[SourceTerm]) -> list[str]:
+    """The result values and context that these terms' uploads kept."""
+    uploads = {pk: kept for pk, kept in Upload.objects.values_list("pk", "kept") if _has_extras(kept)}
+    holding = UploadRow.objects.filter(source_term__in=terms.values("pk")).values_list("upload", flat=True).distinct()
+    kept = [uploads[pk] for pk in holding if pk in uploads] if uploads else []
+    summary = sorted({role for columns in kept for role in columns["summary"]}, key=summary_place)
+    context = sorted({name for columns in kept for name in columns["context"]} - {COMMENTS})
+    return [*summary, *(f"{CONTEXT_PREFIX}{name}" for name in context)]
+
+
+def _has_extras(kept: dict[str, list[str]]) -> bool:
+    return bool(kept.get("summary") or kept.get("context"))
+
+
+def _comments(term_ids: Sequence[int]) -> dict[int, list[str]]:
+    """What reviewers wrote about these terms, and any answers."""
+    fields = ("pk", "notes__author__username", "notes__text", "notes__resolved_by__username", "notes__answer")
+    noted = SourceTerm.with_hidden.filter(pk__in=term_ids, notes__kind__in=("comment", "flag", "question"))
+    comments = defaultdict(list)
+    for pk, author, text, answerer, answer in noted.order_by("notes__id").values_list(*fields):
+        comments[pk] += [f"{person}: {words}" for person, words in ((author, text), (answerer, answer)) if words]
+    return comments
+
+
+def _joined(imported: str, comments: Iterable[str]) -> str:
+    """An earlier export that was uploaded here again already holds some of the comments."""
+    lines = [comment.replace("\r\n", "\n") for comment in comments]
+    return "\n".join(filter(None, [imported, *(line for line in lines if f"\n{line}\n" not in f"\n{imported}\n")]))

@@ -1,0 +1,39 @@
+"""A frozen selection: gzipped lines of JSON, its rows first, then an empty line, then its sites' other terms."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from itertools import dropwhile, islice, takewhile
+from typing import IO
+
+from catalogs.bulk import batches
+from catalogs.exports.selection import Row, Selection
+from catalogs.models import MappingRelease
+
+
+def write_snapshot(selection: Selection, file: IO[bytes]) -> int:
+    """Returns the number of mappings."""
+    size = 0
+    with gzip.open(file, "wt", compresslevel=3, encoding="ascii", newline="\n") as lines:
+        for batch in batches(selection.rows()):
+            size += len(batch)
+            lines.writelines(f"{json.dumps(row)}\n" for row in batch)
+        lines.write("\n")
+        lines.writelines(f"{json.dumps(row)}\n" for row in selection.others())
+    return size
+
+
+def select_release(release: MappingRelease) -> Selection:
+    def lines() -> Iterator[bytes]:
+        with release.snapshot.storage.open(str(release.snapshot.name)) as file, gzip.open(file) as unpacked:
+            yield from unpacked
+
+    def rows() -> Iterator[Row]:
+        return map(json.loads, takewhile(bytes.strip, lines()))
+
+    def others() -> Iterator[Row]:
+        return map(json.loads, islice(dropwhile(bytes.strip, lines()), 1, None))
+
+    return Selection(
+        release.name, release.frozen_at, release.loinc_version, release.header, lambda: release.size, rows, others
+    )

@@ -1,0 +1,43 @@
+"""The one code by which FHIR and OMOP know a source term, and whether it has only one meaning."""
+
+import hashlib
+from collections.abc import Callable
+
+from catalogs.exports.selection import TERM_COLUMNS, Row, Selection
+
+SourceCode = Callable[[Row], str]
+
+
+def _local(row: Row) -> str:
+    return row.get("code") or row["term"]
+
+
+def _with_unit(row: Row) -> str:
+    return "|".join([_local(row), row.get("unit", ""), row.get("specimen", "")])
+
+
+def _full(row: Row) -> str:
+    # MD5 because every database has it, so that a pipeline can work the code out for itself.
+    text = "\t".join(row.get(column, "") for column in TERM_COLUMNS[1:])
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
+SOURCE_CODES: dict[str, SourceCode] = {"local": _local, "unit": _with_unit, "full": _full}
+KEY_NAMES = {
+    "local": "The local code",
+    "unit": "Composite: code|unit|specimen",
+    "full": "Composite: a hash of code, term, unit, panel and specimen",
+}
+
+
+def ambiguous_codes(selection: Selection, source_code: SourceCode) -> set[tuple[str, str]]:
+    """The sites and codes of selected rows that also stand for a term with another target, or with none yet."""
+    targets: dict[tuple[str, str], str] = {}
+    ambiguous = set()
+    for row in selection.rows():
+        if targets.setdefault(key := (row["site"], source_code(row)), row["loinc"]) != row["loinc"]:
+            ambiguous.add(key)
+    for row in selection.others():
+        if targets.get(key := (row["site"], source_code(row))) not in (None, row.get("loinc")):
+            ambiguous.add(key)
+    return ambiguous

@@ -1,0 +1,102 @@
+"""Finding a row's mapping from its fields: its own, or one that it inherits from the same test under another panel."""
+
+import hashlib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from catalogs.bulk import batches
+from catalogs.models import Site, SourceTerm
+from catalogs.targets import Target
+
+
+class TermKey(NamedTuple):
+    """All that makes a source term."""
+
+    site: str
+    code: str = ""
+    term: str = ""
+    unit: str = ""
+    panel: str = ""
+    specimen: str = ""
+
+    @property
+    def identity(self) -> str:
+        return hashlib.blake2b("\0".join(self).encode(), digest_size=16).hexdigest()
+
+
+class Relative(NamedTuple):
+    """A mapped term with the same site and local code as some row."""
+
+    pk: int
+    unit: str
+    specimen: str
+    target: Target
+    is_inherited: bool
+    is_approved: bool
+
+
+class Relatives:
+    """The mapped terms that share these rows' local codes."""
+
+    def __init__(self, keys: Iterable[TermKey]) -> None:
+        codes: defaultdict[str, set[str]] = defaultdict(set)
+        for key in keys:
+            if key.code:
+                codes[key.site].add(key.code)
+        self._sites = Site.objects.in_bulk(list(codes), field_name="name") if codes else {}
+        self._latest: dict[tuple[str, str], Relative] = {}
+        self._by_test: defaultdict[tuple[str, ...], list[Relative]] = defaultdict(list)
+        fields = ["inherited_from", "approved_by", *Target._fields]
+        for name, site in self._sites.items():
+            terms = site.source_terms.filter(mapping__isnull=False).values_list(
+                "pk", "code", "unit", "specimen", *(f"mapping__{field}" for field in fields)
+            )
+            for batch in batches(list(codes[name])):
+                for pk, code, unit, specimen, inherited, approver, *target in sorted(terms.filter(code__in=batch)):
+                    relative = Relative(pk, unit, specimen, Target(*target), bool(inherited), bool(approver))
+                    self._latest[name, code] = relative
+                    self._by_test[name, code, unit, specimen].append(relative)
+
+    def predecessor(self, key: TermKey) -> Relative | None:
+        """What the local code was mapped as, if that was never with this unit and specimen."""
+        return None if self._same_test(key) else self._latest.get((key.site, key.code))
+
+    def ancestor(self, key: TermKey) -> Relative | None:
+        """Whose mapping the row inherits: only where the site allows it, and the test's mappings all agree."""
+        relatives = [relative for relative in self._same_test(key) if not relative.is_inherited]
+        if len({relative.target for relative in relatives}) != 1 or not self._sites[key.site].panels_inherit:
+            return None
+        return max(relatives, key=lambda relative: relative.is_approved)
+
+    def _same_test(self, key: TermKey) -> list[Relative]:
+        return self._by_test.get((key.site, key.code, key.unit, key.specimen), [])
+
+
+class Found(NamedTuple):
+    status: str  # mapped, inherited, awaiting_approval, open or unknown
+    term: SourceTerm | None = None  # whose mapping answers, when the status is mapped or inherited
+
+
+def look_up(keys: Sequence[TermKey]) -> list[Found]:
+    """Each row's mapping, as an export would give it. A local code alone never finds one."""
+    keys = [TermKey(*(unicodedata.normalize("NFC", text).strip() for text in key)) for key in keys]
+    terms = SourceTerm.objects.select_related("site", "mapping__decided_by", "mapping__approved_by")
+    identities = [key.identity for key in keys]
+    known = {term.identity: term for batch in batches(identities) for term in terms.filter(identity__in=batch)}
+    own = [known.get(identity) for identity in identities]
+    unmapped = [key for key, term in zip(keys, own, strict=True) if not (term and term.mapping)]
+    relatives = Relatives(unmapped)
+    ancestor_ids = {key: ancestor.pk for key in unmapped if (ancestor := relatives.ancestor(key))}
+    ancestors = terms.in_bulk(set(ancestor_ids.values()))
+    return [_found(term, ancestors.get(ancestor_ids.get(key))) for key, term in zip(keys, own, strict=True)]
+
+
+def _found(own: SourceTerm | None, ancestor: SourceTerm | None) -> Found:
+    term = ancestor or own
+    if not term or not term.mapping:
+        return Found("open" if own else "unknown")
+    if term.site.needs_approval and not term.mapping.approved_by_id:
+        return Found("awaiting_approval")
+    return Found("inherited" if ancestor or term.mapping.inherited_from_id else "mapped", term)
