@@ -2,7 +2,7 @@
 
 from django.dispatch import Signal
 
-release_loaded = Signal()  # release: it is now the current one
+release_loaded = Signal()  # release: it is now the current one; previous: the one that was, or None
 upload_imported = Signal()  # upload: its rows are now visible; also sent when a withdrawal is undone
 upload_withdrawn = Signal()  # upload
 mappings_changed = Signal()  # action: its `changes` say which, from what and to what

@@ -1,12 +1,15 @@
 """The catalogs' background jobs."""
 
+from django.dispatch import receiver
+
 from catalogs.errors import CatalogError
 from catalogs.models import LoincRelease, Upload
 from catalogs.progress import Progress
 from catalogs.services.imports import run_import
-from catalogs.services.releases import LOAD_JOB, activate_release
-from catalogs.services.uploads import IMPORT_JOB
+from catalogs.services.releases import LOAD_JOB, prepare_release
+from catalogs.services.uploads import IMPORT_JOB, discard_abandoned_uploads
 from mapping_workbench.jobs.registry import JobError, job_kind
+from mapping_workbench.jobs.signals import tidying
 
 
 @job_kind(LOAD_JOB, title="Loading LOINC")
@@ -14,10 +17,11 @@ def load_release(progress: Progress, *, release_id: int) -> str:
     if not (release := LoincRelease.objects.filter(pk=release_id).first()):
         raise JobError("That file was not a LOINC release, and was not kept. Choose the zip from loinc.org.")
     try:
-        activate_release(release=release, progress=progress)
+        prepare_release(release=release, progress=progress)
     except CatalogError as error:
         raise JobError(str(error)) from error
-    return f"{release} is loaded, with {release.term_count:,} terms."
+    waits = "" if release.is_current else " It is not in use yet: see what it would change, then switch."
+    return f"{release} is loaded, with {release.term_count:,} terms.{waits}"
 
 
 @job_kind(IMPORT_JOB, title="Import")
@@ -31,3 +35,8 @@ def import_upload(progress: Progress, *, upload_id: int) -> str:
     except CatalogError as error:
         raise JobError(str(error)) from error
     return f"{upload.new_count:,} new, {upload.known_count:,} already known, {upload.rejected_count:,} rejected."
+
+
+@receiver(tidying)
+def tidy_uploads(**_: object) -> None:
+    discard_abandoned_uploads()

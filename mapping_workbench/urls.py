@@ -9,5 +9,6 @@ urlpatterns = [
     path("catalogs/", include("catalogs.urls")),
     path("models/", include("predictions.urls")),
     path("review/", include("review.urls")),
+    path("qa/", include("review.qa.urls")),
     path("", include("review.home_urls")),
 ]

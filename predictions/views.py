@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from decimal import Decimal
 
 from django import forms
@@ -12,6 +13,7 @@ from catalogs.models import LoincRelease
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.jobs.models import Job
+from predictions import charts
 from predictions.engine.lanes import VOTER_NAMES
 from predictions.models import ModelVersion, Policy
 from predictions.services import promotion, schedule
@@ -48,9 +50,19 @@ def retrain(request: SignedInRequest) -> HttpResponse:
 @allow(Role.ADMIN)
 @require_POST
 def overrule(request: SignedInRequest, pk: int) -> HttpResponse:
+    return _make_live(request, pk, promotion.overrule)
+
+
+@allow(Role.ADMIN)
+@require_POST
+def roll_back(request: SignedInRequest, pk: int) -> HttpResponse:
+    return _make_live(request, pk, promotion.roll_back)
+
+
+def _make_live(request: SignedInRequest, pk: int, service: Callable[..., None]) -> HttpResponse:
     version = get_object_or_404(ModelVersion, pk=pk)
     try:
-        promotion.overrule(user=request.user, version=version)
+        service(user=request.user, version=version)
     except CatalogError as error:
         messages.error(request, str(error))
     else:
@@ -72,6 +84,7 @@ def set_target(request: SignedInRequest) -> HttpResponse:
 def _page(request: SignedInRequest, form: TargetForm) -> HttpResponse:
     live, newest = ModelVersion.objects.live(), ModelVersion.objects.first()
     versions = ModelVersion.objects.select_related("overruled_by", "release")
+    page = Paginator(versions, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "live": live,
         "voters": [VOTER_NAMES.get(voter, voter) for voter in live.report["voters"]] if live else [],
@@ -81,6 +94,10 @@ def _page(request: SignedInRequest, form: TargetForm) -> HttpResponse:
         "changes_until_training": schedule.changes_until_training(),
         "target": Policy.get().target_precision,
         "form": form,
-        "page": Paginator(versions, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page,
+        "restorable": [version for version in page if not promotion.why_no_roll_back(version)],
+        "lane_chart": charts.lane_chart(live.report) if live else None,
+        "calibration_chart": charts.calibration_chart(live.report) if live else None,
+        "confusions": charts.confusions(live.report) if live else [],
     }
     return render(request, "predictions/models.html", context)

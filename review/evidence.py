@@ -11,6 +11,7 @@ from predictions.engine.checks import Outcome, Verdict, check_code
 from predictions.engine.lanes import VOTER_NAMES
 from predictions.engine.records import Row
 from predictions.models import Prediction
+from review.queue import Advice
 
 AXES = ("component", "property", "time", "system", "scale", "method")
 LISTED = 9  # candidates: one for each digit key
@@ -50,16 +51,19 @@ def engine_row(term: SourceTerm) -> Row:
     return Row(term.term, term.unit, term.panel, term.specimen, term.site.name, term.code)
 
 
+def corrected_row(term: SourceTerm, target: Target | Mapping) -> Row:
+    row = engine_row(term)
+    return row._replace(specimen=target.corrected_specimen or row.specimen, unit=target.corrected_unit or row.unit)
+
+
 def mapping_conflicts(index: LoincIndex, term: SourceTerm, target: Target | Mapping) -> list[str]:
     """What the checks have against this target for the row, once its specimen and unit are corrected."""
     if target.code == EXCLUDED:
         return []
-    row = engine_row(term)
-    corrected = row._replace(specimen=target.corrected_specimen or row.specimen, unit=target.corrected_unit or row.unit)
-    return _conflicts(check_code(index, corrected, target.code))
+    return _conflicts(check_code(index, corrected_row(term, target), target.code))
 
 
-def candidate_codes(term: SourceTerm, prediction: Prediction | None) -> list[str]:
+def candidate_codes(term: SourceTerm, prediction: Advice | None) -> list[str]:
     """The codes to list for a row: the one it has, else the one suggested, and then the other candidates."""
     codes = [term.mapping.code] if term.mapping else []
     if prediction:
@@ -67,7 +71,7 @@ def candidate_codes(term: SourceTerm, prediction: Prediction | None) -> list[str
     return [code for code in dict.fromkeys(codes) if code and code != EXCLUDED][:LISTED]
 
 
-def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Prediction | None = None) -> list[Option]:
+def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Advice | None = None) -> list[Option]:
     """Those of the codes that the release has, checked against the row and compared with the first of them."""
     probabilities = dict(prediction.candidates) | {prediction.suggestion: prediction.confidence} if prediction else {}
     terms = [term for code in codes if (term := index.term(code))]

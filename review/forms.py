@@ -52,6 +52,8 @@ class SeenField(forms.Field):
 
 
 class QueueForm(forms.Form):
+    queue_class = Queue
+
     q = forms.CharField(label="Row contains", required=False, max_length=200, widget=forms.SearchInput)
     site = forms.ModelChoiceField(Site.objects.all(), required=False, empty_label="All")
     upload = forms.ModelChoiceField(
@@ -79,7 +81,7 @@ class QueueForm(forms.Form):
 
     def queue(self, user: User) -> Queue | None:
         """None if a filter is invalid: dropping that filter would offer rows that were not asked for."""
-        return Queue(user, **self.cleaned_data) if self.is_valid() else None
+        return self.queue_class(user, **self.cleaned_data) if self.is_valid() else None
 
 
 class ReadyQueueForm(QueueForm):
@@ -94,6 +96,7 @@ class OpenRowForm(forms.Form):
 
 
 class PlaceForm(forms.Form):
+    group = IdListField(required=False)
     ahead = IdListField(required=False)
     listed = IdListField(required=False)
 

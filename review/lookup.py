@@ -5,8 +5,8 @@ from typing import NamedTuple
 from catalogs.loinc.index import LoincIndex
 from catalogs.loinc.search import search, siblings
 from predictions.engine.records import Row
-from predictions.models import Prediction
 from review.evidence import Option, options
+from review.queue import Advice
 
 CONSIDERED = 40
 SHOWN = 12
@@ -27,7 +27,7 @@ class Step(NamedTuple):
     siblings: int
 
 
-def search_for_row(index: LoincIndex, row: Row, query: str, prediction: Prediction | None) -> list[Option]:
+def search_for_row(index: LoincIndex, row: Row, query: str, prediction: Advice | None) -> list[Option]:
     found = options(index, row, [term.code for term in search(index, query, CONSIDERED)], prediction)
 
     def place(numbered: tuple[int, Option]) -> tuple[bool, int]:

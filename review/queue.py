@@ -1,24 +1,27 @@
 """Which open rows a person is offered, and in what order."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, TextChoices
 from django.db.models.functions import Lower
 from django.utils import timezone
 
 from catalogs.models import Site, SourceTerm, Upload
+from catalogs.models.sources import SourceTermQuerySet
 from catalogs.rights import editable_sites, is_limited
 from mapping_workbench.accounts.models import Role, User
 from predictions.engine.records import Lane
 from predictions.models import Prediction
-from review.models import Assignment, Claim, Note
+from review.models import Assignment, Claim, Finding, Note
 
-MAX_GROUP = 100  # rows decided at once; the rest of a larger group comes up next
+MAX_GROUP = 100  # rows decided at once; the rest of a larger group comes up later
+
+Advice = Prediction | Finding  # what the engine says of an open row, or of a mapped one
 
 
 class Show(TextChoices):
@@ -52,28 +55,36 @@ _ORDER: dict[Sort, str | Lower] = {
     Sort.LANE: "lane",
     Sort.REASON: "reason",
 }
-_BY_VOLUME = ("-source_term__count", "source_term_id")
+BY_VOLUME = ("-source_term__count", "source_term_id")
 
 
 class Entry(NamedTuple):
     """One line of the queue: a row, standing for its group."""
 
     term: SourceTerm
-    prediction: Prediction | None
+    prediction: Advice | None
     size: int = 1
     outcome: str = ""  # what was just done with it
+
+    @property
+    def is_decided(self) -> bool:
+        return not self.prediction.is_open if isinstance(self.prediction, Finding) else bool(self.term.mapping_id)
 
 
 class Mate(NamedTuple):
     """Another row of the group on screen."""
 
     term: SourceTerm
-    prediction: Prediction
+    prediction: Advice
     doubt: str  # why it may be another test after all, and so starts unticked; empty if there is no reason
 
 
 @dataclass(frozen=True)
 class Queue:
+    """The open rows. The audit's queue offers mapped rows through the same methods, and so the same screen."""
+
+    is_audit: ClassVar[bool] = False
+
     user: User
     q: str = ""
     site: Site | None = None
@@ -92,28 +103,33 @@ class Queue:
         """Whether the rows are work for this person alone. Whoever only looks keeps nothing from anyone."""
         return self.user.can_edit and self.show != Show.ALL and self.assignee in (None, self.user)
 
+    def advice(self) -> QuerySet:
+        return Prediction.objects.current()
+
+    def advice_on(self, term: SourceTerm, shown: int | None = None) -> Advice | None:
+        """The row's current prediction, or the one that a page showed."""
+        return (term.predictions.filter(pk=shown) if shown else term.predictions.current()).first()
+
+    def rows_of_groups(self, keys: QuerySet) -> QuerySet:
+        """The ids of these groups' source terms. Leaving rows out by id lets a list be read from indexes alone."""
+        return self.advice().filter(group_key__in=keys).values("source_term")
+
     def matching(self, at: datetime | None = None) -> QuerySet[Prediction]:
         """The open rows that pass the filters, in order: each one's prediction now, or at a past moment."""
         conditions: dict[str, Any] = {
-            "source_term__site": self.site,
             "source_term__assignment__assignee": self.assignee,
-            "source_term__count__gte": self.min_volume,
             "reason": self.reason,
             # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
             "confidence__gte": None if self.min_confidence is None else self.min_confidence / 100,
             "confidence__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
         }
-        rows = self._open(at).filter(**{name: value for name, value in conditions.items() if value not in (None, "")})
-        if self.upload:
-            rows = rows.filter(source_term__in=self.upload.rows.values("source_term"))
-        if self.q:
-            rows = rows.filter(source_term__in=SourceTerm.objects.open().matching(self.q))
+        rows = self._filtered(self._open(at), conditions, SourceTerm.objects.open())
         if self.lane and self.sort:
             rows = rows.filter(lane=self.lane)
         elif self.lane:
             # Said this way round, SQLite walks the index on volume and stops early, instead of sorting the lane.
             rows = rows.exclude(lane__in=[lane for lane in Lane if lane != self.lane])
-        return rows.order_by(*([_ORDER[Sort(self.sort)]] if self.sort else []), *_BY_VOLUME)
+        return rows.order_by(*([_ORDER[Sort(self.sort)]] if self.sort else []), *BY_VOLUME)
 
     def rows(self, at: datetime | None = None) -> QuerySet[Prediction]:
         """The matching rows, less those that a colleague has in hand."""
@@ -122,12 +138,15 @@ class Queue:
     def lane_sizes(self) -> dict[str, int]:
         return self.matching().aggregate(**{lane.value: Count("pk", filter=Q(lane=lane)) for lane in Lane})
 
-    def group(self, prediction: Prediction) -> list[Mate]:
+    def group(self, prediction: Advice) -> list[Mate]:
         """The other open rows that are the same test, whatever the filters, unless they were set aside."""
         mates = self._open().filter(group_key=prediction.group_key).exclude(source_term=prediction.source_term_id)
         mates = mates.select_related("source_term").defer("candidates", "votes", "explanation")
-        largest = mates.order_by(*_BY_VOLUME)[: MAX_GROUP - 1]
-        return [Mate(mate.source_term, mate, _doubt(mate, prediction)) for mate in largest]
+        largest = mates.order_by(*BY_VOLUME)[: MAX_GROUP - 1]
+        return [Mate(mate.source_term, mate, doubt_about(mate, prediction)) for mate in largest]
+
+    def count_open(self, ids: Iterable[int]) -> int:
+        return self._open().filter(source_term__in=list(ids)).count()
 
     def first_free(self, ids: list[int]) -> int | None:
         """The first of these rows that has not been decided, set aside or given to a colleague since it was listed."""
@@ -136,10 +155,9 @@ class Queue:
         return next((pk for pk in ids if pk in free), None)
 
     def entries(self, prediction_ids: list[int]) -> list[Entry]:
-        found = (
-            Prediction.objects.select_related("source_term__site").defer("candidates", "votes").in_bulk(prediction_ids)
-        )
-        groups = self._open().filter(group_key__in=[prediction.group_key for prediction in found.values()])
+        advice = self.advice().model.objects.select_related("source_term__site")
+        found = advice.defer("candidates").in_bulk(prediction_ids)
+        groups = self._members().filter(group_key__in=[prediction.group_key for prediction in found.values()])
         sizes = Counter(groups.values_list("group_key", flat=True))
         return [Entry(found[pk].source_term, found[pk], sizes[found[pk].group_key] or 1) for pk in prediction_ids]
 
@@ -147,9 +165,20 @@ class Queue:
         predictions = Prediction.objects.current_at(at) if at else Prediction.objects.current()
         return predictions.filter(self._offered, source_term__is_visible=True, source_term__mapping__isnull=True)
 
+    def _members(self) -> QuerySet[Any]:
+        """The rows that count towards a group."""
+        return self._open()
+
+    def _filtered(self, rows: QuerySet[Any], conditions: dict[str, Any], terms: SourceTermQuerySet) -> QuerySet[Any]:
+        conditions = {"source_term__site": self.site, "source_term__count__gte": self.min_volume, **conditions}
+        rows = rows.filter(**{name: value for name, value in conditions.items() if value not in (None, "")})
+        if self.upload:
+            rows = rows.filter(source_term__in=self.upload.rows.values("source_term"))
+        return rows.filter(source_term__in=terms.matching(self.q)) if self.q else rows
+
     def _not_with_colleagues(self, rows: QuerySet[Prediction]) -> QuerySet[Prediction]:
         theirs = live_claims().exclude(user=self.user).values("pk")
-        return rows.exclude(source_term__in=rows_of_groups(theirs)) if self.hands_out else rows
+        return rows.exclude(source_term__in=self.rows_of_groups(theirs)) if self.hands_out else rows
 
     @cached_property
     def _offered(self) -> Q:
@@ -167,14 +196,18 @@ class Queue:
             return offered
         if not self.site and is_limited(self.user):
             offered &= Q(source_term__site__in=editable_sites(self.user))
+        return offered & self._not_assigned_elsewhere()
+
+    def _not_assigned_elsewhere(self) -> Q:
         # Rows of someone who has left, or may no longer edit, go back to everyone.
         theirs = Assignment.objects.filter(assignee__in=list(editors().exclude(pk=self.user.pk)))
-        return offered & ~Q(Exists(theirs.filter(source_term=OuterRef("source_term"))))
+        return ~Q(Exists(theirs.filter(source_term=OuterRef("source_term"))))
 
 
-def rows_of_groups(keys: Iterable[str] | QuerySet) -> QuerySet:
-    """The ids of these groups' source terms. Leaving rows out by id lets a list be read from indexes alone."""
-    return Prediction.objects.current().filter(group_key__in=keys).values("source_term")
+def groups_of_rows(ids: Collection[int]) -> QuerySet:
+    """Their groups in either queue. The two have no key in common."""
+    audited = Finding.objects.filter(source_term__in=ids).values("group_key")
+    return Prediction.objects.current().filter(source_term__in=ids).values("group_key").union(audited, all=True)
 
 
 def editors() -> QuerySet[User]:
@@ -185,7 +218,7 @@ def live_claims() -> QuerySet[Claim]:
     return Claim.objects.filter(expires_at__gt=timezone.now())
 
 
-def _doubt(mate: Prediction, leader: Prediction) -> str:
+def doubt_about(mate: Advice, leader: Advice) -> str:
     # One name under two local codes is often two tests, such as urine glucose by strip and by analyser.
     code, leading_code = mate.source_term.code, leader.source_term.code
     if code and leading_code:

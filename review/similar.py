@@ -16,6 +16,7 @@ from predictions.engine.likeness import group_key
 from predictions.engine.records import Row
 from predictions.models import Prediction
 from review.evidence import engine_row
+from review.queue import Advice
 
 MAPPING_FIELDS = ("code", "exclusion_reason", "trust", "decided_by__full_name", "decided_by__username")
 READ = 100  # rows from each look-up
@@ -37,9 +38,7 @@ class Similar(NamedTuple):
     size: int = 1
 
 
-def similar_rows(
-    index: LoincIndex, term: SourceTerm, prediction: Prediction | None, codes: Sequence[str]
-) -> list[Similar]:
+def similar_rows(index: LoincIndex, term: SourceTerm, prediction: Advice | None, codes: Sequence[str]) -> list[Similar]:
     row = engine_row(term)
     key = group_key(row)
     alike: dict[tuple[object, ...], Similar] = {}
@@ -64,7 +63,7 @@ def similar_rows(
     return [alike[kind]._replace(size=sizes[kind]) for kind in best]
 
 
-def _mapped_neighbours(term: SourceTerm, prediction: Prediction | None, codes: Sequence[str]) -> list[tuple]:
+def _mapped_neighbours(term: SourceTerm, prediction: Advice | None, codes: Sequence[str]) -> list[tuple]:
     """Latest first. Each look-up has an index, so that the cost does not grow with the catalog."""
     lookups = [Q(folded=Lower(Value(term.term))), Q(mapping__code__in=codes[:3])]
     if term.code:

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from catalogs.bulk import BATCH, batches, insert_rows
 from catalogs.errors import CatalogError
-from catalogs.models import LoincRelease, LoincTerm, Upload
+from catalogs.models import LoincRelease, LoincTerm, SourceTerm, Upload
 from catalogs.progress import Progress, no_progress
 from catalogs.rights import require_admin
 from catalogs.selectors import local_copy
@@ -38,11 +38,11 @@ def load_release(*, path: Path, user: User | None = None, progress: Progress = n
     """Load the file here and now."""
     with path.open("rb") as file:
         release = _store(File(file, name=path.name), user)
-    return activate_release(release=release, progress=progress)
+    return prepare_release(release=release, progress=progress)
 
 
-def activate_release(*, release: LoincRelease, progress: Progress = no_progress) -> LoincRelease:
-    """Store the terms and build the index, then switch in one step. Until then the old release serves."""
+def prepare_release(*, release: LoincRelease, progress: Progress = no_progress) -> LoincRelease:
+    """Store the terms and build the index. If there are mappings, someone must see what it does to them, and switch."""
     # Imported late, so that the web server starts without pandas and SciPy.
     from catalogs.loinc.index import open_index
     from catalogs.loinc.release import ReleaseError, read_release
@@ -59,15 +59,23 @@ def activate_release(*, release: LoincRelease, progress: Progress = no_progress)
                 release.file.delete(save=False)
                 release.delete()
             raise CatalogError(str(error)) from error
-    with transaction.atomic():
-        list(LoincRelease.objects.select_for_update(no_key=True))
-        LoincRelease.objects.filter(is_current=True).update(is_current=False)
-        release.is_current = True
-        release.save(update_fields=["is_current"])
-        release_loaded.send(LoincRelease, release=release)
-        for upload in Upload.objects.filter(state=Upload.State.WAITING).order_by("pk"):
-            queue_import(upload)
+    if not (LoincRelease.current() and SourceTerm.objects.mapped().exists()):
+        switch_release(release)
     return release
+
+
+@transaction.atomic
+def switch_release(release: LoincRelease) -> None:
+    """Make a prepared release the current one, in one step. No mapping changes."""
+    list(LoincRelease.objects.select_for_update(no_key=True))
+    previous, release.is_current = LoincRelease.current(), True
+    if previous == release:
+        return
+    LoincRelease.objects.filter(is_current=True).update(is_current=False)
+    release.save(update_fields=["is_current"])
+    release_loaded.send(LoincRelease, release=release, previous=previous)
+    for upload in Upload.objects.filter(state=Upload.State.WAITING).order_by("pk"):
+        queue_import(upload)
 
 
 def _store(file: File, user: User | None) -> LoincRelease:

@@ -1,9 +1,10 @@
 """Which model is live."""
 
 from django.db import transaction
+from django.db.models import Q
 
 from catalogs.errors import CatalogError
-from catalogs.models import LoincRelease
+from catalogs.models import Action, LoincRelease
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.services import enqueue
 from predictions.models import ModelVersion, Policy
@@ -41,10 +42,38 @@ def overrule(*, user: User, version: ModelVersion) -> None:
     version.refresh_from_db()
     if not may_overrule(version):
         raise CatalogError("Only the newest model can be made live, and only when it was held back.")
-    _retire_live()
-    version.state, version.overruled_by = State.LIVE, user
-    version.save()
-    enqueue(PREDICT, user=user, subject=MODEL_SUBJECT, coalesce=True)
+    _make_live(user, version)
+
+
+def why_unfit(version: ModelVersion, release_id: int | None, target_precision: float) -> str:
+    """Why the version may not be live however well it scores, or nothing."""
+    taken_back = Q(kind=Action.Kind.WITHDRAW) | Q(undoes__kind=Action.Kind.IMPORT)
+    if Action.objects.filter(taken_back, created_at__gt=version.history_at).exists():
+        return f"{version} had learned from an upload that was taken back."
+    if version.release_id != release_id:
+        return f"{version} was trained for another LOINC release."
+    if version.report["target_precision"] != target_precision:
+        return f"{version} was trained for another target precision."
+    return ""
+
+
+def why_no_roll_back(version: ModelVersion) -> str:
+    if version.state != State.RETIRED:
+        return "Only a retired model can be rolled back to."
+    if not version.file:
+        return f"Only the last {FILES_KEPT} models besides the live one keep their files."
+    release = LoincRelease.current()
+    return why_unfit(version, release.pk if release else None, Policy.get().target_precision)
+
+
+@transaction.atomic
+def roll_back(*, user: User, version: ModelVersion) -> None:
+    """Make a retired version live again. The next one that is trained is checked against it as usual."""
+    Policy.lock()
+    version.refresh_from_db()
+    if reason := why_no_roll_back(version):
+        raise CatalogError(reason)
+    _make_live(user, version)
 
 
 @transaction.atomic
@@ -53,6 +82,13 @@ def set_target_precision(*, user: User, target: float) -> None:
     Policy(pk=1, target_precision=target).save()
     if LoincRelease.current():
         request_training(user)
+
+
+def _make_live(user: User, version: ModelVersion) -> None:
+    _retire_live()
+    version.state, version.overruled_by = State.LIVE, user
+    version.save()
+    enqueue(PREDICT, user=user, subject=MODEL_SUBJECT, coalesce=True)
 
 
 def _retire_live() -> None:

@@ -4,15 +4,14 @@ import tempfile
 import uuid
 
 from django.core.files import File
-from django.db.models import Q
 from django.utils import timezone
 
-from catalogs.models import Action, LoincRelease
+from catalogs.models import LoincRelease
 from catalogs.progress import Progress
 from predictions.engine.training import compare, train
 from predictions.models import ModelVersion, Policy
 from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker
-from predictions.services.promotion import add_version
+from predictions.services.promotion import add_version, why_unfit
 
 
 def retrain(progress: Progress) -> ModelVersion:
@@ -27,7 +26,7 @@ def retrain(progress: Progress) -> ModelVersion:
     passed = True
     if live_version is None or live is None:
         version.verdict = "No other model was live."
-    elif reason := _why_unfit(live_version, version):
+    elif reason := why_unfit(live_version, version.release_id, target):
         version.verdict = reason
     else:
         comparison = compare(live, model, history)
@@ -41,15 +40,3 @@ def retrain(progress: Progress) -> ModelVersion:
         version.file.save(f"{uuid.uuid4().hex}.npz", File(file), save=False)
     add_version(version, passed=passed)
     return version
-
-
-def _why_unfit(live: ModelVersion, new: ModelVersion) -> str:
-    """Why the live model must go however well it scores, or nothing."""
-    taken_back = Q(kind=Action.Kind.WITHDRAW) | Q(undoes__kind=Action.Kind.IMPORT)
-    if Action.objects.filter(taken_back, created_at__gt=live.history_at).exists():
-        return f"{live} had learned from an upload that was taken back."
-    if live.release_id != new.release_id:
-        return f"{live} was trained for another LOINC release."
-    if live.report["target_precision"] != new.report["target_precision"]:
-        return f"{live} was trained for another target precision."
-    return ""

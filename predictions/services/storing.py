@@ -27,7 +27,7 @@ def store_predictions(
 ) -> None:
     """Make these the rows' current predictions, except where another worker has stored one that knew more."""
     rows = {
-        term_id: (term_id, _short_hash(key), *_as_stored(prediction))
+        term_id: (term_id, short_hash(key), *_as_stored(prediction))
         for term_id, prediction, key in zip(term_ids, predictions, group_keys, strict=True)
     }
     with transaction.atomic():
@@ -68,5 +68,5 @@ def _as_stored(prediction: records.Prediction) -> tuple[Any, ...]:
     )
 
 
-def _short_hash(key: str) -> str:
+def short_hash(key: str) -> str:
     return hashlib.blake2b(key.encode(), digest_size=8).hexdigest()

@@ -14,3 +14,9 @@ def percent(fraction: float) -> str:
 @register.filter
 def share_of(part: int, whole: int) -> str:
     return percent(part / whole) if whole else "–"
+
+
+@register.filter
+def rate(fraction: float) -> str:
+    """An error rate, which must not read 0% unless it is."""
+    return "<0.1%" if 0 < fraction < 0.0005 else f"{fraction:.1%}"

@@ -23,7 +23,8 @@ from predictions.models import Prediction
 from review.demo.catalog import write_loinc_csv
 from review.demo.months import CANCER_CENTER, PUZZLE_CODE, Months, made_up_months
 from review.demo.sites import Line, as_csv
-from review.models import Note
+from review.models import Note, Sample
+from review.qa.sampling import draw_sample
 from review.queue import Queue
 from review.services.assignments import assign
 from review.services.decisions import Seen, accept_ready, decide
@@ -32,6 +33,7 @@ from review.services.notes import add_note
 SEED = 1
 DAYS = 28
 ASSIGNED_ROWS, UNAPPROVED_ROWS = 25, 12
+SAMPLED_ROWS = 2  # from each half of each site: few enough to try to the end
 
 # On some of the puzzles, by their term.
 NOTES = {
@@ -78,6 +80,14 @@ def load_demo(say: Callable[[str], None]) -> None:
         puzzle = SourceTerm.objects.get(term=name, code__startswith=PUZZLE_CODE)
         add_note(user=users[Role.TERMINOLOGIST], kind=kind, source_term_ids=[puzzle.pk], text=text)
     assign(queue=Queue(users[Role.QA], site=site, upload=new), assignee=users[Role.ADMIN], limit=ASSIGNED_ROWS)
+    draw_sample(
+        user=users[Role.QA],
+        population=Sample.Population.ALL,
+        per_stratum=SAMPLED_ROWS,
+        seed=SEED,
+        first_reviewer=users[Role.QA],
+        second_reviewer=users[Role.ADMIN],
+    )
 
 
 def _new_user(role: Role) -> User:

@@ -1,7 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -17,7 +17,8 @@ from mapping_workbench.jobs.models import Job
 from predictions.models import Policy
 from review.home.chart import day_chart
 from review.home.figures import DAYS, LATEST_DECISIONS, acceptance, decisions_per_day
-from review.models import Decision, Note
+from review.models import Decision, Note, Sample
+from review.qa.queue import AuditQueue
 from review.queue import Queue, Show
 
 
@@ -64,6 +65,12 @@ def _jobs_to_show() -> list[Job]:
 def _work_for(user: User) -> dict[str, Any]:
     work: dict[str, Any] = {
         "lanes": Queue(user).lane_sizes(),
+        "findings": AuditQueue(user).matching().count(),
+        "samples": Sample.objects.filter(
+            Q(first_reviewer=user, items__first="")
+            | Q(second_reviewer=user, items__second="")
+            | Q(Q(first_reviewer=user) | Q(second_reviewer=user), stage=Sample.Stage.RECONCILING)
+        ).distinct()[:3],
         "notes": dict(
             Note.objects.unresolved()
             .exclude(kind=Note.Kind.SKIP)

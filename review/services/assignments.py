@@ -7,9 +7,8 @@ from catalogs.errors import CatalogError
 from catalogs.models import Site
 from catalogs.rights import editable_sites, require_edit_right
 from mapping_workbench.accounts.models import User
-from predictions.models import Prediction
 from review.models import Assignment, Claim
-from review.queue import Queue
+from review.queue import Queue, groups_of_rows
 
 
 @transaction.atomic
@@ -22,8 +21,7 @@ def assign(*, queue: Queue, assignee: User | None, limit: int | None = None) -> 
         raise CatalogError(f"{assignee} may not edit the site “{barred}”. Nothing was assigned.")
     for batch in batches(list(sites_by_row)):
         Assignment.objects.filter(source_term__in=batch).delete()
-        groups = Prediction.objects.current().filter(source_term__in=batch).values("group_key")
-        Claim.objects.filter(pk__in=groups).delete()  # or the rows would stay in their last holder's hand
+        Claim.objects.filter(pk__in=groups_of_rows(batch)).delete()  # or they would stay with their last holder
     if assignee:
         insert_rows(Assignment, ("source_term_id",), ((pk,) for pk in sites_by_row), assignee=assignee)
     return len(sites_by_row)

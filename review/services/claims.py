@@ -10,9 +10,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from mapping_workbench.accounts.models import User
-from predictions.models import Prediction
 from review.models import Claim
-from review.queue import Entry, Queue, live_claims, rows_of_groups
+from review.queue import Entry, Queue, groups_of_rows, live_claims
 
 LEASE = timedelta(minutes=10)
 BATCH = 30  # groups
@@ -22,16 +21,17 @@ ATTEMPTS = 3
 
 def hand_out(queue: Queue, *, besides: Collection[int] = ()) -> list[Entry]:
     """The next groups of the queue that nobody has in hand, now claimed. `besides` are rows already on the page."""
+    if queue.user.can_edit:
+        release(queue.user, keeping=besides)  # finished groups go now, which spares each decision a write
     rows = queue.matching()
     if queue.hands_out:
-        rows = rows.exclude(source_term__in=rows_of_groups(live_claims().values("pk")))
+        rows = rows.exclude(source_term__in=queue.rows_of_groups(live_claims().values("pk")))
     if besides:
-        listed = Prediction.objects.current().filter(source_term__in=besides)
-        rows = rows.exclude(source_term__in=rows_of_groups(listed.values("group_key")))
+        rows = rows.exclude(source_term__in=queue.rows_of_groups(groups_of_rows(besides)))
     for _ in range(ATTEMPTS):
         leaders: dict[str, int] = {}
         window = list(rows.values_list("pk", flat=True)[:WINDOW])
-        keys = dict(Prediction.objects.filter(pk__in=window).values_list("pk", "group_key"))
+        keys = dict(rows.model.objects.filter(pk__in=window).values_list("pk", "group_key"))
         for pk in window:
             leaders.setdefault(keys[pk], pk)
         wanted = list(leaders)[:BATCH]
@@ -63,7 +63,10 @@ def hold(queue: Queue, group_key: str) -> User | None:
     return None
 
 
-def release(user: User, group_keys: Collection[str] | None = None) -> None:
-    """Give back these groups, or all of this person's."""
-    claims = Claim.objects.filter(user=user)
-    (claims if group_keys is None else claims.filter(pk__in=group_keys)).delete()
+def release(user: User, *, keeping: Collection[int] = ()) -> None:
+    """Give back this person's groups, but for those of some rows."""
+    Claim.objects.filter(user=user).exclude(pk__in=groups_of_rows(keeping)).delete()
+
+
+def release_rows(user: User, ids: Collection[int]) -> None:
+    Claim.objects.filter(user=user, pk__in=groups_of_rows(ids)).delete()

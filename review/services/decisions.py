@@ -40,11 +40,7 @@ class NeedsConfirmationError(Exception):
 
 def decide(*, user: User, rows: Sequence[Seen], target: Target, confirmed: bool = False) -> Written:
     """Give one target to a row, or to a row and the chosen rest of its group. A stale row stops them all."""
-    terms = SourceTerm.with_hidden.select_related("site", "mapping__decided_by").in_bulk(
-        [row.source_term_id for row in rows]
-    )
-    if len(terms) != len(rows) or not rows:
-        raise CatalogError("These are not the rows that were on screen. Nothing was saved.")
+    terms = terms_seen(rows)
     predictions = Prediction.objects.in_bulk([row.prediction_id for row in rows if row.prediction_id])
     shown = {prediction.source_term_id: prediction for prediction in predictions.values()}
     index = current_index()
@@ -55,7 +51,7 @@ def decide(*, user: User, rows: Sequence[Seen], target: Target, confirmed: bool 
         written = set_mappings(
             user=user,
             choices=[Choice(row.source_term_id, row.version, target) for row in rows],
-            description=_describe(terms[rows[0].source_term_id], len(rows), target),
+            description=describe(terms[rows[0].source_term_id], len(rows), target),
         )
         # Asked last, and rolled back, so that nobody confirms a decision which would be refused anyway.
         if not confirmed and (replaced or any(overruled.values())):
@@ -70,6 +66,15 @@ def decide(*, user: User, rows: Sequence[Seen], target: Target, confirmed: bool 
             for pk, change_id in written.change_ids.items()
         )
     return written
+
+
+def terms_seen(rows: Sequence[Seen]) -> dict[int, SourceTerm]:
+    terms = SourceTerm.with_hidden.select_related("site", "mapping__decided_by").in_bulk(
+        [row.source_term_id for row in rows]
+    )
+    if len(terms) != len(rows) or not rows:
+        raise CatalogError("These are not the rows that were on screen. Nothing was saved.")
+    return terms
 
 
 def accept_one(*, user: User, row: Seen) -> Written:
@@ -136,6 +141,10 @@ def _outcome(prediction: Prediction | None, code: str) -> Decision.Outcome:
     return Decision.Outcome.SEARCHED
 
 
-def _describe(term: SourceTerm, size: int, target: Target) -> str:
-    subject = f"“{term}” and {size - 1} like it" if size > 1 else f"“{term}”"
+def name_rows(term: SourceTerm, size: int) -> str:
+    return f"“{term}” and {size - 1} like it" if size > 1 else f"“{term}”"
+
+
+def describe(term: SourceTerm, size: int, target: Target) -> str:
+    subject = name_rows(term, size)
     return f"Excluded {subject}" if target.code == EXCLUDED else f"Mapped {subject} to {target.code}"

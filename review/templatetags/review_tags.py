@@ -1,20 +1,25 @@
 import math
+import re
 
 from django import template
+from django.utils.html import format_html_join
 
 from catalogs.files.columns import summary_in_order
 from catalogs.models import SourceTerm
-from predictions.engine.records import Reason
 from predictions.models import Prediction
-from review.forms import REASON_LABELS
+from review.queue import Advice
 
 register = template.Library()
 
 
 @register.filter
-def seen(term: SourceTerm, prediction: Prediction | None = None) -> str:
+def seen(term: SourceTerm, prediction: Advice | None = None) -> str:
     """The row as it is being shown, for `SeenField`."""
-    return f"{term.pk},{term.version},{prediction.pk}" if prediction else f"{term.pk},{term.version}"
+    return (
+        f"{term.pk},{term.version},{prediction.pk}"
+        if isinstance(prediction, Prediction)
+        else f"{term.pk},{term.version}"
+    )
 
 
 @register.filter
@@ -25,8 +30,9 @@ def confidence(share: float) -> str:
 
 
 @register.filter
-def reason_label(reason: str) -> str:
-    return REASON_LABELS[Reason(reason)]
+def breakable(text: str) -> str:
+    """Lets a long axis, such as Bilirubin.glucuronidated+Bilirubin.albumin bound, wrap at its punctuation."""
+    return format_html_join("", "{}<wbr>", ((part,) for part in re.split(r"(?<=[.+^])", text)))
 
 
 @register.filter

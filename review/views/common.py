@@ -21,9 +21,11 @@ from catalogs.selectors import current_index
 from mapping_workbench.accounts.gate import SignedInRequest
 from mapping_workbench.accounts.models import User
 from review.forms import PlaceForm, QueueForm
+from review.qa.forms import AuditForm
 from review.queue import Queue
 
 UNDO_KEY_REACH = timedelta(hours=1)  # older actions are undone from the activity page, on purpose
+AUDIT_MARK = "audit"  # in the query string of each request from the audit's screen
 
 Form = TypeVar("Form", bound=forms.Form)
 
@@ -40,6 +42,7 @@ class Place(NamedTuple):
     """Where a person is in the list on their screen."""
 
     queue: Queue
+    group: list[int]  # the rest of the group on screen: what is not decided with it comes next
     ahead: list[int]  # the undecided rows below the current one
     listed: list[int]  # those, and the ones passed over
 
@@ -69,7 +72,8 @@ def valid(form: Form) -> Form:
 
 
 def queue_of(request: SignedInRequest, form_class: type[QueueForm] = QueueForm) -> Queue:
-    return Queue(request.user, **valid(form_class(request.GET)).cleaned_data)
+    form = valid((AuditForm if AUDIT_MARK in request.GET and form_class is QueueForm else form_class)(request.GET))
+    return form.queue_class(request.user, **form.cleaned_data)
 
 
 def place_of(request: SignedInRequest) -> Place:

@@ -1,7 +1,7 @@
 """Flags, comments and questions for the lab."""
 
 from django.contrib import messages
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -14,7 +14,7 @@ from catalogs.views.responses import csv_download, page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from review.forms import MAX_NOTE_LENGTH, AnswerForm, InboxForm
-from review.models import Note
+from review.models import Finding, Note
 from review.services.notes import resolve_note
 from review.views.common import explains_refusals, go_back, valid
 
@@ -32,7 +32,9 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         notes = notes.filter(kind=values["kind"]) if values["kind"] else notes
         notes = notes.filter(source_term__site=values["site"]) if values["site"] else notes
     newest = notes.order_by("-id").values_list("pk", flat=True)
-    whole = Note.objects.select_related("author", "resolved_by", "source_term__site", "source_term__mapping")
+    whole = Note.objects.select_related(
+        "author", "resolved_by", "source_term__site", "source_term__mapping", "source_term__finding"
+    )
     by_site = _open_questions().values_list("sourceterm__site", "sourceterm__site__name").order_by("sourceterm__site")
     context = {
         "form": form,
@@ -71,6 +73,5 @@ def _question_row(site: Site, term: SourceTerm, note: Note) -> tuple[str, ...]:
 def _open_questions() -> QuerySet:
     """Each unanswered question, once for every row that still waits for it."""
     questions = Note.objects.unresolved().filter(kind=Note.Kind.QUESTION)
-    return Note.rows.through.objects.filter(
-        note__in=questions, sourceterm__is_visible=True, sourceterm__mapping__isnull=True
-    )
+    waits = Q(sourceterm__mapping__isnull=True) | Q(sourceterm__in=Finding.objects.open().values("pk"))
+    return Note.rows.through.objects.filter(waits, note__in=questions, sourceterm__is_visible=True)

@@ -1,6 +1,5 @@
 """Drawing the current row, and choosing the one after it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,11 +12,11 @@ from catalogs.rights import editable_sites
 from mapping_workbench.accounts.gate import SignedInRequest
 from predictions.models import Prediction
 from review.evidence import candidate_codes, engine_row, options, votes
-from review.models import Assignment, Note
-from review.queue import Entry, Queue
+from review.models import Assignment, Finding, Note
+from review.queue import Advice, Entry, Queue
 from review.services.claims import hand_out, hold
 from review.similar import similar_rows
-from review.views.common import Place, loaded_index
+from review.views.common import AUDIT_MARK, Place, loaded_index
 
 TOP_UP_AT = 12  # undecided rows left below the current one
 HISTORY_SHOWN = 5
@@ -27,21 +26,25 @@ def terms() -> QuerySet[SourceTerm]:
     return SourceTerm.objects.select_related("site", "mapping__decided_by", "mapping__approved_by")
 
 
-def filters_of(request: SignedInRequest) -> str:
+def filters_of(request: SignedInRequest, queue: Queue) -> str:
     """The query string that every request from the screen carries."""
     filters = request.GET.copy()
     filters.pop("row", None)
+    if queue.is_audit:
+        filters[AUDIT_MARK] = "1"
     return filters.urlencode()
 
 
 def panel_context(queue: Queue, term: SourceTerm) -> dict[str, Any]:
     index = loaded_index()
-    prediction = term.predictions.current().first()
+    prediction = queue.advice_on(term)
     editable = editable_sites(queue.user).filter(pk=term.site_id).exists()
-    is_open = prediction is not None and term.mapping is None
-    mates = queue.group(prediction) if prediction and is_open else []
+    is_open = not Entry(term, prediction).is_decided
+    mates = queue.group(prediction) if prediction and (is_open or queue.is_audit) else []
     similar = similar_rows(index, term, prediction, candidate_codes(term, prediction))
-    changes = MappingChange.objects.filter(source_term=term).select_related("action__user", "after", "decision")
+    changes = MappingChange.objects.filter(source_term=term).select_related(
+        "action__user", "after", "decision", "ruling"
+    )
     return {
         **table_context(index, term, prediction),
         "entry": Entry(term, prediction, len(mates) + 1),
@@ -51,7 +54,7 @@ def panel_context(queue: Queue, term: SourceTerm) -> dict[str, Any]:
         "mates": mates,
         "similar": similar,
         "identical": [other for other in similar if other.is_identical],
-        "votes": votes(index, prediction) if prediction else [],
+        "votes": votes(index, prediction) if isinstance(prediction, Prediction) else [],
         "notes": notes_on(term),
         "history": changes.order_by("-pk")[:HISTORY_SHOWN] if term.version else [],
         "equivalences": Equivalence.choices,
@@ -59,26 +62,31 @@ def panel_context(queue: Queue, term: SourceTerm) -> dict[str, Any]:
 
 
 def table_context(
-    index: LoincIndex, term: SourceTerm, prediction: Prediction | None, highlighted: str = ""
+    index: LoincIndex, term: SourceTerm, prediction: Advice | None, highlighted: str = ""
 ) -> dict[str, Any]:
     """The candidates. A highlighted code that is not one of them is listed last."""
     codes = candidate_codes(term, prediction)
+    finding = prediction if isinstance(prediction, Finding) else None
+    proposed = finding.suggestion if finding and finding.is_open else ""
     exclusion = None
     if highlighted in ExclusionReason.values:
         exclusion = ExclusionReason(highlighted)
     elif term.mapping and term.mapping.is_excluded:
         exclusion = ExclusionReason(term.mapping.exclusion_reason or ExclusionReason.NOT_A_TEST)
-    elif not term.mapping and prediction and prediction.suggestion == EXCLUDED:
+    elif (proposed or not term.mapping) and prediction and prediction.suggestion == EXCLUDED:
         exclusion = ExclusionReason.NOT_A_TEST
     extra = highlighted if highlighted not in codes else ""
     listed = options(index, engine_row(term), [*codes, extra], prediction)
+    first = exclusion or (listed[0].term.code if listed else "")
     return {
         "term": term,
+        "finding": finding,
+        "proposed": proposed,
         "prediction": prediction,
         "options": listed,
         "extra": extra,
         "exclusion": exclusion,
-        "highlighted": highlighted or exclusion or (listed[0].term.code if listed else ""),
+        "highlighted": highlighted or (proposed if proposed in index else first),
     }
 
 
@@ -91,13 +99,14 @@ def show(
 ) -> HttpResponse:
     """One step's answer: the row to show, and whatever else on the screen has changed."""
     context |= panel_context(queue, term) if term else {}
-    return render(request, "review/_step.html", {"filters": filters_of(request), **context}, status=status)
+    context |= {"filters": filters_of(request, queue), "is_audit": queue.is_audit}
+    return render(request, "review/_step.html", context, status=status)
 
 
-def advance(request: SignedInRequest, place: Place, *, first: Sequence[int] = (), **context: Any) -> HttpResponse:
+def advance(request: SignedInRequest, place: Place, **context: Any) -> HttpResponse:
     """Show the next row that is still open and in nobody else's hand, lengthening the list when it runs low."""
     queue = place.queue
-    term = terms().filter(pk=free).first() if (free := queue.first_free([*first, *place.ahead])) else None
+    term = terms().filter(pk=free).first() if (free := queue.first_free([*place.group, *place.ahead])) else None
     added = []
     if term is None or len(place.ahead) == TOP_UP_AT:
         added = hand_out(queue, besides=place.listed)

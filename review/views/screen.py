@@ -17,11 +17,12 @@ from review.evidence import engine_row
 from review.forms import MAX_NOTE_LENGTH, DecisionForm, LookupForm, NoteForm, OpenRowForm, QueueForm
 from review.lookup import search_for_row, step_to_sibling
 from review.models import Note
+from review.qa.rulings import rule
 from review.queue import Entry, Queue, Show
 from review.services import claims, decisions
-from review.services.decisions import NeedsConfirmationError, Seen
+from review.services.decisions import NeedsConfirmationError
 from review.services.notes import add_note
-from review.views.common import Place, Receipt, explains_refusals, loaded_index, place_of, queue_of, receipt_for, valid
+from review.views.common import Receipt, explains_refusals, loaded_index, place_of, queue_of, receipt_for, valid
 from review.views.panel import advance, filters_of, notes_on, panel_context, show, table_context, terms
 
 SIBLING_KEYS = (
@@ -36,11 +37,15 @@ SIBLING_KEYS = (
 @require_safe
 @never_cache
 def screen(request: SignedInRequest) -> HttpResponse:
-    form = QueueForm(request.GET)
-    context: dict[str, Any] = {"form": form, "filters": filters_of(request), "has_loinc": bool(LoincRelease.current())}
+    return draw_screen(request, QueueForm(request.GET), "review/screen.html")
+
+
+def draw_screen(request: SignedInRequest, form: QueueForm, template: str) -> HttpResponse:
+    context: dict[str, Any] = {"form": form, "has_loinc": bool(LoincRelease.current())}
     if (queue := form.queue(request.user)) and context["has_loinc"]:
         context |= _screen_context(queue, _asked_for(request))
-    return render(request, "review/screen.html", context)
+        context |= {"filters": filters_of(request, queue), "is_audit": queue.is_audit}
+    return render(request, template, context)
 
 
 def _asked_for(request: SignedInRequest) -> SourceTerm | None:
@@ -51,15 +56,13 @@ def _asked_for(request: SignedInRequest) -> SourceTerm | None:
 
 
 def _screen_context(queue: Queue, term: SourceTerm | None) -> dict[str, Any]:
-    if queue.user.can_edit:
-        claims.release(queue.user)
     entries = claims.hand_out(queue, besides=[term.pk] if term else [])
     if term is None and entries:
         term = terms().filter(pk=entries.pop(0).term.pk).first()
     sizes = queue.lane_sizes()
     context = {"entries": entries, "lane_sizes": sizes, "size": sum(sizes.values())}
     if term is None:
-        everyones = Queue(queue.user, show=Show.ALL).matching().exists()
+        everyones = type(queue)(queue.user, show=Show.ALL).matching().exists()
         return context | {"has_others": everyones, "has_unpredicted": SourceTerm.objects.open().exists()}
     return {
         **context,
@@ -92,23 +95,24 @@ def next_row(request: SignedInRequest) -> HttpResponse:
 def decide(request: SignedInRequest) -> HttpResponse:
     place, form = place_of(request), valid(DecisionForm(request.POST))
     rows, target = form.cleaned_data["rows"], form.target()
+    save = rule if place.queue.is_audit else decisions.decide
+    size = place.queue.count_open(seen.source_term_id for seen in rows)
     try:
-        written = decisions.decide(
-            user=request.user, rows=rows, target=target, confirmed=form.cleaned_data["confirmed"]
-        )
+        written = save(user=request.user, rows=rows, target=target, confirmed=form.cleaned_data["confirmed"])
     except NeedsConfirmationError as question:
         context = {
             "question": question,
             "pick": target.exclusion_reason or target.code,
             "chosen": loaded_index().term(target.code),
-            "filters": filters_of(request),
+            "filters": filters_of(request, place.queue),
         }
         return retarget(render(request, "review/_confirm.html", context), "#confirm")
     except ConflictError as error:
         if not (term := terms().filter(pk=rows[0].source_term_id).first()):
             raise
         return show(request, place.queue, term, status=409, conflict=str(error))
-    return _move_on(request, place, rows, receipt_for(request.user, str(written.action)))
+    finished = Entry(_term(rows[0].source_term_id), None, size)
+    return advance(request, place, finished=finished, receipt=receipt_for(request.user, str(written.action)))
 
 
 @allow(Role.TERMINOLOGIST)
@@ -117,27 +121,15 @@ def decide(request: SignedInRequest) -> HttpResponse:
 def note(request: SignedInRequest) -> HttpResponse:
     place, values = place_of(request), valid(NoteForm(request.POST)).cleaned_data
     ids = [seen.source_term_id for seen in values["rows"]]
+    size = place.queue.count_open(ids)
     saved = add_note(user=request.user, kind=values["kind"], source_term_ids=ids, text=values["text"])
     if saved.kind == Note.Kind.COMMENT:
         context = {"notes": notes_on(saved.source_term), "editable": True}
         return retarget(render(request, "review/_notes.html", context), "#notes")
     receipt = Receipt(str(saved), reverse("review:take_back_note", args=[saved.pk]), str(saved))
-    return _move_on(request, place, values["rows"], receipt, outcome=saved.get_kind_display())
-
-
-def _move_on(
-    request: SignedInRequest, place: Place, rows: list[Seen], receipt: Receipt, outcome: str = ""
-) -> HttpResponse:
-    """After rows are dealt with, what was split from their group comes next."""
-    term = _term(rows[0].source_term_id)
-    prediction = term.predictions.current().first()
-    done = {seen.source_term_id for seen in rows}
-    rest = [mate.term.pk for mate in place.queue.group(prediction)] if prediction else []
-    rest = [pk for pk in rest if pk not in done]
-    if prediction and not rest:
-        claims.release(request.user, [prediction.group_key])
-    finished = Entry(term, prediction, len(rows), outcome)
-    return advance(request, place, first=rest, finished=finished, receipt=receipt)
+    claims.release_rows(request.user, ids)
+    finished = Entry(_term(ids[0]), None, size, saved.get_kind_display())
+    return advance(request, place, finished=finished, receipt=receipt)
 
 
 @allow(Role.VIEWER)
@@ -145,7 +137,7 @@ def _move_on(
 @explains_refusals
 def search(request: SignedInRequest, pk: int) -> HttpResponse:
     term, values = _term(pk), valid(LookupForm(request.GET)).cleaned_data
-    prediction = term.predictions.filter(pk=values["prediction"]).first()
+    prediction = queue_of(request).advice_on(term, values["prediction"])
     query = values["query"] or term.term
     found = search_for_row(loaded_index(), engine_row(term), query, prediction)
     return render(request, "review/_results.html", {"options": found, "query": query, "typed": values["query"]})
@@ -164,7 +156,7 @@ def highlight(request: SignedInRequest, pk: int) -> HttpResponse:
         again = (values["last_axis"], values["last_code"]) == (axis, code) and values["last_origin"] in index
         origin, place = (values["last_origin"], values["last_place"] or 0) if again else (code, 0)
         step = step_to_sibling(index, engine_row(term), origin, axis, place)
-    prediction = term.predictions.filter(pk=values["prediction"]).first()
+    prediction = queue_of(request).advice_on(term, values["prediction"])
     context = table_context(index, term, prediction, step.code if step else code)
     return render(request, "review/_candidates.html", context | {"step": step, "editable": request.user.can_edit})
 

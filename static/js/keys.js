@@ -97,10 +97,10 @@ document.addEventListener(
     if (!control) return;
     const tooSoon = control.matches(DECIDES) ? event.timeStamp < seenAt || event.detail > 1 : isSaving();
     if (tooSoon && control.closest("main")) return drop(event);
-    if (control.dataset.opens) document.getElementById(control.dataset.opens).showModal();
-    if (control.matches("[data-closes]")) control.closest("dialog").close();
     // Left with the focus, a clicked button would take the next Enter for itself.
     if (event.detail) control.blur();
+    if (control.dataset.opens) document.getElementById(control.dataset.opens).showModal();
+    if (control.matches("[data-closes]")) control.closest("dialog").close();
   },
   { capture: true },
 );

@@ -23,6 +23,12 @@ export function returnCursorTo(id) {
 
 export const previousEntry = () => (cursor ? cursor.previousElementSibling : list.lastElementChild);
 
+export function nextOpenEntry() {
+  let entry = cursor?.nextElementSibling;
+  while (entry?.matches("[data-done]")) entry = entry.nextElementSibling;
+  return entry;
+}
+
 // What the server needs to choose the next row.
 export function place() {
   const entries = [...list.children];

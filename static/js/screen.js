@@ -1,6 +1,7 @@
 // The review screen. The server draws everything; this moves the highlight and sends what the keys ask for.
 
 import { awaiting, drop, shown } from "./keys.js";
+import * as preview from "./preview.js";
 import * as queue from "./queue.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -8,10 +9,20 @@ const $$ = (selector) => [...document.querySelectorAll(selector)];
 const panel = $("#row");
 const decision = () => $("#decision");
 const groupBoxes = () => $$("#group input");
-const field = (name) => decision().elements[name]?.value ?? "";
+const field = (name) => (decision() && new FormData(decision()).get(name)) ?? "";
 
 let pick = {}; // what the pressed control adds to the next decision
 let pending = null; // the latest request that changes the row
+
+// The row that the server will most likely answer a decision with.
+const nextUrl = () => (groupBoxes().find((box) => !box.checked) ?? queue.nextOpenEntry()?.firstElementChild)?.dataset.panel;
+
+// A comment, and a decision that will be asked about, leave the row where it is.
+function movesOn({ kind, pick, choice, confirmed }) {
+  if (kind) return kind !== "comment";
+  const line = $(`.options input[value="${CSS.escape(pick ?? choice ?? "")}"]`)?.closest("tr");
+  return confirmed || (Boolean(pick ?? choice) && !line?.dataset.conflicts && !queue.cursor?.matches("[data-done]"));
+}
 
 function showChoice(table, name, conflicts) {
   const line = table?.querySelector("input:checked")?.closest("tr");
@@ -32,9 +43,11 @@ function refresh() {
 function tickGroup(ticked) {
   for (const box of groupBoxes()) box.checked = ticked;
   refresh();
+  preview.prepare(nextUrl());
 }
 
 function open(entry) {
+  preview.show(entry.firstElementChild.dataset.panel);
   queue.moveCursor(entry);
   htmx.ajax("GET", entry.firstElementChild.dataset.panel, { source: panel, target: panel });
 }
@@ -118,7 +131,10 @@ document.addEventListener("keydown", (event) => {
   next?.closest("tr").scrollIntoView({ block: "nearest" });
 });
 
-document.addEventListener("change", refresh);
+document.addEventListener("change", () => {
+  refresh();
+  preview.prepare(nextUrl());
+});
 document.addEventListener("submit", (event) => event.target === decision() && event.preventDefault());
 $("#query").addEventListener("input", search);
 $("#results").addEventListener("dblclick", () => $("#choose-found")?.click());
@@ -135,6 +151,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (detail.verb !== "post") return;
   Object.assign(detail.parameters, queue.place(), pick);
   pick = {};
+  if (detail.elt.id !== "next" && movesOn(detail.parameters)) preview.show(nextUrl());
 });
 
 document.addEventListener("htmx:beforeRequest", ({ detail }) => {
@@ -152,27 +169,31 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 });
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
-  const changes = $("#queue-changes");
-  if (changes) {
-    changes.remove();
-    queue.applyChanges(changes, groupBoxes().map((box) => box.dataset.row));
-    for (const form of $$("form[data-note]")) form.reset();
-    panel.scrollTop = 0;
-    panel.focus();
-  }
+  refresh();
   if (target.id === "candidates") $("#candidates :checked")?.closest("tr").scrollIntoView({ block: "nearest" });
   if (target.id === "notes") $("#comment form").reset();
   if (target.id === "confirm") target.showModal();
-  refresh();
+  if (target !== panel) return;
+  // Scrolling and focusing come last: each makes the browser lay out whatever has changed before it.
+  const changes = $("#queue-changes");
+  changes.remove();
+  for (const form of $$("form[data-note]")) form.reset();
+  queue.applyChanges(changes, field("group").split(","));
+  panel.scrollTop = 0;
+  panel.focus();
 });
 
 document.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
   xhr.addEventListener("loadend", () => {
     if (xhr !== pending) return;
-    if (decision()) queue.returnCursorTo(decision().dataset.row); // after a failure the old row is still on screen
+    // After a failure the old row is still on screen.
+    if (decision() && decision().dataset.row !== queue.cursor?.dataset.row) queue.returnCursorTo(decision().dataset.row);
+    preview.hide();
     shown();
+    preview.prepare(nextUrl());
   });
 });
 
 refresh();
 panel.focus();
+preview.prepare(nextUrl());

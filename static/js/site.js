@@ -30,3 +30,5 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !window.confirm(question)) event.preventDefault();
 });
+
+document.querySelector("[data-prints]")?.addEventListener("click", () => window.print());

@@ -64,12 +64,12 @@ def test_an_interrupted_load_is_finished_by_the_next(db, release_zip, monkeypatc
 def test_another_release_changes_no_mapping_and_loses_no_name(tests, admin, client_for, release_zip, tmp_path):
     decide(admin, "Comment", COPYRIGHTED)
     write_loinc_csv(tmp_path / "Loinc.csv")
-    load_release(path=tmp_path / "Loinc.csv")
+    call_command("load_loinc", tmp_path / "Loinc.csv", switch=True)
     assert (COPYRIGHTED in current_index(), GLUCOSE in current_index()) == (False, True)
     assert catalog()["Comment"] == COPYRIGHTED
     client = client_for(admin)
     assert downloaded(client.get(reverse("catalogs:export")))[0]["loinc_name"] == "A score"
     assert "does not have this code" in client.get(reverse("catalogs:loinc_term", args=[COPYRIGHTED])).text
 
-    load_release(path=release_zip)
+    call_command("load_loinc", release_zip, switch=True)
     assert (COPYRIGHTED in current_index(), LoincRelease.objects.count()) == (True, 2)

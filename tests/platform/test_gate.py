@@ -29,8 +29,13 @@ ABOVE_TERMINOLOGIST = {
     "catalogs:load_release": Role.ADMIN,
     "catalogs:site_approval": Role.ADMIN,
     "catalogs:site_editor": Role.ADMIN,
+    "catalogs:site_inheritance": Role.ADMIN,
     "predictions:overrule": Role.ADMIN,
     "predictions:target": Role.ADMIN,
+    "predictions:roll_back": Role.ADMIN,
+    "qa:draw": Role.QA,
+    "qa:start_audit": Role.QA,
+    "qa:switch": Role.ADMIN,
     "review:approve": Role.QA,
 }
 

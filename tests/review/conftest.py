@@ -2,7 +2,6 @@ import csv
 import io
 
 import pytest
-from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
@@ -119,17 +118,3 @@ def listed(lab, client_for):
         return lab.names(first + [entry.term for entry in context.get("entries") or []])
 
     return names
-
-
-@pytest.fixture
-def browse(live_server, open_page, client_for):
-    """A signed-in page of a server with no workers, so that suggestions change only when the test changes them."""
-
-    def visit(who, url, **options):
-        page = open_page(live_server.url, **options)
-        cookie = client_for(who).cookies[settings.SESSION_COOKIE_NAME]
-        page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": live_server.url}])
-        page.goto(url)
-        return page
-
-    return visit

@@ -83,7 +83,8 @@ def test_replacing_a_mapping_is_asked_about(lab, press):
 
 def test_what_is_split_from_a_group_comes_next(lab, press):
     rows, ahead = lab.seen("glucose", "glucose_cmp"), lab.ids["creatinine"]
-    response = press("terminologist", "decide", rows=rows, choice="2345-7", ahead=ahead)
+    group = f"{lab.ids['glucose_cmp']},{lab.ids['glucose_renal']}"
+    response = press("terminologist", "decide", rows=rows, choice="2345-7", ahead=ahead, group=group)
     assert lab.mapped() == {"glucose": "2345-7", "glucose_cmp": "2345-7"}
     assert Action.objects.get().size == 2
     assert response.context["term"] == lab["glucose_renal"]

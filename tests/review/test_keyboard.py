@@ -144,6 +144,7 @@ def test_a_failed_request_never_looks_saved(lab, page):
         key(page, "Enter")
         expect(page.locator("#request-error")).to_contain_text(message)
         expect(page.locator("#receipt .saved")).to_have_count(0)
+        expect(page.locator("#preview")).to_be_hidden()
         on_row(page, "Creatinine")
 
     key(page, "Enter")
@@ -155,6 +156,20 @@ def test_a_failed_request_never_looks_saved(lab, page):
     expect(page.locator("#request-error")).to_contain_text("sign-in has expired, and nothing was saved")
     on_row(page, "Comment")
     assert "comment" not in lab.mapped()
+
+
+def test_the_next_row_can_be_read_while_the_last_is_saved(lab, page):
+    page.wait_for_selector(f"#preview[data-url*='/{lab.ids['creatinine']}/']", state="attached")
+    held = []
+    page.route("**/decide/*", lambda route: held.append(route))
+    key(page, "Enter")
+    expect(page.locator("#preview")).to_be_visible()
+    expect(page.locator(".status-bar")).to_contain_text("Saving…", use_inner_text=True)
+    page.wait_for_timeout(300)
+    held[0].abort()
+    expect(page.locator("#request-error")).to_be_visible()
+    expect(page.locator("#preview")).to_be_hidden()
+    on_row(page, "Glucose")
 
 
 def test_two_people_in_conflict(lab, browse):

@@ -65,3 +65,17 @@ def page_for(chromium, product, open_page, client_for):
         return page
 
     return sign_in
+
+
+@pytest.fixture
+def browse(live_server, open_page, client_for):
+    """A signed-in page of a server with no workers, so that suggestions change only when the test changes them."""
+
+    def visit(who, url, **options):
+        page = open_page(live_server.url, **options)
+        cookie = client_for(who).cookies[django_settings.SESSION_COOKIE_NAME]
+        page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": live_server.url}])
+        page.goto(url)
+        return page
+
+    return visit

@@ -1,0 +1,20 @@
+"""Decisions, audit findings and QA samples."""
+
+from review.models.decisions import Assignment, Claim, Decision, Note
+from review.models.findings import Cause, Finding, Ruling, Switch
+from review.models.samples import Category, Half, Sample, SampleItem
+
+__all__ = [
+    "Assignment",
+    "Category",
+    "Cause",
+    "Claim",
+    "Decision",
+    "Finding",
+    "Half",
+    "Note",
+    "Ruling",
+    "Sample",
+    "SampleItem",
+    "Switch",
+]

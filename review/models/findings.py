@@ -1,0 +1,90 @@
+"""What the audit makes of each mapping, and what people make of that."""
+
+from django.db import models
+from django.utils import timezone
+
+from catalogs.models import LoincRelease, Mapping, MappingChange, SourceTerm
+
+
+class Cause(models.TextChoices):
+    """Why a mapping is doubted, gravest first."""
+
+    RELEASE = "release", "LOINC has changed"
+    STATUS = "status", "Code unfit for use"
+    CONFLICT = "conflict", "A check conflicts"
+    INCONSISTENT = "inconsistent", "Identical rows differ"
+    VALUES = "values", "Unusual result values"
+    DISAGREEMENT = "disagreement", "The models disagree"
+    NONE = "none", "No objection"
+
+    def is_graver_than(self, other: str) -> bool:
+        return Cause.values.index(self) < Cause.values.index(other)
+
+
+class FindingQuerySet(models.QuerySet["Finding"]):
+    def open(self) -> "FindingQuerySet":
+        """Those that await a person. Any change of the mapping closes one, and undoing that opens it again."""
+        return self.filter(is_raised=True, source_term__is_visible=True, source_term__mapping=models.F("mapping"))
+
+
+class Finding(models.Model):
+    """The latest audit's judgement of a row's mapping. Every mapping gets one; only the doubtful are raised."""
+
+    source_term = models.OneToOneField(SourceTerm, models.CASCADE, primary_key=True, related_name="finding")
+    mapping = models.ForeignKey(Mapping, models.CASCADE, related_name="+", db_index=False)  # the one that was judged
+    is_raised = models.BooleanField()
+    risk = models.FloatField()  # the probability that the mapping is wrong
+    priority = models.FloatField()  # the risk, weighed by result volume
+    cause = models.CharField(max_length=20, choices=Cause)
+    suggestion = models.CharField(max_length=10, blank=True)  # a LOINC code or EXCLUDED; it may be the mapping's own
+    group_key = models.CharField(max_length=16, db_index=True)  # equal for rows that are the same test
+    audited_at = models.DateTimeField()
+    explanation = models.TextField()
+    candidates = models.JSONField()  # [[code, probability or null], ...], best first
+
+    objects = FindingQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-priority"], condition=models.Q(is_raised=True), name="raised_findings"),
+        ]
+
+    def __str__(self) -> str:
+        return self.get_cause_display()
+
+    @property
+    def is_current(self) -> bool:
+        return self.mapping_id == self.source_term.mapping_id
+
+    @property
+    def is_open(self) -> bool:
+        return self.is_raised and self.is_current
+
+    @property
+    def confidence(self) -> float | None:
+        """In the suggestion. An exclusion has none, nor has LOINC's own replacement for a code."""
+        return dict(self.candidates).get(self.suggestion)
+
+
+class Ruling(models.Model):
+    """Ties a mapping change to the audit. Until it is undone, only a graver cause raises that row and code again."""
+
+    change = models.OneToOneField(MappingChange, models.PROTECT, related_name="ruling")
+    answers = models.CharField(max_length=20, choices=Cause)
+    overruled = models.TextField(blank=True)  # the conflicts that were on screen, one a line
+
+    def __str__(self) -> str:
+        return f"Answers: {self.get_answers_display()}"
+
+
+class Switch(models.Model):
+    """The end of a release's time as the current one. It tells which release a mapping was made under."""
+
+    previous = models.ForeignKey(LoincRelease, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Left {self.previous}"

@@ -1,0 +1,1 @@
+"""Quality assurance: the audit, samples and LOINC upgrades."""

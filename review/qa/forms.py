@@ -1,0 +1,52 @@
+from django import forms
+
+from catalogs.models import Site
+from review.forms import QueueForm, SiteForm
+from review.models import Category, Cause, Sample
+from review.qa.queue import AuditQueue, AuditSort
+from review.qa.releases import Change
+from review.qa.sampling import MAX_ITEMS
+from review.queue import Show, editors
+
+
+class AuditForm(QueueForm):
+    queue_class = AuditQueue
+    field_order = ["q", "site", "upload", "cause", "min_risk", "min_volume", "show", "sort"]
+
+    lane = reason = min_confidence = max_confidence = assignee = None  # type: ignore[assignment]
+    cause = forms.ChoiceField(
+        choices=[("", "Any"), *(choice for choice in Cause.choices if choice[0] != Cause.NONE)], required=False
+    )
+    min_risk = forms.IntegerField(label="Risk ≥", required=False, min_value=0, max_value=100)
+    show = forms.ChoiceField(choices=[choice for choice in Show.choices if choice[0] != Show.MINE], required=False)
+    sort = forms.ChoiceField(choices=AuditSort.choices, required=False)
+
+
+class InconsistencyForm(SiteForm):
+    settled = forms.BooleanField(label="Also those with no open finding", required=False)
+
+
+class DrawForm(forms.Form):
+    population = forms.ChoiceField(label="Draw from", choices=Sample.Population.choices)
+    site = forms.ModelChoiceField(Site.objects.all(), required=False, empty_label="Every site")
+    per_stratum = forms.IntegerField(
+        label="Rows from each half of each site",
+        initial=25,
+        min_value=1,
+        max_value=MAX_ITEMS,
+        help_text="A site's few busiest tests hold half of its results, and its many others the rest.",
+    )
+    seed = forms.IntegerField(
+        min_value=0, max_value=2**31 - 1, help_text="The same seed draws the same rows from the same mappings."
+    )
+    first_reviewer = forms.ModelChoiceField(editors())
+    second_reviewer = forms.ModelChoiceField(editors())
+
+
+class VerdictForm(forms.Form):
+    stage = forms.ChoiceField(choices=Sample.Stage.choices)
+    category = forms.ChoiceField(choices=Category.choices)
+
+
+class UpgradeForm(SiteForm):
+    change = forms.ChoiceField(choices=[("", "Any"), *Change.choices], required=False)

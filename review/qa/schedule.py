@@ -1,0 +1,15 @@
+"""Asking for an audit."""
+
+from mapping_workbench.accounts.models import User
+from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.services import enqueue
+
+AUDIT, AUDIT_SUBJECT = "review.audit", "audit"
+
+
+def request_audit(user: User | None = None) -> Job:
+    return enqueue(AUDIT, user=user, subject=AUDIT_SUBJECT, coalesce=True)
+
+
+def latest_audit() -> Job | None:
+    return Job.objects.filter(subject=AUDIT_SUBJECT).first()

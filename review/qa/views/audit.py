@@ -1,0 +1,115 @@
+"""The audit's overview, its queue, and inconsistencies."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, F, Max, Min, Sum
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from catalogs.models import LoincRelease, SourceTerm
+from catalogs.selectors import loinc_names
+from mapping_workbench.accounts.gate import SignedInRequest, allow
+from mapping_workbench.accounts.models import Role
+from review.models import Cause, Finding
+from review.qa.forms import AuditForm, InconsistencyForm
+from review.qa.schedule import latest_audit, request_audit
+from review.views.screen import draw_screen
+
+GROUPS_A_PAGE = 20
+ROWS_A_CODE = 5
+
+
+class Side(NamedTuple):
+    """The rows of an inconsistent group that have one code."""
+
+    code: str
+    name: str
+    rows: list[SourceTerm]
+    size: int
+    volume: int
+    open_findings: int
+
+
+@allow(Role.VIEWER)
+@require_safe
+def overview(request: SignedInRequest) -> HttpResponse:
+    findings = Finding.objects.open()
+    figures = {"size": Count("pk"), "volume": Sum("source_term__count")}
+    by_cause = {row["cause"]: row for row in findings.values("cause").annotate(**figures)}
+    context = {
+        "job": latest_audit(),
+        "has_mappings": SourceTerm.objects.mapped().exists(),
+        "size": sum(row["size"] for row in by_cause.values()),
+        "by_cause": [(cause, by_cause[cause]) for cause in Cause if cause in by_cause],
+        "by_site": findings.values(site=F("source_term__site"), name=F("source_term__site__name"))
+        .annotate(**figures)
+        .order_by("-size", "name"),
+    }
+    return render(request, "qa/overview.html", context)
+
+
+@allow(Role.VIEWER)
+@require_safe
+@never_cache
+def queue(request: SignedInRequest) -> HttpResponse:
+    return draw_screen(request, AuditForm(request.GET), "qa/audit.html")
+
+
+@allow(Role.QA)
+@require_POST
+def start(request: SignedInRequest) -> HttpResponse:
+    if LoincRelease.current():
+        request_audit(request.user)
+    else:
+        messages.error(request, "Load a LOINC release first.")
+    return redirect("qa:overview")
+
+
+@allow(Role.VIEWER)
+@require_safe
+def inconsistencies(request: SignedInRequest) -> HttpResponse:
+    form = InconsistencyForm(request.GET)
+    chosen = form.cleaned_data if form.is_valid() else {}
+    members = Finding.objects.filter(source_term__is_visible=True, source_term__mapping__isnull=False)
+    if chosen.get("site"):
+        members = members.filter(source_term__site=chosen["site"])
+    if not chosen.get("settled"):
+        members = members.filter(group_key__in=Finding.objects.open().values("group_key"))
+    code = "source_term__mapping__code"
+    groups = members.values("group_key").annotate(low=Min(code), high=Max(code), volume=Sum("source_term__count"))
+    mixed = groups.exclude(low=F("high")).order_by("-volume", "group_key").values_list("group_key", flat=True)
+    page = Paginator(list(mixed), GROUPS_A_PAGE).get_page(request.GET.get("page"))
+    shown = members.filter(group_key__in=list(page)).select_related("source_term__mapping", "source_term__site")
+    by_group: dict[str, list[Finding]] = {key: [] for key in page}
+    for finding in shown.defer("candidates", "explanation").order_by("-priority", "pk"):
+        by_group[finding.group_key].append(finding)
+    listed = [
+        (max(findings, key=lambda finding: finding.is_open).source_term, _sides(findings))
+        for findings in by_group.values()
+        if findings
+    ]
+    return render(request, "qa/inconsistencies.html", {"form": form, "page": page, "groups": listed})
+
+
+def _sides(findings: list[Finding]) -> list[Side]:
+    by_code: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_code[str(finding.source_term.mapping)].append(finding)
+    names = loinc_names(by_code)
+    sides = [
+        Side(
+            code=code,
+            name=names.get(code, ""),
+            rows=[finding.source_term for finding in rows[:ROWS_A_CODE]],
+            size=len(rows),
+            volume=sum(finding.source_term.count for finding in rows),
+            open_findings=sum(finding.is_open for finding in rows),
+        )
+        for code, rows in by_code.items()
+    ]
+    return sorted(sides, key=lambda side: (-side.size, -side.volume))
