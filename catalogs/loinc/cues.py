@@ -71,6 +71,11 @@ def words_for(kinds: int) -> list[str]:
     return [phrase for phrase, signalled in _ANYWHERE.items() if signalled & kinds]
 
 
+def is_blank(tokens: Sequence[str]) -> bool:
+    """True for a name such as "Result", which stands for the test that its panel names."""
+    return all(_ANYWHERE.get(token, 0) & BITS["blank"] for token in tokens)
+
+
 def is_generic(tokens: Sequence[str]) -> bool:
     """True for a name such as "Result 2", which only its panel or its local code explains."""
     return all(_ANYWHERE.get(token, 0) & BITS["generic"] or _NUMBER.fullmatch(token) for token in tokens)

@@ -22,6 +22,7 @@ Match = tuple[int, int, float, float]
 
 WHOLE = 0xFF
 _PARTS = re.compile(r"[a-z]+|[\d.]+")
+_NUMBER = re.compile(r"[a-z]?(\d+)")
 _ENDING = re.compile(r"(?<=[a-z]{4})(?:[aeio]?s|en|um|[aeio])$")
 
 
@@ -64,6 +65,12 @@ class Speller:
         elif len(parts := _PARTS.findall(token)) > 1:
             matches += self._together(parts, 0.9)
             matches += [(word, 0, 0.8, 0) for part in parts for word, *_ in self._shorthand(part)]
+        if digits := _NUMBER.fullmatch(token):
+            # "41" and "P41" for "41kD", "2" for "2nd" or "2H".
+            suffixed = self._starting_with(digits[1])
+            matches += [
+                _likely(word, 0.65) for word in self._most_familiar([*map(lexicon.number.__getitem__, suffixed)], 8)
+            ]
         telling = lexicon.weight[number] if number else 7.0 if token.isalpha() else 4.0
         return np.array(matches, MATCH), float(telling) * min(1, 0.5 + 0.17 * len(token)) * self.relevance.get(token, 1)
 
@@ -93,7 +100,7 @@ class Speller:
         if len(token) > 3:
             yield from (_likely(word, 0.92) for word in self._by_stem.get(root, []))
         if len(token) > 2:
-            longer = self._names[bisect_left(self._names, token + "a") : bisect_left(self._names, token + "{")]
+            longer = self._starting_with(token)
             for word in self._most_familiar([self.lexicon.number[name] for name in longer], 8):
                 yield _likely(word, doubt * min(0.9, 0.35 + 0.1 * len(token)))
         if len(root) > 3:
@@ -127,6 +134,10 @@ class Speller:
                     yield from (
                         (word, share, min(0.85, 0.1 * (end - start)), 0) for word in self._by_stem[root[start:end]]
                     )
+
+    def _starting_with(self, start: str) -> list[str]:
+        """The words that go on with a letter."""
+        return self._names[bisect_left(self._names, start + "a") : bisect_left(self._names, start + "{")]
 
     def _is_word(self, part: str) -> bool:
         return part in shorthand() or (len(part) > 2 and self.lexicon.is_name[self.lexicon.number.get(part, 0)])

@@ -1,52 +1,92 @@
 """Teaching the shipped ranker a user's own conventions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from catalogs.loinc.arrays import Array
+from catalogs.loinc.arrays import Array, Arrays, nest, nested
 from predictions.engine import network
 from predictions.engine.batches import in_batches
 from predictions.engine.catalog import Catalog
 from predictions.engine.doubt import explanations, likeliest_error_rate, mistake_chances
 from predictions.engine.features import EXCLUDED_PLACE, PLACES, Evidence
+from predictions.engine.folds import evidence_for, repeats
+from predictions.engine.habits import Contest, Habits
+from predictions.engine.memory import History
 from predictions.engine.ranker import Inputs, Ranker, places_of, rank
+from predictions.engine.reading import Reading
 
-BATCH = 64
-EPOCHS, MOST_STEPS = 5, 400
-RATE, PULL = 4e-3, 1.0
-BLIND_SHARE = 0.3
+FEWEST_ROWS, MOST_ROWS = 50, 5_000
+BATCH, EPOCHS, MOST_STEPS = 64, 5, 300
+RATE, PULL = 8e-4, 3.0
+BLIND_SHARE, ASSUMED_ERRORS = 0.3, 0.05
 
 
-def estimate_error_rate(catalog: Catalog, ranker: Ranker, evidence: Evidence, labels: Array, weights: Array) -> float:
-    inputs = Inputs(catalog, ranker.usage)
-    blind_evidence = evidence._replace(precedents=None)
-    blind = np.concatenate(
-        list(in_batches(lambda part: rank(ranker.weights, inputs, blind_evidence.take(part))[1], len(labels)))
+class Adaptation(NamedTuple):
+    ranker: Ranker
+    habits: Habits
+    error_rate: float  # the estimated share of wrong mappings in the history
+
+    def rank(
+        self, catalog: Catalog, inputs: Inputs, readings: Sequence[Reading], evidence: Evidence
+    ) -> tuple[Array, Array]:
+        """As `ranker.rank`, with the habits counted in."""
+        chances, blind = rank(self.ranker.weights, inputs, evidence)
+        if evidence.precedents is None:
+            return chances, blind
+        return self.habits.correct(Contest.of(catalog, readings, evidence, chances), chances), blind
+
+    def to_arrays(self) -> Arrays:
+        parts = nest("ranker", self.ranker.to_arrays()) | nest("habits", self.habits._asdict())
+        return parts | {"error_rate": np.array(self.error_rate)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        ranker, habits = Ranker.from_arrays(nested("ranker", arrays)), Habits(**nested("habits", arrays))
+        return cls(ranker, habits, float(arrays["error_rate"]))
+
+
+def adapt(catalog: Catalog, ranker: Ranker, known: History, folds: Array, teaching: Array) -> Adaptation | None:
+    """Each fold's teaching rows play new rows to the other folds. None when there are too few."""
+    if teaching.sum() < FEWEST_ROWS or len(set(folds.tolist())) < 2:
+        return None
+    # A test under fifty panels teaches less than fifty tests do.
+    draws = np.random.default_rng(0).random(len(folds)) * np.sqrt(repeats(known))
+    rows = np.flatnonzero(teaching)[np.argsort(draws[teaching])[:MOST_ROWS]]
+    parts = {fold: rows[folds[rows] == fold] for fold in np.unique(folds[rows])}
+    evidence = Evidence.join(
+        [evidence_for(catalog, known.take(part), known.take(folds != fold)) for fold, part in parts.items()]
     )
-    places = places_of(evidence, labels)
-    return likeliest_error_rate(
-        *explanations(catalog, evidence.labels, blind, places), weights * (places < EXCLUDED_PLACE)
-    )
+    asked = known.take(np.concatenate(list(parts.values())))
+    inputs, places, times = Inputs(catalog, ranker.usage), places_of(evidence, asked.labels), repeats(asked)
+
+    stated = np.eye(PLACES, dtype=np.float32)[places]
+    allowing = (1 - ASSUMED_ERRORS) * stated + ASSUMED_ERRORS * mistake_chances(catalog, evidence.labels, asked.labels)
+    weights = _refit(ranker.weights, inputs, evidence, stated, allowing)
+    batches = in_batches(lambda part: rank(weights, inputs, evidence.take(part)), len(places))
+    chances, blind = map(np.concatenate, zip(*batches, strict=True))
+    tests = (places < EXCLUDED_PLACE) / times
+    error_rate = likeliest_error_rate(*explanations(catalog, evidence.labels, blind, places), tests)
+    habits = Habits.fit(Contest.of(catalog, asked.readings.tolist(), evidence, chances), places, times**-0.5)
+    return Adaptation(Ranker(weights, ranker.usage), habits, error_rate)
 
 
-def adapt(catalog: Catalog, ranker: Ranker, evidence: Evidence, labels: Array, error_rate: float) -> Ranker:
-    """`evidence` is for mappings seen as new rows. The weights move from the shipped ones as far as these insist."""
-    inputs = Inputs(catalog, ranker.usage)
-    stated = np.eye(PLACES, dtype=np.float32)[places_of(evidence, labels)]
-    # Blind, the ranker must learn what is right, not what the history says: it is the history's only critic.
-    allowing = (1 - error_rate) * stated + error_rate * mistake_chances(catalog, evidence.labels, labels)
-    steps = min(MOST_STEPS, EPOCHS * len(labels) // BATCH + 1)
+def _refit(start: Arrays, inputs: Inputs, evidence: Evidence, stated: Array, allowing: Array) -> Arrays:
+    """Move the network's weights from the shipped ones as far as the history insists.
+
+    Informed, it learns what the history says. Blind, it must learn what is right, allowing for wrong mappings: it
+    is then the history's only critic.
+    """
+    steps = min(MOST_STEPS, EPOCHS * len(stated) // BATCH + 1)
 
     def lessons() -> Iterator[network.Lesson]:
         random = np.random.default_rng(0)
         for _ in range(steps):
-            rows, blind = random.integers(len(labels), size=BATCH), random.random(BATCH) < BLIND_SHARE
+            rows, blind = random.integers(len(stated), size=BATCH), random.random(BATCH) < BLIND_SHARE
             batch = evidence.take(rows)
             blocks = inputs.blocks(batch)
             blocks["precedents"][blind] = 0
-            likelihood = np.where(blind[:, None], allowing[rows], stated[rows])
-            yield network.Lesson(blocks, inputs.offsets(batch), likelihood)
+            yield network.Lesson(blocks, inputs.offsets(batch), np.where(blind[:, None], allowing[rows], stated[rows]))
 
-    start = ranker.weights
-    return Ranker(network.learn(start, lessons(), steps, RATE, dict.fromkeys(start, PULL), anchor=start), ranker.usage)
+    return network.learn(start, lessons(), steps, RATE, dict.fromkeys(start, PULL), anchor=start)

@@ -23,7 +23,7 @@ PRIOR = {
 }
 SHIPPED_WEIGHTS, STIFFNESS = np.array(list(PRIOR.values()), float).T
 FEWEST_READY = 30
-SLACK = 5  # no ready row may be likelier wrong than this many times what the target allows the lane
+SLACK = 8  # no ready row may be likelier wrong than this many times what the target allows the lane
 
 
 def _signals(opinions: Opinions) -> Array:
@@ -86,12 +86,13 @@ def choose_policy(opinions: Opinions, confidence: Array, right: Array, target: f
 
 
 def _voting_sets() -> list[list[str]]:
-    """The ranker, precedent and at least one model of each encoder; the larger sets first."""
+    """The ranker, precedent at least one model of each encoder, and perhaps the noisy-label forest; the larger sets first."""
     choices = [
         [chosen for size in (3, 2, 1) for chosen in combinations([v for v in VOTERS if v.startswith(encoder)], size)]
         for encoder in ("levenshtein", "token")
     ]
-    return sorted(([*VOTERS[:2], *one, *other] for one, other in product(*choices)), key=len, reverse=True)
+    sets = ([*VOTERS[:2], *one, *other, *last] for one, other, last in product(*choices, (VOTERS[-1:], [])))
+    return sorted(sets, key=len, reverse=True)
 
 
 def wilson_interval(hits: float, trials: float) -> tuple[float, float]:

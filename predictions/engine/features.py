@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
 
 
 def gather(catalog: Catalog, readings: Sequence[Reading], memory: Memory | None, encoded: Encoded | None) -> Evidence:
-    name = Matches(catalog.speller, [reading.term.tokens for reading in readings])
+    name = Matches(catalog.speller, [reading.subject for reading in readings])
     panel = Matches(catalog.speller, [reading.panel.tokens for reading in readings])
     verdicts = {check: table.for_rows(readings) for check, table in catalog.verdicts.items()}
     near = memory.neighbours(encoded) if memory and encoded else None

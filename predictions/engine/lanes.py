@@ -16,8 +16,10 @@ VOTER_NAMES = {
     "token_regression": "Token regression",
     "token_forest": "Token forest",
     "token_neighbours": "Token neighbours",
+    "noisy_label_forest": "Noisy-label forest",
 }
 VOTERS = list(VOTER_NAMES)
+STUDY_VOTERS = VOTERS[2:]
 ABSTAINS = -1
 NEVER = 2.0  # a threshold that no confidence reaches
 

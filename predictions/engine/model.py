@@ -1,6 +1,7 @@
 """What training on a user's history produces, and its file."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple, Self
 
@@ -17,9 +18,10 @@ from catalogs.loinc.arrays import (
     unpack_texts,
 )
 from predictions.engine import ranker
+from predictions.engine.adaptation import Adaptation
 from predictions.engine.calibration import SHIPPED_WEIGHTS
 from predictions.engine.lanes import NEVER, VOTERS, Policy
-from predictions.engine.published.ensemble import Ensemble
+from predictions.engine.studies import Studies
 
 VERSION = f"model 1, {ranker.VERSION}"
 DEFAULT_TARGET = 0.99
@@ -39,14 +41,17 @@ class Report(NamedTuple):
     target_precision: float = DEFAULT_TARGET
     voters: list[str] = VOTERS
     error_rate: float = 0.05  # the estimated share of wrong mappings in the history
+    curve: Sequence[Sequence[float]] = ()  # at each threshold: it, the share of rows ready, and their precision
+    reliability: Sequence[Sequence[float]] = ()  # in each tenth of confidence: its mean, the share right, the rows
+    confusions: Sequence[tuple[str, str, int]] = ()  # the commonest: the label, the suggestion, the rows
     note: str = "No model has been trained on your mappings yet, so the ready lane is empty."
 
 
 @dataclass(frozen=True)
 class Model:
     report: Report = field(default_factory=Report)
-    ensemble: Ensemble | None = None
-    adapted: ranker.Ranker | None = None  # the ranker after learning the conventions of `sites`
+    studies: Studies | None = None
+    adaptation: Adaptation | None = None  # to the conventions of `sites`
     sites: tuple[str, ...] = ()  # those with enough history to learn from and to measure on
     calibration: Array = field(default_factory=SHIPPED_WEIGHTS.copy)
     held_out: dict[int, str] = field(default_factory=dict)  # the suggestion for each held-out row, by its hash
@@ -66,20 +71,20 @@ class Model:
             "calibration": self.calibration,
             "held_out.rows": np.array(list(self.held_out), np.uint64),
             "held_out.suggestions": pack_texts(list(self.held_out.values())),
-            **nest("ensemble", self.ensemble.to_arrays() if self.ensemble else {}),
-            **nest("adapted", self.adapted.to_arrays() if self.adapted else {}),
+            **nest("studies", self.studies.to_arrays() if self.studies else {}),
+            **nest("adaptation", self.adaptation.to_arrays() if self.adaptation else {}),
         }
         save_arrays(file, arrays, VERSION)
 
     @classmethod
     def load(cls, file: IO[bytes]) -> Self:
         arrays = load_arrays(file, VERSION)
-        ensemble, adapted = nested("ensemble", arrays), nested("adapted", arrays)
+        studies, adaptation = nested("studies", arrays), nested("adaptation", arrays)
         try:
             return cls(
                 Report(**json.loads(str(arrays["report"]))),
-                Ensemble.from_arrays(ensemble) if ensemble else None,
-                ranker.Ranker.from_arrays(adapted) if adapted else None,
+                Studies.from_arrays(studies) if studies else None,
+                Adaptation.from_arrays(adaptation) if adaptation else None,
                 tuple(unpack_texts(arrays["sites"])),
                 arrays["calibration"],
                 dict(zip(arrays["held_out.rows"].tolist(), unpack_texts(arrays["held_out.suggestions"]), strict=True)),

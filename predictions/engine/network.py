@@ -53,9 +53,13 @@ def _forward(weights: Arrays, first: Array, offsets: Array) -> tuple[Array, Arra
     second = hidden @ weights["second"] + weights["second_bias"]
     np.maximum(second, 0, out=second)
     scores = (second @ weights["last"]).reshape(offsets.shape) + offsets
+    return hidden, second, softmax(scores)
+
+
+def softmax(scores: Array) -> Array:
     # The floor keeps the arithmetic clear of denormal numbers, which are many times slower.
     odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
-    return hidden, second, odds / odds.sum(axis=1, keepdims=True)
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def _gradients(weights: Arrays, lesson: Lesson) -> Arrays:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from catalogs.loinc.cues import BITS, METHOD, SCALE, SPECIMEN, TIME, is_generic, read_cues
+from catalogs.loinc.cues import BITS, METHOD, SCALE, SPECIMEN, TIME, is_blank, is_generic, read_cues
 from catalogs.loinc.text import words
 from catalogs.loinc.units import Unit, read_unit
 from predictions.engine.records import Row
@@ -23,6 +23,7 @@ class Text(NamedTuple):
 
 class Reading(NamedTuple):
     row: Row
+    subject: tuple[str, ...]  # the words to look for in LOINC
     term: Text
     panel: Text
     specimen: Text
@@ -55,6 +56,7 @@ def read_row(row: Row) -> Reading:
     stated = (term.stated | specimen.cues) & SPECIMEN
     return Reading(
         row,
+        panel.tokens if panel.tokens and is_blank(term.tokens) else term.tokens,
         term,
         panel,
         specimen,

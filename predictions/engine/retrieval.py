@@ -8,6 +8,7 @@ from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
 from catalogs.loinc.arrays import Array, unit_rows
+from catalogs.loinc.cues import is_generic
 from catalogs.loinc.lexicon import grams, sound, weighted
 from predictions.engine.catalog import Catalog
 from predictions.engine.matching import Matches
@@ -35,12 +36,12 @@ def retrieve(
 ) -> Retrieved:
     """The best analytes by their words, then those of their terms that fit the row and are most used."""
     lexicon = catalog.lexicon
-    telling = name.weights.sum(axis=1) * [0.4 if reading.term.generic else 1 for reading in readings]
+    telling = name.weights.sum(axis=1) * [0.4 if is_generic(reading.subject) else 1 for reading in readings]
     by_name = sparse.diags(1 / (name.weights.sum(axis=1) + 3)) @ name.query(catalog.retrieval_weight)
     by_panel = sparse.diags((0.2 + np.exp(-telling / 4)) / (panel.weights.sum(axis=1) + 3)) @ panel.query(
         catalog.retrieval_weight
     )
-    letters = unit_rows(weighted(grams([sound(analyte_words(r.term.tokens)) for r in readings]), lexicon.gram_weight))
+    letters = unit_rows(weighted(grams([sound(analyte_words(r.subject)) for r in readings]), lexicon.gram_weight))
     query = sparse.hstack([by_name + by_panel, 0.3 * by_name, 0.8 * letters], format="csr", dtype=np.float32)
     analytes, scores = padded(sp_matmul_topn(query, catalog.by_text, top_n=ANALYTES, threshold=0.05), ANALYTES)
     scores /= scores.max(axis=1, keepdims=True) + 0.2

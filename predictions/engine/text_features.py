@@ -66,7 +66,7 @@ def word_features(catalog: Catalog, terms: Array, name: Matches, panel: Matches)
 
 
 def letter_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:
-    names = [sound(analyte_words(reading.term.tokens)) for reading in readings]
+    names = [sound(analyte_words(reading.subject)) for reading in readings]
     repeated = np.repeat(np.array(names, object), terms.shape[1]).tolist()
     return [
         process.cpdist(repeated, heads[terms.ravel()].tolist(), scorer=fuzz.ratio).reshape(terms.shape) / 100

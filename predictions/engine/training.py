@@ -12,25 +12,25 @@ from threadpoolctl import threadpool_limits
 from catalogs.loinc.arrays import Array
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress, no_progress
-from predictions.engine.adaptation import adapt, estimate_error_rate
+from predictions.engine.adaptation import adapt
 from predictions.engine.batches import in_batches
 from predictions.engine.calibration import calibrated, choose_policy, fit_calibration, wilson_interval
 from predictions.engine.catalog import Catalog, catalog_of
-from predictions.engine.features import Evidence
-from predictions.engine.folds import FOLDS, HELD_OUT, evidence_for, fingerprint, fold_of, repeats
-from predictions.engine.lanes import Opinions
+from predictions.engine.folds import HELD_OUT, fingerprint, fold_of
+from predictions.engine.lanes import ABSTAINS, Opinions, Policy
 from predictions.engine.memory import History, Memory
 from predictions.engine.model import DEFAULT_TARGET, Model, Report
-from predictions.engine.published.ensemble import Ensemble
 from predictions.engine.ranker import Ranker
 from predictions.engine.records import Example, Trust
+from predictions.engine.studies import Studies
 from predictions.engine.voting import Voters
 
 FEWEST_OF_A_SITE = 100
-MOST_TO_ADAPT_ON, MOST_HELD_OUT = 6_000, 8_000
-# In a larger history the held-out fifth adds little to the published models, and fitting them twice costs most.
+MOST_HELD_OUT = 8_000
+# A larger history's held-out fifth counts as precedent all the same, and fitting on it too would double the cost.
 MOST_TO_REFIT = 4_000
-STAGES = 3
+STAGES = 4
+CURVE_THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
 
 
 def train(
@@ -55,55 +55,31 @@ def train(
     sites = tuple(sorted(site for site, size in sizes.items() if size >= FEWEST_OF_A_SITE))
     teaching = sound & np.array([sizes[site] >= FEWEST_OF_A_SITE for site in site_of])
     fitted, held_out = folds != HELD_OUT, sound & (folds == HELD_OUT)
-    if not fitted.any() or not held_out.any():
-        return Model(report, _fit_published(catalog, known))
+
+    def fit(rows: Array) -> Model:
+        with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
+            studies = pool.submit(Studies.fit, catalog, known.take(rows))
+            adaptation = adapt(catalog, ranker, known.take(rows), folds[rows], teaching[rows])
+        error_rate = adaptation.error_rate if adaptation else report.error_rate
+        return Model(report._replace(error_rate=error_rate), studies.result(), adaptation, sites if adaptation else ())
 
     progress("Fitting the models", 1, STAGES)
-    with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
-        ensemble = pool.submit(_fit_published, catalog, known.take(fitted))
-        adapted, error_rate = _learn_conventions(catalog, ranker, known, folds, teaching & fitted)
-        model = Model(report._replace(error_rate=error_rate), ensemble.result(), adapted, sites if adapted else ())
-        progress("Checking on held-out mappings", 2, STAGES)
-        if report.examples <= MOST_TO_REFIT:
-            ensemble = pool.submit(_fit_published, catalog, known)
-        model = _measure(catalog, ranker, model, known.take(_at_most(known, held_out)), known.take(fitted))
-        return replace(model, ensemble=ensemble.result())
+    if not fitted.any() or not held_out.any():
+        return fit(np.ones(len(folds), bool))
+    model = fit(fitted)
+    progress("Checking on held-out mappings", 2, STAGES)
+    model = _measure(catalog, ranker, model, known.take(_at_most(known, held_out)), known.take(fitted))
+    if report.examples > MOST_TO_REFIT:
+        return model
+    progress("Fitting on every mapping", 3, STAGES)
+    whole = fit(np.ones(len(folds), bool))
+    return replace(model, studies=whole.studies, adaptation=whole.adaptation)
 
 
 _TOO_FEW = (
     "The ready lane is empty because too few mappings can prove its precision. It fills as you decide rows singly "
     "or import a site's past mappings; those accepted in bulk do not count."
 )
-
-
-def _fit_published(catalog: Catalog, history: History) -> Ensemble:
-    terms = map(catalog.index.term_at, set(history.labels.tolist()) - {catalog.size})
-    targets = {term.code: (term.long_name, term.example_units) for term in terms}
-    rows = [reading.row for reading in history.readings]
-    return Ensemble.fit(rows, [catalog.label(label) for label in history.labels.tolist()], history.weights, targets)
-
-
-def _learn_conventions(
-    catalog: Catalog, ranker: Ranker, known: History, folds: Array, usable: Array
-) -> tuple[Ranker | None, float]:
-    """Each fold in turn plays new rows to the others."""
-    if usable.sum() < FEWEST_OF_A_SITE / 2:
-        return None, Report().error_rate
-    # A test under fifty panels teaches less than fifty tests do.
-    draws = np.random.default_rng(0).random(len(folds)) * np.sqrt(repeats(known))
-    rows = np.flatnonzero(usable)[np.argsort(draws[usable])[:MOST_TO_ADAPT_ON]]
-    parts = {fold: rows[folds[rows] == fold] for fold in range(FOLDS) if (folds[rows] == fold).any()}
-    others = {fold: (folds != fold) & (folds != HELD_OUT) for fold in parts}
-    if not all(rest.any() for rest in others.values()):
-        return None, Report().error_rate
-    evidence = Evidence.join(
-        [evidence_for(catalog, known.take(part), known.take(others[fold])) for fold, part in parts.items()]
-    )
-    asked = known.take(np.concatenate(list(parts.values())))
-    once = 1 / repeats(asked)
-    first_guess = estimate_error_rate(catalog, ranker, evidence, asked.labels, once)
-    adapted = adapt(catalog, ranker, evidence, asked.labels, first_guess)
-    return adapted, estimate_error_rate(catalog, adapted, evidence, asked.labels, once)
 
 
 def _at_most(history: History, chosen: Array) -> Array:
@@ -134,6 +110,9 @@ def _measure(catalog: Catalog, ranker: Ranker, model: Model, held_out: History, 
         precision_high=high,
         threshold=policy.threshold,
         voters=policy.voters,
+        curve=_curve(opinions, confidence, right, policy),
+        reliability=_reliability(confidence, right),
+        confusions=_confusions(catalog, held_out.labels[~right], opinions.suggestion[~right]),
         note="" if len(ready) else _TOO_FEW,
     )
     suggestions = {
@@ -141,6 +120,25 @@ def _measure(catalog: Catalog, ranker: Ranker, model: Model, held_out: History, 
         for reading, label in zip(held_out.readings, opinions.suggestion.tolist(), strict=True)
     }
     return replace(model, report=report, calibration=calibration, held_out=suggestions)
+
+
+def _curve(opinions: Opinions, confidence: Array, right: Array, policy: Policy) -> list[list[float]]:
+    """What the ready lane would be at other thresholds."""
+    lanes = {t: right[policy._replace(threshold=t).ready(opinions, confidence)] for t in CURVE_THRESHOLDS}
+    return [[threshold, len(lane) / len(right), float(lane.mean())] for threshold, lane in lanes.items() if len(lane)]
+
+
+def _reliability(confidence: Array, right: Array) -> list[list[float]]:
+    tenth = np.minimum(confidence * 10, 9).astype(int)
+    tenths = (tenth == one for one in np.unique(tenth))
+    return [[float(confidence[rows].mean()), float(right[rows].mean()), int(rows.sum())] for rows in tenths]
+
+
+def _confusions(catalog: Catalog, labels: Array, suggestions: Array) -> list[tuple[str, str, int]]:
+    pairs = Counter(pair for pair in zip(labels.tolist(), suggestions.tolist(), strict=True) if pair[1] != ABSTAINS)
+    return [
+        (catalog.label(label), catalog.label(suggested), rows) for (label, suggested), rows in pairs.most_common(15)
+    ]
 
 
 class Comparison(NamedTuple):

@@ -1,6 +1,7 @@
 """Asking the ranker, precedent and the published models about some rows."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from predictions.engine.ranker import Inputs, Ranker, places_of, rank
 from predictions.engine.reading import Reading
 
 SHOWN = 10
-# Among many sibling codes the best one may be less likely than EXCLUDED while the row is still likelier a test.
-EXCLUDE_FROM = 0.4
+# Excluding a real test silently loses its results, while a code offered for a clerical row is soon dismissed.
+EXCLUDE_FROM = 0.65
 DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on the same test when the ranker differs
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
 
@@ -31,7 +32,7 @@ class Voters:
         encoded = Encoded.of(readings) if memory else None
         evidence = gather(catalog, readings, memory, encoded)
         proven = np.array([reading.row.site in self._model.sites for reading in readings])
-        chances, blind = self._rank(evidence, proven)
+        chances, blind = self._rank(readings, evidence, proven)
         votes = np.full((len(readings), len(VOTERS)), ABSTAINS)
         votes[:, 0] = evidence.labels[rows, _leading(chances, evidence.present)]
         doubts, new_code = np.zeros(len(readings)), np.zeros(len(readings), bool)
@@ -47,7 +48,8 @@ class Voters:
             evidence.present[:, 0] | (chances[:, EXCLUDED_PLACE] > EXCLUDE_FROM), evidence.labels[rows, place], ABSTAINS
         )
         doubts = np.where(suggestion == votes[:, 0], doubts, 0)
-        self._add_published_votes(readings, suggestion, votes)
+        if self._model.studies:
+            votes[:, 2:] = self._model.studies.vote(catalog, [reading.row for reading in readings], suggestion)
         coded = np.where(evidence.present, chances, 0)[:, :EXCLUDED_PLACE]
         best = np.argsort(-coded, axis=1, kind="stable")[:, :SHOWN]
         return Opinions(
@@ -65,14 +67,15 @@ class Voters:
             proven=proven,
         )
 
-    def _rank(self, evidence: Evidence, proven: Array) -> tuple[Array, Array]:
+    def _rank(self, readings: Sequence[Reading], evidence: Evidence, proven: Array) -> tuple[Array, Array]:
         """One site's conventions must not be pressed on another, so a new site gets the shipped weights."""
         chances, blind = np.empty(evidence.labels.shape), np.empty(evidence.labels.shape)
-        for ranker, rows in ((self._model.adapted or self._ranker, proven), (self._ranker, ~proven)):
-            if rows.any():
-                chances[rows], blind[rows] = rank(
-                    ranker.weights, self._inputs, evidence if rows.all() else evidence.take(rows)
-                )
+        if (adaptation := self._model.adaptation) and proven.any():
+            theirs = list(compress(readings, proven)), evidence.take(proven)
+            chances[proven], blind[proven] = adaptation.rank(self._catalog, self._inputs, *theirs)
+        if not proven.all():
+            others = evidence.take(~proven) if proven.any() else evidence
+            chances[~proven], blind[~proven] = rank(self._ranker.weights, self._inputs, others)
         return chances, blind
 
     def _allow_for_errors(
@@ -92,16 +95,6 @@ class Voters:
         chances = chances + others * (moved / others.sum(axis=1))[:, None]
         chances[rows, place] -= moved
         return chances, doubts
-
-    def _add_published_votes(self, readings: Sequence[Reading], suggestion: Array, votes: Array) -> None:
-        if not (ensemble := self._model.ensemble):
-            return
-        catalog, known = self._catalog, set(ensemble.classes)
-        rows = [
-            row for row, label in enumerate(suggestion.tolist()) if label != ABSTAINS and catalog.label(label) in known
-        ]
-        for voter, ballots in ensemble.vote([readings[row].row for row in rows]).items() if rows else ():
-            votes[rows, VOTERS.index(voter)] = [catalog.number(label, ABSTAINS) for label in ballots.labels.tolist()]
 
     def _conflicts(self, readings: Sequence[Reading], suggestion: Array) -> Array:
         coded = (suggestion >= 0) & (suggestion < self._catalog.size)

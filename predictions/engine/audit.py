@@ -1,0 +1,224 @@
+"""Judging existing mappings, each by models that saw neither it nor its twins."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from enum import StrEnum
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from catalogs.loinc.arrays import Array
+from catalogs.loinc.index import LoincIndex
+from catalogs.progress import Progress, no_progress
+from predictions.engine.adaptation import adapt
+from predictions.engine.batches import in_batches
+from predictions.engine.catalog import Catalog, catalog_of
+from predictions.engine.checks import Verdict, check_code
+from predictions.engine.doubt import MISLEADING, doubt
+from predictions.engine.features import EXCLUDED_PLACE, UNLISTED_PLACE, gather
+from predictions.engine.folds import fingerprint
+from predictions.engine.likeness import same_test_key
+from predictions.engine.memory import Encoded, History, Memory
+from predictions.engine.noisy_labels.labels import equivalence_key
+from predictions.engine.ranker import Inputs, Ranker, rank
+from predictions.engine.reading import Reading, read_row
+from predictions.engine.records import EXCLUDED, Candidate, Example
+
+SUSPECT_FROM = 0.3
+PARTS = 4
+ERROR_RATE = 0.1
+# Were a candidate right, the chance that a mistake lands on one given code: of its component, its family, or another.
+SIBLING_CHANCE, FAMILY_CHANCE, OTHER_CHANCE = 0.2, 0.05, 0.002
+UNLISTED_CHANCE = 0.02  # that a right code which was not retrieved is the mapped one
+# How many times likelier each sign is on a wrong mapping than on a right one, beyond what the ranker makes of it.
+CONFLICT_ODDS, INCONSISTENCY_ODDS, VALUE_ODDS = 3.0, 4.0, 5.0
+FAR_APART = 8  # times the usual median
+
+
+class Cause(StrEnum):
+    NONE = "none"
+    STATUS = "status"
+    CONFLICT = "conflict"
+    INCONSISTENT = "inconsistent"
+    VALUES = "values"
+    DISAGREEMENT = "disagreement"
+
+
+class Finding(NamedTuple):
+    risk: float  # the probability that the label is wrong
+    suggestion: str  # the label itself where nothing better is known, a difference of method aside
+    cause: Cause
+    explanation: str
+    candidates: tuple[Candidate, ...]
+
+
+class Opinion(NamedTuple):
+    """The ranker's, on a row whose mapping it has not seen."""
+
+    labels: Array
+    chances: Array
+
+
+def audit(
+    index: LoincIndex,
+    mappings: Sequence[Example],
+    history: Sequence[Example] = (),
+    *,
+    ranker: Ranker | None = None,
+    progress: Progress = no_progress,
+) -> list[Finding]:
+    """A finding for each mapping, in order. `history` is further evidence, and is not judged."""
+    catalog = catalog_of(index)
+    readings = [read_row(mapping.row) for mapping in mappings]
+    with threadpool_limits(1):
+        opinions = _opinions(catalog, ranker or Ranker.load(), readings, [*history, *mappings], progress)
+    rivals, strays = _inconsistencies(index, mappings, readings), _stray_values(mappings, readings)
+    return [
+        _judge(catalog, mapping, opinions[place], rivals.get(place, ""), strays.get(place, ""))
+        for place, mapping in enumerate(mappings)
+    ]
+
+
+def _part_of(reading: Reading, parts: int) -> int:
+    """By name, so that a test's twins under other panels go with it."""
+    return fingerprint(str(parts), reading.row.site, reading.term.key) % parts
+
+
+def _opinions(
+    catalog: Catalog, ranker: Ranker, readings: list[Reading], examples: list[Example], progress: Progress
+) -> dict[int, Opinion]:
+    everything, inputs = History.of(catalog, examples), Inputs(catalog, ranker.usage)
+    part_of_known = np.array([_part_of(reading, PARTS) for reading in everything.readings])
+    part_of_asked = np.array([_part_of(reading, PARTS) for reading in readings])
+    opinions: dict[int, Opinion] = {}
+    for part in np.unique(part_of_asked):
+        progress("Judging the mappings", len(opinions), len(readings))
+        places = np.flatnonzero(part_of_asked == part).tolist()
+        judged = _rank_unseen(
+            catalog, ranker, inputs, [readings[p] for p in places], everything.take(part_of_known != part)
+        )
+        opinions.update(zip(places, judged, strict=True))
+    return opinions
+
+
+def _rank_unseen(
+    catalog: Catalog, ranker: Ranker, inputs: Inputs, asked: list[Reading], known: History
+) -> list[Opinion]:
+    memory = adaptation = None
+    if len(known.labels):
+        memory = Memory(catalog, known)
+        folds = np.array([_part_of(reading, PARTS + 1) for reading in known.readings])
+        adaptation = adapt(catalog, ranker, known, folds, teaching=np.ones(len(folds), bool))
+
+    def of_batch(part: slice) -> list[Opinion]:
+        evidence = gather(catalog, asked[part], memory, Encoded.of(asked[part]))
+        chances = rank(ranker.weights, inputs, evidence)[0]
+        if adaptation:
+            # The adapted ranker knows the site's conventions, but has also picked up its habitual mistakes.
+            chances = (1 - ADAPTED_SHARE) * chances + ADAPTED_SHARE * adaptation.rank(
+                catalog, inputs, asked[part], evidence
+            )[0]
+        return list(map(Opinion, evidence.labels.astype(np.int32), (chances * evidence.present).astype(np.float32)))
+
+    return [opinion for batch in in_batches(of_batch, len(asked)) for opinion in batch]
+
+
+ADAPTED_SHARE = 0.5
+
+
+def _judge(catalog: Catalog, mapping: Example, opinion: Opinion, rival: str, stray: str) -> Finding:
+    row, label = mapping.row, mapping.label
+    codes, chances = opinion.labels[:EXCLUDED_PLACE], opinion.chances[:EXCLUDED_PLACE]
+    order = np.argsort(-chances, kind="stable")[:10]
+    candidates = tuple(Candidate(catalog.label(codes[p]), round(float(chances[p]), 4)) for p in order if chances[p] > 0)
+    conflicts = (
+        []
+        if label == EXCLUDED
+        else [o for o in check_code(catalog.index, row, label) if o.verdict == Verdict.CONFLICTS]
+    )
+    unusable = " ".join(outcome.detail for outcome in conflicts if outcome.axis == "status")
+    risk, better = _weigh(catalog, opinion, catalog.number(label, -1), bool(conflicts), bool(rival), bool(stray))
+    if unusable:
+        replacements = [code for code in catalog.index.replacements.get(label, []) if code in catalog.index]
+        listed = [candidate.code for candidate in candidates if candidate.code != label]
+        suggestion = next(iter([code for code in listed if code in replacements] + replacements + listed), "")
+        return Finding(1.0, suggestion, Cause.STATUS, unusable, candidates)
+    if conflicts:
+        cause, explanation = Cause.CONFLICT, " ".join(outcome.detail for outcome in conflicts)
+    elif rival:
+        cause, explanation = Cause.INCONSISTENT, f"Identical rows are mapped to {rival}."
+    elif stray:
+        cause, explanation = Cause.VALUES, stray
+    elif better:
+        cause, explanation = Cause.DISAGREEMENT, f"Models that have not seen this mapping would choose {better}."
+    else:
+        cause, explanation = Cause.NONE, "Nothing speaks against this mapping."
+    return Finding(round(risk, 5), better or label, cause, explanation, candidates)
+
+
+def _weigh(
+    catalog: Catalog, opinion: Opinion, label: int, conflict: bool, rival: bool, stray: bool
+) -> tuple[float, str]:
+    """The risk, and the likeliest right label unless that is this one. Codes that differ only in method count as one."""
+    labels, chances = opinion
+    odds = CONFLICT_ODDS**conflict * INCONSISTENCY_ODDS**rival * VALUE_ODDS**stray
+    if label < 0:
+        # A code that is never suggested, such as a clinical one: only the checks can speak.
+        return float(doubt(np.array(4.0), np.array(odds), ERROR_RATE)), ""
+    meaning, component = catalog.label_axis(MISLEADING), catalog.label_axis(("component",))
+    same = meaning[labels] == meaning[label]
+    slips = np.where(catalog.family[labels] == catalog.family[label], FAMILY_CHANCE, OTHER_CHANCE)
+    slips[component[labels] == component[label]] = SIBLING_CHANCE
+    if label == catalog.size:
+        slips[:EXCLUDED_PLACE] = FAMILY_CHANCE
+    as_wrong = chances * slips * ~same
+    as_right = chances[same].sum() + UNLISTED_CHANCE * chances[UNLISTED_PLACE] + 1e-4
+    risk = float(doubt(as_right, odds * as_wrong.sum(), ERROR_RATE))
+
+    coded = meaning[labels[:EXCLUDED_PLACE]]
+    pooled = (coded[:, None] == coded) @ (chances * slips**FIX_POWER)[:EXCLUDED_PLACE] * ~same[:EXCLUDED_PLACE]
+    best = np.lexsort((chances[:EXCLUDED_PLACE], pooled))[-1]
+    likelier = chances[meaning[labels] == coded[best]].sum() > chances[same].sum()
+    return risk, catalog.label(labels[best]) if pooled[best] > 0 and (likelier or risk >= SUSPECT_FROM) else ""
+
+
+FIX_POWER = 1.0
+
+
+def _inconsistencies(index: LoincIndex, mappings: Sequence[Example], readings: list[Reading]) -> dict[int, str]:
+    """For a mapping that is not the clear majority of its identical rows, the label that most of the others have."""
+    tests = defaultdict(list)
+    for place, reading in enumerate(readings):
+        tests[same_test_key(reading), reading.row.code or reading.panel.key].append(place)
+    rivals = {}
+    for places in tests.values():
+        counts = Counter(mappings[place].label for place in places)
+        for place in places if len(counts) > 1 else ():
+            label = mappings[place].label
+            others = (c for c, _ in counts.most_common() if equivalence_key(index, c) != equivalence_key(index, label))
+            if (rival := next(others, "")) and counts[rival] >= counts[label]:
+                rivals[place] = rival
+    return rivals
+
+
+def _stray_values(mappings: Sequence[Example], readings: list[Reading]) -> dict[int, str]:
+    """For a mapping whose median result is far from those of others with the same code and unit, a remark."""
+    alike = defaultdict(list)
+    for place, (mapping, reading) in enumerate(zip(mappings, readings, strict=True)):
+        if (
+            (middle := dict(mapping.row.results).get("median", 0)) > 0
+            and reading.unit_key
+            and mapping.label != EXCLUDED
+        ):
+            alike[mapping.label, reading.unit_key].append((place, middle))
+    remarks = {}
+    for medians in (medians for medians in alike.values() if len(medians) > 2):
+        usual = median(middle for _, middle in medians)
+        for place, middle in medians:
+            if not usual / FAR_APART < middle < usual * FAR_APART:
+                remarks[place] = (
+                    f"Its median result is {middle:g}; other rows with this code and unit have about {usual:g}."
+                )
+    return remarks
