@@ -80,6 +80,7 @@ def _decide_triage(client: Client, labels: dict[int, str], actions: Counter[str]
         decision = {
             "rows": _rows_to_decide(screen, labels, actions),
             "pick": ExclusionReason.NOT_A_TEST if label == EXCLUDED else label,
+            "group": ",".join(str(mate.term.pk) for mate in screen["mates"]),
             "ahead": ",".join(map(str, ahead)),
             "listed": ",".join(map(str, ahead)),
         }

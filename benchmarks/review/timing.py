@@ -24,19 +24,28 @@ from predictions.models import Prediction
 from review.queue import Queue, Sort
 
 KEYS = 120
+READING_SECONDS = 0.5  # a row; the screen's aim of 1,000 rows an hour allows seven times that
 BULK = 5_000
 HISTORY = 5_000  # mapped rows: enough that the keys set off no retraining, which would redraw the lanes
 READY = "body[data-state=ready]"
 QUERIES = ("glucose", "hgb a1c", "potasium urine", "2160-0", "component:albumin system:csf", "ab igg", "vit d 25")
 
-# From the key's own time stamp to the end of the frame that shows the answer.
+# From the key's own time stamp to the end of the frame that first shows the next row, and of the one that shows the
+# server's answer. The row fetched ahead counts only if it is the one that the server then answers with.
 STOPWATCH = """() => {
     window.laps = [];
-    let pressed;
-    window.addEventListener("keydown", (event) => (pressed = event.timeStamp), {capture: true});
+    let pressed, ahead;
+    const afterPaint = (then) => requestAnimationFrame(() => setTimeout(() => then(performance.now() - pressed)));
+    window.addEventListener("keydown", (event) => ([pressed, ahead] = [event.timeStamp, null]), {capture: true});
+    const preview = document.getElementById("preview");
+    new MutationObserver(() => {
+        const url = preview.dataset.url;
+        if (preview.matches(".showing")) afterPaint((time) => (ahead = {url, time}));
+    }).observe(preview, {attributeFilter: ["class"]});
     document.addEventListener("htmx:afterSwap", ({target}) => {
         if (target.id !== "row") return;
-        requestAnimationFrame(() => setTimeout(() => laps.push(performance.now() - pressed)));
+        const row = document.getElementById("decision").dataset.row;
+        afterPaint((answered) => laps.push([ahead?.url.includes(`/${row}/`) ? ahead.time : answered, answered]));
     });
 }"""
 FETCH = """async (url) => {
@@ -103,6 +112,8 @@ def _list_pages() -> list[str]:
         *(f"/review/{page}?{query}" for page in ("", "ready/") for query in filters),
         *("/review/?lane=triage", "/review/ready/?page=9999", "/review/assign/"),
         *("/review/inbox/", "/review/approvals/", "/review/activity/", "/review/activity/1/", "/"),
+        *("/catalogs/source-terms/?q=glucose", "/catalogs/mappings/?upload=1&trust=imported"),
+        *("/catalogs/loinc/?q=serum", f"/catalogs/uploads/{upload}/"),
         *(f"/catalogs/{name}/?page={number}" for name in ("source-terms", "mappings", "loinc") for number in (1, 9999)),
     ]
 
@@ -133,12 +144,14 @@ def _time_keys(page: Page) -> Iterator[Figure]:
     laps = page.evaluate("laps")
     if len(laps) < KEYS * 0.9:
         raise RuntimeError(f"Only {len(laps)} of {KEYS} keys brought another row.")
-    yield from _spread("key to next row painted", laps, at_most=100)
+    yield from _spread("key to next row painted", [painted for painted, _ in laps], at_most=100)
+    yield from _spread("key to answer painted", [answered for _, answered in laps])
 
 
 def _press(page: Page, key: str) -> None:
     page.wait_for_selector(READY)
     page.keyboard.press(key)
+    time.sleep(READING_SECONDS)
     page.wait_for_selector(READY)
 
 
@@ -157,6 +170,6 @@ def _time_bulk(page: Page, bulk_volume: int) -> Figure:
     return Figure(f"accepting {accepted[1]} rows", posted["seconds"], "s", at_most=2)
 
 
-def _spread(name: str, times: list[float], at_most: float) -> Iterator[Figure]:
+def _spread(name: str, times: list[float], at_most: float | None = None) -> Iterator[Figure]:
     yield Figure(f"{name}, 95th pct", quantiles(times, n=20)[-1], "ms", at_most=at_most)
     yield Figure("  median", median(times), "ms")
