@@ -62,7 +62,7 @@ def calibration_chart(report: dict[str, Any]) -> Chart | None:
     dots = [
         Dot(
             *_place(said, right, 0),
-            round(max(SMALLEST_DOT, LARGEST_DOT * math.sqrt(rows / most)), 1),
+            _radius(rows / most),
             (said, right, rows),
         )
         for said, right, rows in bins

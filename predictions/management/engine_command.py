@@ -1,6 +1,7 @@
 """The arguments and preparations that `suggest` and `audit` share."""
 
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,8 @@ from predictions.engine.records import Example
 from predictions.management import batch
 
 
-class Inputs(NamedTuple):
+@dataclass(frozen=True)
+class Inputs:
     source: SourceFile
     index: LoincIndex
     history: list[Example]

@@ -11,13 +11,13 @@ class Command(EngineCommand):
     columns = ("suggested_loinc", "suggested_name", "confidence", "lane", "reason", "candidates")
 
     def answer(self, inputs: Inputs, progress: Progress) -> Answers:
-        source, index, history, ranker, volumes = inputs
+        source, index, history, ranker = inputs.source, inputs.index, inputs.history, inputs.ranker
         model = None
         if history:
             from predictions.engine.training import train  # scikit-learn takes a second to import
 
             model = train(index, history, ranker=ranker, progress=progress)
-        rows = [batch.row_of(record, volumes) for record in source.records if not record.rejection]
+        rows = [batch.row_of(record, inputs.volumes) for record in source.records if not record.rejection]
         predictions = Suggester(index, history, model, ranker).suggest(rows, progress)
 
         in_order = iter(predictions)

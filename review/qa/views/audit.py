@@ -39,15 +39,17 @@ class Side(NamedTuple):
 @require_safe
 def overview(request: SignedInRequest) -> HttpResponse:
     findings = Finding.objects.open()
-    figures = {"size": Count("pk"), "volume": Sum("source_term__count")}
-    by_cause = {row["cause"]: row for row in findings.values("cause").annotate(**figures)}
+    by_cause = {
+        row["cause"]: row
+        for row in findings.values("cause").annotate(size=Count("pk"), volume=Sum("source_term__count"))
+    }
     context = {
         "job": latest_audit(),
         "has_mappings": SourceTerm.objects.mapped().exists(),
         "size": sum(row["size"] for row in by_cause.values()),
         "by_cause": [(cause, by_cause[cause]) for cause in Cause if cause in by_cause],
         "by_site": findings.values(site=F("source_term__site"), name=F("source_term__site__name"))
-        .annotate(**figures)
+        .annotate(size=Count("pk"), volume=Sum("source_term__count"))
         .order_by("-size", "name"),
     }
     return render(request, "qa/overview.html", context)

@@ -1,0 +1,44 @@
+import pytest
+from django.urls import reverse
+
+from catalogs.services.undo import withdraw_upload
+from predictions import charts
+from predictions.models import ModelVersion
+from predictions.services.schedule import request_training
+
+
+@pytest.fixture
+def versions(catalog, run_jobs):
+    run_jobs()
+    request_training()
+    run_jobs()
+    return ModelVersion.objects.all()[:2]
+
+
+def test_an_admin_rolls_back(versions, client_for, run_jobs):
+    new, old = versions
+    url = reverse("predictions:roll_back", args=[old.pk])
+    assert url in client_for("admin").get("/models/").text
+    assert url not in client_for("qa").get("/models/").text
+    assert f"{old} is live" in client_for("admin").post(url, follow=True).text
+    assert ModelVersion.objects.live() == old
+    assert ModelVersion.objects.get(pk=new.pk).state == ModelVersion.State.RETIRED
+    assert [job.kind for job in run_jobs()] == ["predictions.predict"]
+
+
+def test_not_to_a_model_that_learned_from_a_withdrawn_upload(versions, catalog, admin, client_for):
+    new, old = versions
+    withdraw_upload(user=admin, upload=catalog.upload)
+    assert "taken back" in client_for(admin).post(reverse("predictions:roll_back", args=[old.pk]), follow=True).text
+    assert ModelVersion.objects.live() == new
+
+
+def test_the_lane_chart_shows_the_whole_curve_the_target_and_todays_lane():
+    report = {"target_precision": 0.99, "held_out": 200, "ready": 100, "ready_right": 100}
+    chart = charts.lane_chart(report | {"curve": [[0, 1, 0.9], [0.9, 0.5, 1], [1, 0, 0]]})
+    middle = (charts.LEFT + charts.RIGHT) / 2
+    assert (chart.up[0].value, chart.up[-1].value) == (0.9, 1)
+    points = [tuple(map(float, point.split(","))) for point in chart.line.split()]
+    assert points == [(middle, charts.TOP), (charts.RIGHT, charts.BOTTOM)]
+    assert [(dot.x, dot.y) for dot in chart.dots] == [(middle, charts.TOP)]
+    assert charts.lane_chart(report) is charts.calibration_chart(report) is None
