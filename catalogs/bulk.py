@@ -34,6 +34,14 @@ def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
             cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", [(*row, *shared) for row in rows])
 
 
+def insert_selected(model: type[models.Model], columns: Sequence[str], rows: models.QuerySet) -> int:
+    """Insert what a `values_list` selects, without it leaving the database. Returns the number of rows."""
+    select, parameters = rows.query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) {select}", parameters)
+        return cursor.rowcount
+
+
 def update_rows(model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Set `columns` in each row. A row's last value is its primary key."""
     assignments = ", ".join(f"{connection.ops.quote_name(column)} = %s" for column in columns)

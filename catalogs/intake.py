@@ -1,27 +1,33 @@
 """What a file's rows amount to in the source catalog. The preview and the import both judge them here."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from catalogs.bulk import batches
+from catalogs.files.codebook import Codebook, sole_codes
 from catalogs.files.errors import FileError
+from catalogs.files.layouts import ORIGIN
 from catalogs.files.numbers import MAX_COUNT
 from catalogs.files.reader import Record
-from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, LoincRelease
+from catalogs.lookup import TermKey
+from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, LoincRelease, LoincTerm, OmopConcept
 from catalogs.rights import editable_sites, is_limited
 from catalogs.targets import Target, code_faults
 from mapping_workbench.accounts.models import User
 
 MAX_SITES = 500
+MAX_ORIGIN_LENGTH = 200
 
 
 @dataclass(slots=True)
 class Entry:
     """A source term, and the file's rows that name it."""
 
+    key: TermKey
     identity: str
     records: list[Record]
     target: Target | None = None
+    origin: dict[str, str] | None = None
     note: str = ""  # why its code is not used
 
     @property
@@ -44,37 +50,72 @@ class Entry:
 @dataclass
 class Intake:
     entries: list[Entry] = field(default_factory=list)
-    rejected: list[tuple[int, str]] = field(default_factory=list)  # line and reason
-    sites: set[str] = field(default_factory=set)
+    rejected: list[Record] = field(default_factory=list)
 
 
-def take_in(records: Sequence[Record], user: User) -> Intake:
+class Census:
+    """The sites that a file's usable rows name, gathered a part at a time."""
+
+    def __init__(self) -> None:
+        self._sites: set[str] = set()
+        self._first: Record | None = None
+
+    def add(self, records: Sequence[Record]) -> None:
+        self._first = self._first or records[0]
+        self._sites |= {record.site for record in records if not record.rejection}
+        if len(self._sites) > MAX_SITES + ("" in self._sites):
+            raise FileError(
+                f"The file names over {MAX_SITES} sites. Is the right column chosen as the site?", "columns"
+            )
+
+    def sites_for(self, user: User) -> list[str]:
+        """Raises FileError if there is nothing to import, or a site that the user may not edit."""
+        names = sorted(self._sites - {""})
+        if self._first and not self._sites:
+            raise FileError(f"No row can be used. Line {self._first.line:,}: {self._first.rejection}", "columns")
+        if not names:
+            raise FileError("The file does not say which site its rows are from. Name the site.", "site")
+        if not user.can_edit or is_limited(user):
+            editable = set(editable_sites(user).values_list("name", flat=True))
+            if others := [name for name in names if name not in editable]:
+                raise FileError(f"You may not edit the site “{others[0]}”. An admin can change that.", "site")
+        return names
+
+
+def _existing(codes: Collection[str]) -> set[str]:
+    return set(LoincTerm.objects.current().filter(code__in=codes).values_list("code", flat=True))
+
+
+def _by_concept_id(texts: Collection[str]) -> dict[str, str]:
+    ids = (int(text) for text in texts if text.isdecimal() and len(text) < 19)
+    concepts = OmopConcept.objects.values_list("concept_id", "code")
+    return {str(concept): code for batch in batches(ids) for concept, code in concepts.filter(concept_id__in=batch)}
+
+
+def _by_long_name(names: Collection[str]) -> dict[str, str]:
+    terms = LoincTerm.objects.current().values_list("long_name", "code")
+    return sole_codes(pair for batch in batches(names) for pair in terms.filter(long_name__in=batch))
+
+
+CODEBOOK = Codebook(_existing, _by_concept_id, _by_long_name)
+
+
+def take_in(records: Sequence[Record]) -> Intake:
+    """The records must include every row of each term that they name."""
     intake = Intake()
-    entries: dict[tuple[str, ...], Entry] = {}
+    entries: dict[TermKey, Entry] = {}
     for record in records:
         if record.rejection or not record.site:
-            intake.rejected.append((record.line, record.rejection or "It names no site."))
-        elif (key := (record.site, record.code, record.term, record.unit, record.panel, record.specimen)) in entries:
-            entries[key].records.append(record)
+            intake.rejected.append(record._replace(rejection=record.rejection or "It names no site."))
+            continue
+        key = TermKey(record.site, record.code, record.term, record.unit, record.panel, record.specimen)
+        if entry := entries.get(key):
+            entry.records.append(record)
         else:
-            entries[key] = Entry(hashlib.blake2b("\0".join(key).encode(), digest_size=16).hexdigest(), [record])
-    intake.entries, intake.sites = list(entries.values()), {key[0] for key in entries}
-    if not entries and any(not record.rejection for record in records):
-        raise FileError("The file does not say which site its rows are from. Name the site.", "site")
-    if not entries:
-        raise FileError(f"No row can be used. Line {records[0].line:,}: {records[0].rejection}", "columns")
-    _check_sites(intake.sites, user)
+            entries[key] = Entry(key, key.identity, [record])
+    intake.entries = list(entries.values())
     _settle_targets(intake.entries)
     return intake
-
-
-def _check_sites(names: set[str], user: User) -> None:
-    if len(names) > MAX_SITES:
-        raise FileError(f"The file names over {MAX_SITES} sites. Is the right column chosen as the site?", "columns")
-    if not user.can_edit or is_limited(user):
-        others = sorted(names - set(editable_sites(user).values_list("name", flat=True)))
-        if others:
-            raise FileError(f"You may not edit the site “{others[0]}”. An admin can change that.", "site")
 
 
 def _settle_targets(entries: list[Entry]) -> None:
@@ -94,6 +135,8 @@ def _settle_targets(entries: list[Entry]) -> None:
             entry.note = str(faults[label])
         elif target := _target(label, details) if details else plain[label]:
             entry.target = target
+            if details:
+                entry.origin = {name: details[name][:MAX_ORIGIN_LENGTH] for name in ORIGIN if name in details}
         else:
             entry.note = f"{label} is not used: its equivalence is not one of {', '.join(Equivalence.values)}."
 

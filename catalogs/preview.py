@@ -1,30 +1,33 @@
 """The preview of an upload: how its file is read, and what importing it would do."""
 
 import hashlib
+import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from django import forms
 from django.http import QueryDict
 
-from catalogs.bulk import batches
 from catalogs.files.columns import DETAIL_ROLES, ROLES, SUMMARY_ROLES, likeliest_columns, looks_identifying, role_name
 from catalogs.files.errors import FileError
 from catalogs.files.labels import is_not_applicable
+from catalogs.files.layouts import Layout, layout_of
 from catalogs.files.limits import MAX_ROLE_LENGTHS, MAX_ROWS
 from catalogs.files.options import ReadOptions
-from catalogs.files.reader import Record, read_records
-from catalogs.files.table import Table, read_table
+from catalogs.files.reader import Reading
+from catalogs.files.table import Table
 from catalogs.files.workbook import SheetChoiceError
-from catalogs.intake import take_in
-from catalogs.models import SourceTerm, Upload
+from catalogs.forecast import Forecast, forecast
+from catalogs.intake import CODEBOOK
+from catalogs.models import Upload
+from catalogs.remembered import Remembered, remembered_choices
 from catalogs.services.uploads import PREVIEW_ROWS
 from mapping_workbench.accounts.models import User
 
 CONTEXT = "context"
-SAMPLE_ROWS = 8
+_FURTHER_TESTS = re.compile(r"(?i).*(reflex.*result.*name.*|(result|test) name ?\(?\d+\)?)")
 _YES_OR_NO: dict[str, Any] = {"required": False, "empty_value": None, "coerce": "yes".__eq__}
 
 
@@ -48,6 +51,12 @@ class PreviewForm(forms.Form):
         widget=forms.RadioSelect,
         **_YES_OR_NO,
     )
+    match_names = forms.TypedChoiceField(
+        label="Should Usagi's approved targets be found by their names?",
+        choices=[("yes", "Yes, where the name is exactly one LOINC term's"), ("no", "No, leave those rows open")],
+        widget=forms.RadioSelect,
+        **_YES_OR_NO,
+    )
     sheet = forms.CharField(required=False, strip=False, widget=forms.Select)
     header_line = forms.IntegerField(label="Header on line", required=False, min_value=1, max_value=MAX_ROWS)
     decimal = forms.ChoiceField(
@@ -65,19 +74,6 @@ class Column(NamedTuple):
     looks_identifying: bool
 
 
-@dataclass
-class Forecast:
-    rows: int
-    new: int
-    known: int
-    rejected: int
-    coded: int
-    sites: list[str]
-    sample: list[Record]
-    remarks: list[tuple[int, str]]  # the first rejections and notes, by line
-    is_partial: bool
-
-
 class Preview:
     """Built from the user's answers so far, or without `data` from guesses and any answers stored earlier."""
 
@@ -93,16 +89,26 @@ class Preview:
         self.forecast: Forecast | None = None
         self.error: FileError | None = None
         self.has_codes = self.has_na = self.may_lack_header = False
+        self.layout = Layout()
+        self.name_matches = 0
+        self.site = ""
+        self.recalled: Upload | None = None  # whose column choices are shown
+        self.recallable: Upload | None = None  # the site's own earlier choices, where they differ from those shown
         self.answers: dict[str, Any] = {}
         self.is_answered = False  # whether the column choices are the user's, rather than guesses
 
         if data is not None:
             self.form.full_clean()
             self.answers = self.form.cleaned_data
-            settings = {name: self.answers[name] for name in (*initial, "na_is_excluded") if self.answers.get(name)}
+            settings = {
+                name: self.answers[name]
+                for name in (*initial, "na_is_excluded", "match_names")
+                if self.answers.get(name)
+            }
             self.options = ReadOptions(**settings)
         try:
-            self._read(upload, user)
+            with upload.opened() as file:
+                self._read(Table(file, self.options, limit=PREVIEW_ROWS), user)
         except FileError as error:
             self.error = error
             if isinstance(error, SheetChoiceError):
@@ -116,48 +122,75 @@ class Preview:
 
     @property
     def left_out(self) -> list[str]:
-        return [column.heading for column in self.columns if column.examples and not column.field.value()]
+        unused = [column.heading for column in self.columns if column.examples and not column.field.value()]
+        return [heading for heading in unused if not (self.use_codes and heading in self.layout.details)]
+
+    @property
+    def further_tests(self) -> list[str]:
+        """Left-out columns that name tests of their own, as in a compendium's blocks of reflex tests."""
+        return [heading for heading in self.left_out if _FURTHER_TESTS.fullmatch(heading)]
 
     def is_ready(self) -> bool:
         """Whether every question has an answer. Marks on the form those that lack one."""
         if self.error or not self.is_answered:
             return False
-        for name, asked in (("use_codes", self.has_codes), ("na_is_excluded", self.has_na and self.use_codes)):
-            if asked and self.answers.get(name) is None:
+        questions = {
+            "use_codes": self.has_codes,
+            "na_is_excluded": self.has_na and self.use_codes,
+            "match_names": self.name_matches and self.use_codes,
+        }
+        for name, is_asked in questions.items():
+            if is_asked and self.answers.get(name) is None:
                 self.form.add_error(name, "Answer this before you import.")
         return not self.form.errors
 
-    def _read(self, upload: Upload, user: User) -> None:
-        self.table = table = read_table(upload.content(), self.options, limit=PREVIEW_ROWS)
-        self.sheets = table.sheets
+    def _read(self, table: Table, user: User) -> None:
+        self.table, self.sheets = table, table.sheets
         self.header_key = hashlib.sha256(repr((self.options.sheet, table.header)).encode()).hexdigest()[:16]
-        self.is_answered = self.answers.get("header_key") == self.header_key
+        self.is_answered = self.answers.get("header_key") == self.header_key and "recall" not in self.form.data
         self._choose_columns(table)
-        source = read_records(table, self.options)
-        if (position := source.columns.get("loinc")) is not None:
-            self.has_na = any(is_not_applicable(cells[position]) for _, cells in table.rows)
-            self.has_codes = any(cells[position] for _, cells in table.rows) or len(table.rows) == PREVIEW_ROWS
-        self.forecast = _forecast(source.records, user)
+        reading = Reading(table, self.options, CODEBOOK)
+        records = [record for part in reading.parts() for record in part]
+        is_partial = table.row_count == PREVIEW_ROWS
+        if (position := reading.columns.get("loinc")) is not None:
+            self.has_na = any(is_not_applicable(record.cells[position]) for record in records)
+            self.has_codes = any(record.cells[position] for record in records) or is_partial
+        self.name_matches = reading.usagi.name_matches
+        self.forecast = forecast(records, user, is_partial=is_partial)
+
+    def _site_named(self, table: Table, likeliest: dict[str, list[str]]) -> str:
+        in_file = table.first.rows[0][1][table.header.index(likeliest["site"][0])] if "site" in likeliest else ""
+        return in_file or self.options.site
 
     def _choose_columns(self, table: Table) -> None:
-        likeliest = likeliest_columns(table.header)
-        roles = [*ROLES, *DETAIL_ROLES, *dict.fromkeys([*SUMMARY_ROLES, *likeliest])]
+        likeliest, self.layout = likeliest_columns(table.header), layout_of(table.header)
+        self.site = self._site_named(table, likeliest)
+        remembered = remembered_choices(table.header, self.site)
+        recalled = remembered.columns if remembered else {}
+        roles = list(dict.fromkeys([*ROLES, *DETAIL_ROLES, *SUMMARY_ROLES, *likeliest, *recalled]))
         if self.is_answered:
             posted = (self.form.data.get(f"column_{position}", "") for position in range(len(table.header)))
             uses = {name: use for name, use in zip(table.header, posted, strict=True) if use in (*roles, CONTEXT)}
+            if remembered and self.site and _uses_in(remembered) != uses:
+                self.recallable = remembered.upload
         elif self.options.columns:
-            uses = {heading: role for role, heading in self.options.columns.items() if heading}
-            uses |= dict.fromkeys(self.options.context, CONTEXT)
+            uses = _uses_in(self.options)
+        elif remembered:
+            uses, self.recalled = _uses_in(remembered), remembered.upload
         else:
-            uses = {headings[0]: role for role, headings in likeliest.items() if len(headings) == 1}
+            comments = [heading for heading in table.header if heading.casefold() == "sssom_comment"]
+            uses = dict.fromkeys([*self.layout.context, *comments], CONTEXT)
+            uses |= {headings[0]: role for role, headings in likeliest.items() if len(headings) == 1}
         self.may_lack_header = not likeliest
         unused = set(likeliest) - set(uses.values())
         self.ties = {role_name(role): likeliest[role] for role in sorted(unused) if len(likeliest[role]) > 1}
 
         fields = forms.Form(initial={f"column_{at}": uses.get(name, "") for at, name in enumerate(table.header)})
         for position, heading in enumerate(table.header):
-            fields.fields[f"column_{position}"] = forms.ChoiceField(required=False, choices=_uses(roles))
-            examples = dict.fromkeys(islice((cells[position] for _, cells in table.rows if cells[position]), 50))
+            fields.fields[f"column_{position}"] = forms.ChoiceField(
+                required=False, choices=_uses(roles, is_detail=heading in self.layout.details)
+            )
+            examples = dict.fromkeys(islice((cells[position] for _, cells in table.first.rows if cells[position]), 50))
             field = fields[f"column_{position}"]
             self.columns.append(Column(heading, list(islice(examples, 3)), field, looks_identifying(heading)))
 
@@ -171,31 +204,18 @@ class Preview:
             raise FileError("Say which column holds the tests' names, by using it as “Term”.", "columns")
 
 
-def _uses(roles: list[str]) -> list[tuple[str, Any]]:
+def _uses_in(choices: ReadOptions | Remembered) -> dict[str, str]:
+    return {heading: role for role, heading in choices.columns.items() if heading} | dict.fromkeys(
+        choices.context, CONTEXT
+    )
+
+
+def _uses(roles: list[str], *, is_detail: bool) -> list[tuple[str, Any]]:
     summaries = [role for role in roles if role not in ROLES | DETAIL_ROLES]
     return [
-        ("", "Leave out"),
+        ("", "Read with the code" if is_detail else "Leave out"),
         (CONTEXT, "Keep as context"),
         *ROLES.items(),
         ("Result values", [(role, role_name(role)) for role in summaries]),
         ("About the LOINC code", list(DETAIL_ROLES.items())),
     ]
-
-
-def _forecast(records: list[Record], user: User) -> Forecast:
-    intake = take_in(records, user)
-    identities = [entry.identity for entry in intake.entries]
-    new = len(identities) - sum(SourceTerm.objects.filter(identity__in=batch).count() for batch in batches(identities))
-    notes = [(record.line, record.note) for record in records if record.note and not record.rejection]
-    notes += [(entry.records[0].line, entry.note) for entry in intake.entries if entry.note]
-    return Forecast(
-        rows=len(records),
-        new=new,
-        known=len(records) - new - len(intake.rejected),
-        rejected=len(intake.rejected),
-        coded=sum(entry.target is not None for entry in intake.entries),
-        sites=sorted(intake.sites),
-        sample=[entry.records[0] for entry in intake.entries[:SAMPLE_ROWS]],
-        remarks=[*((line, f"Rejected. {why}") for line, why in intake.rejected), *sorted(notes)][:SAMPLE_ROWS],
-        is_partial=len(records) == PREVIEW_ROWS,
-    )

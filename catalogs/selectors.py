@@ -82,7 +82,7 @@ def release_index(digest: str) -> "LoincIndex":
         return _opened_index(digest)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # the current release, and one whose upgrade is being previewed
 def _opened_index(digest: str) -> "LoincIndex":
     # Imported late, so that pages and commands that never search start without NumPy and SciPy.
     from catalogs.loinc.index import cached_index, open_index

@@ -16,6 +16,7 @@ urlpatterns = [
     path("uploads/<int:pk>/discard/", uploads.discard, name="upload_discard"),
     path("uploads/<int:pk>/withdraw/", uploads.withdraw, name="upload_withdraw"),
     path("uploads/<int:pk>/report.csv", uploads.report, name="upload_report"),
+    path("uploads/<int:pk>/rejected.csv", uploads.rejected, name="upload_rejected"),
     path("uploads/<int:pk>/export/", exports.upload, name="upload_export"),
     path("source-terms/", terms.source_term_list, name="source_terms"),
     path("source-terms/<int:pk>/", terms.source_term_detail, name="source_term"),
@@ -28,5 +29,6 @@ urlpatterns = [
     path("mappings/releases/<int:pk>/export/", exports.release_file, name="mapping_release_file"),
     path("sites/", sites.site_list, name="sites"),
     path("sites/<int:pk>/approval/", sites.approval, name="site_approval"),
+    path("sites/<int:pk>/inheritance/", sites.inheritance, name="site_inheritance"),
     path("sites/editors/<int:pk>/", sites.editor, name="site_editor"),
 ]

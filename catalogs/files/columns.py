@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from catalogs.files.errors import FileError
+from catalogs.files.layouts import layout_of
 
 ROLES = {
     "term": "Term",
@@ -129,9 +130,15 @@ def looks_identifying(heading: str) -> bool:
     return _IDENTIFYING.search(squeezed(heading)) is not None
 
 
-def likeliest_columns(header: Sequence[str]) -> dict[str, list[str]]:
+def likeliest_columns(header: Sequence[str], taken: Sequence[str] = ()) -> dict[str, list[str]]:
     """For each role, the headings that name it most surely. More than one is a tie."""
     meanings = {heading: found for heading in header if (found := meaning(heading))}
+    if (layout := layout_of(header)).label:
+        meanings = {
+            name: found for name, found in meanings.items() if found[0] != "loinc" and name not in layout.details
+        }
+        meanings[layout.label] = ("loinc", 0)
+    meanings = {name: found for name, found in meanings.items() if name not in taken}
     surest = dict(sorted(meanings.values(), reverse=True))
     return {role: [heading for heading in meanings if meanings[heading] == (role, surest[role])] for role in surest}
 
@@ -144,8 +151,7 @@ def assign_columns(header: Sequence[str], chosen: Mapping[str, str]) -> dict[str
             raise FileError(f"“{role}” is not a column's role. The main ones are {', '.join(ROLES)}.", "columns")
         if heading:
             columns[role] = position_of(heading, header)
-    free = [heading for position, heading in enumerate(header) if position not in columns.values()]
-    for role, headings in likeliest_columns(free).items():
+    for role, headings in likeliest_columns(header, taken=[header[at] for at in columns.values()]).items():
         if role in chosen:
             continue
         if len(headings) > 1:

@@ -1,6 +1,7 @@
 """The LOINC column of a user's file: a code, EXCLUDED, or something that leaves the row open."""
 
 import re
+from collections.abc import Callable, Collection
 from datetime import date, timedelta
 
 from catalogs.files.numbers import is_missing
@@ -9,6 +10,8 @@ EXCLUDED = "EXCLUDED"
 
 _NOT_APPLICABLE = {"n/a", "na", "not applicable"}
 _CODE = re.compile(r"0*(\d{1,7})\s*[-‐‑‒–—−]\s*(\d)", re.ASCII)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep"]  # a check digit is at most 9
+_SHORT_DATE = re.compile(r"([a-z]{3})[- ](\d\d)|(\d\d)-([a-z]{3})", re.ASCII)
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
 # Excel reads 1751-7 as the first of July 1751, and writes that back in the user's own way.
 _FIRST_OF_MONTH = [
@@ -31,7 +34,7 @@ def check_digit(number: str) -> int:
     return -sum(digit // 10 + digit % 10 for digit in digits) % 10
 
 
-def read_label(text: str, *, na_is_excluded: bool) -> tuple[str, str]:
+def read_label(text: str, *, na_is_excluded: bool, existing: Callable[[Collection[str]], set[str]]) -> tuple[str, str]:
     """The code or EXCLUDED, empty if there is neither, and a note when the user should know what became of the cell."""
     if text.upper() == EXCLUDED or (na_is_excluded and is_not_applicable(text)):
         return EXCLUDED, ""
@@ -43,8 +46,12 @@ def read_label(text: str, *, na_is_excluded: bool) -> tuple[str, str]:
         return "", f"“{text[:40]}” is mistyped: its check digit is wrong."
     if repaired := _code_behind_date(text):
         return repaired, f"A spreadsheet had turned {repaired} into the date “{text}”."
-    if re.fullmatch(r"[A-Za-z]{3}[- ]\d\d", text):
-        return "", f"“{text}” is a code that a spreadsheet turned into a date, losing some of its digits."
+    if possible := _codes_behind_short_date(text):
+        found = sorted(existing(possible))
+        if len(found) == 1:
+            return found[0], f"A spreadsheet had turned {found[0]} into the date “{text}”."
+        choices = f" It could be {', '.join(found)}." if found else ""
+        return "", f"“{text}” is a code that a spreadsheet turned into a date, losing some of its digits.{choices}"
     return "", f"“{text[:40]}” is not a LOINC code."
 
 
@@ -56,3 +63,12 @@ def _code_behind_date(text: str) -> str:
         if day.day == 1 and not could_lack_hyphen:
             months.append((str(day.year), day.month))
     return next((f"{year}-{month}" for year, month in months if check_digit(year) == month), "")
+
+
+def _codes_behind_short_date(text: str) -> list[str]:
+    """`Jul-51` keeps the check digit and the last two digits before it. Any century may have been lost."""
+    if not (found := _SHORT_DATE.fullmatch(text.lower())) or (name := found[1] or found[4]) not in _MONTHS:
+        return []
+    month, year = _MONTHS.index(name) + 1, int(found[2] or found[3])
+    numbers = (str(100 * century + year) for century in (0, *range(10, 100)))
+    return [f"{number}-{month}" for number in numbers if check_digit(number) == month]

@@ -8,7 +8,8 @@ MAX_ROWS = 2_500_000
 MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000
 MAX_CELL_LENGTH = 5_000
-MAX_ROLE_LENGTHS = {"site": 100, "term": 500, "code": 500}  # shorter, because the database indexes them
+# Shorter where the database indexes them, and longer for all of a row's comments together.
+MAX_ROLE_LENGTHS = {"site": 100, "term": 500, "code": 500, "comments": 100_000}
 
 
 def refuse_large_file(size: int) -> None:

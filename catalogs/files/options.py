@@ -12,3 +12,4 @@ class ReadOptions:
     header_line: int = 0
     decimal: str = ""  # "." or ","
     na_is_excluded: bool = False  # what N/A in the LOINC column means; otherwise the row stays open
+    match_names: bool = False  # whether a Usagi target whose concept id is unknown is found by its exact LOINC name

@@ -75,7 +75,7 @@ def open_results(path: Path, options: ReadOptions, encoding: str = "") -> Iterat
         try:
             if is_workbook(start := file.peek()):
                 refuse_large_file(path.stat().st_size)
-                lines, delimiter = read_sheet(file.read(), options.sheet)[0], ""
+                lines, delimiter = read_sheet(file.read(), options.sheet)[0](), ""
             else:
                 unpacked = gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
                 lines, delimiter = stream_text(unpacked, encoding)

@@ -1,24 +1,32 @@
 """From a user's file to source terms. Uploads and the batch commands both read through here."""
 
+import io
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from catalogs.files.codebook import NO_CODEBOOK, Codebook
 from catalogs.files.columns import DETAIL_ROLES, assign_columns, is_summary, position_of
 from catalogs.files.errors import FileError
 from catalogs.files.labels import read_label
+from catalogs.files.layouts import CONTEXT_PREFIX, layout_of, origin_of
 from catalogs.files.limits import MAX_CELL_LENGTH, MAX_ROLE_LENGTHS
 from catalogs.files.numbers import as_count, evident_mark, is_missing, readings
 from catalogs.files.options import ReadOptions
-from catalogs.files.table import Table, read_table
+from catalogs.files.table import Part, Table
+from catalogs.files.usagi import UsagiLines
 
-__all__ = ["ReadOptions", "Record", "SourceFile", "read_records", "read_source_file"]
+__all__ = ["ReadOptions", "Reading", "Record", "SourceFile", "read_source_file"]
 
 Value = TypeVar("Value")
+Notes = defaultdict[int, list[str]]  # by a row's place in its part
 
 _IDENTITY = ("term", "unit", "panel", "specimen", "site", "code")
+_CONTEXT_MARK = re.compile(f"^(?:{CONTEXT_PREFIX}|ADD_INFO:)", re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -36,7 +44,7 @@ class Record(NamedTuple):
     summary: dict[str, float]
     context: dict[str, str]
     label: str  # a LOINC code with a right check digit, EXCLUDED, or empty
-    details: dict[str, str]  # of the label, by columns.DETAIL_ROLES
+    details: dict[str, str]  # of the label, by columns.DETAIL_ROLES and layouts.ORIGIN
     rejection: str  # why the row cannot be used; empty when it can
     note: str  # what in it was not used, or was repaired
 
@@ -53,79 +61,132 @@ class SourceFile:
     records: list[Record]  # one for every filled row, rejected or not
 
 
-def read_source_file(data: bytes, options: ReadOptions | None = None) -> SourceFile:
+def read_source_file(data: bytes, options: ReadOptions | None = None, codebook: Codebook = NO_CODEBOOK) -> SourceFile:
     options = options or ReadOptions()
-    return read_records(read_table(data, options), options)
+    reading = Reading(Table(io.BytesIO(data), options), options, codebook)
+    return SourceFile(reading.table.header, reading.columns, [record for part in reading.parts() for record in part])
 
 
-def read_records(table: Table, options: ReadOptions) -> SourceFile:
-    """Work a column at a time, and on each distinct value once: that is what makes a large file quick."""
-    columns = assign_columns(table.header, options.columns)
-    lines = [line for line, _ in table.rows]
-    rows = [cells for _, cells in table.rows]
-    cells = {role: [row[position] for row in rows] for role, position in columns.items()}
-    context = {name: [row[at] for row in rows] for name in options.context for at in [position_of(name, table.header)]}
-    blank = [""] * len(rows)
-    cells["site"] = [site or options.site.strip() for site in cells.get("site", blank)]
+class Reading:
+    """A table's records. Works a column at a time, and on each distinct value once: that is what makes it quick."""
 
-    notes: defaultdict[int, list[str]] = defaultdict(list)
-    numbers = _Numbers(table, options, cells, notes)
-    counts = numbers.counts(cells.get("count", blank))
-    summaries = {role: numbers.values(role, cells[role]) for role in cells if is_summary(role)}
-    labels = _labels(cells.get("loinc", blank), options, notes)
-    details = {role: _details(role, cells[role]) for role in DETAIL_ROLES if role in cells}
-    faults = _faults(cells, context)
-    if _ends_with_total(cells["term"], counts):
-        faults[len(rows) - 1] = "It is the total of the rows above."
+    def __init__(self, table: Table, options: ReadOptions, codebook: Codebook = NO_CODEBOOK) -> None:
+        self.table, self.options, self.codebook = table, options, codebook
+        self.columns = assign_columns(table.header, options.columns)
+        self.layout = layout = layout_of(table.header)
+        is_guessed = not options.context and not any(options.columns.values())
+        self.context = {  # each kept column's position, by the name that it is kept under
+            _CONTEXT_MARK.sub("", heading) or heading: position_of(heading, table.header)
+            for heading in (layout.context if is_guessed else options.context)
+        }
+        self.usagi = UsagiLines(table.header, codebook, match_names=options.match_names)
+        self._reads_details = "loinc" in self.columns and table.header[self.columns["loinc"]] == layout.label
+        self._numbers = _Numbers(table, options.decimal, self.columns)
 
-    records = map(
-        Record,
-        lines,
-        rows,
-        *(cells.get(role, blank) for role in _IDENTITY),
-        counts,
-        _by_row(summaries),
-        _by_row({name: [cell or None for cell in column] for name, column in context.items()}),
-        labels,
-        _by_row(details),
-        (table.faults.get(line) or faults.get(index, "") for index, line in enumerate(lines)),
-        (" ".join(notes[index]) if index in notes else "" for index in range(len(rows))),
-    )
-    return SourceFile(table.header, columns, list(records))
+    def parts(self) -> Iterator[list[Record]]:
+        """One record for every filled row, rejected or not. Call it once."""
+        total = 0
+        for part in self.table.parts():
+            records = self._records(part)
+            total += sum(record.result_count or 0 for record in records)
+            if (last := records[-1]).line == self.table.last_line and _is_total(last, total):
+                records[-1] = last._replace(rejection="It is the total of the rows above.")
+            yield records
+
+    def _records(self, part: Part) -> list[Record]:
+        lines = [line for line, _ in part.rows]
+        rows = [cells for _, cells in part.rows]
+        cells = {role: [row[position] for row in rows] for role, position in self.columns.items()}
+        context = {name: [row[position] for row in rows] for name, position in self.context.items()}
+        blank = [""] * len(rows)
+        cells["site"] = [site or self.options.site.strip() for site in cells.get("site", blank)]
+        identity = [cells.get(role, blank) for role in _IDENTITY]
+        if self.layout.maker == "usagi" and "count" in cells:
+            cells["count"] = self.usagi.counted_once(list(zip(*identity, strict=True)), cells["count"])
+
+        notes: Notes = defaultdict(list)
+        counts = self._numbers.read("count", cells.get("count", blank), lines, notes)
+        summaries = {role: self._numbers.read(role, cells[role], lines, notes) for role in cells if is_summary(role)}
+        labels, details = self._labels(rows, cells, notes)
+        faults = _faults(cells, context)
+        records = map(
+            Record,
+            lines,
+            rows,
+            *identity,
+            counts,
+            _by_row(summaries),
+            _by_row({name: [cell or None for cell in column] for name, column in context.items()}),
+            labels,
+            details,
+            (part.faults.get(line) or faults.get(index, "") for index, line in enumerate(lines)),
+            (" ".join(notes[index]) if index in notes else "" for index in range(len(rows))),
+        )
+        return list(records)
+
+    def _labels(
+        self, rows: list[list[str]], cells: dict[str, list[str]], notes: Notes
+    ) -> tuple[list[str], Iterable[dict[str, str]]]:
+        texts = cells.get("loinc", [""] * len(rows))
+        details = _by_row({role: _details(role, cells[role]) for role in DETAIL_ROLES if role in cells})
+        if self._reads_details and self.layout.maker == "usagi":
+            verdicts = self.usagi.verdicts(rows)
+            texts, details = [verdict.label for verdict in verdicts], [verdict.details for verdict in verdicts]
+            for index, verdict in enumerate(verdicts):
+                if verdict.note:
+                    notes[index].append(verdict.note)
+        elif self._reads_details:
+            positions = {heading.casefold(): self.table.header.index(heading) for heading in self.layout.details}
+            origins = (origin_of({name: row[at] for name, at in positions.items()}) for row in rows)
+            details = [stated | origin for stated, origin in zip(details, origins, strict=False)]
+        known = {
+            text: read_label(text, na_is_excluded=self.options.na_is_excluded, existing=self.codebook.existing)
+            for text in set(texts)
+        }
+        for index, text in enumerate(texts):
+            if note := known[text][1]:
+                notes[index].append(note)
+        return [known[text][0] for text in texts], details
 
 
 class _Numbers:
     """A file's number columns, which share one decimal mark."""
 
-    def __init__(
-        self, table: Table, options: ReadOptions, cells: dict[str, list[str]], notes: dict[int, list[str]]
-    ) -> None:
-        self.table, self.chosen, self.notes = table, options.decimal, notes
-        texts = {text for role, column in cells.items() if role == "count" or is_summary(role) for text in column}
-        self.readings = {text: readings(text) for text in texts if not is_missing(text)}
-        self.mark = options.decimal or evident_mark(self.readings.values())
+    def __init__(self, table: Table, chosen_mark: str, columns: dict[str, int]) -> None:
+        self.table, self.chosen = table, chosen_mark
+        self.positions = [position for role, position in columns.items() if role == "count" or is_summary(role)]
 
-    def counts(self, column: list[str]) -> list[int | None]:
-        known = {text: as_count(self.readings[text], self.mark) for text in set(column) & self.readings.keys()}
-        return self._looked_up(column, known, "count")
+    @cached_property
+    def mark(self) -> str:
+        """It may take another pass over the file, so it is only sought once a number depends on it."""
+        parts = ({cells[at] for _, cells in part.rows for at in self.positions} for part in self.table.parts())
+        return self.chosen or evident_mark(readings(text) for texts in parts for text in texts)
 
-    def values(self, role: str, column: list[str]) -> list[float | None]:
-        known = {text: self._value(text, column) for text in dict.fromkeys(column) if text in self.readings}
-        return self._looked_up(column, known, role)
+    def read(self, role: str, column: list[str], lines: list[int], notes: Notes) -> list[Any]:
+        known: dict[str, float | None] = {}
+        for line, text in zip(lines, column, strict=True):
+            if text and text not in known and not is_missing(text):
+                known[text] = self._count(text) if role == "count" else self._value(text, line)
+        if unread := {text for text, value in known.items() if value is None}:
+            for index, text in enumerate(column):
+                if text in unread:
+                    notes[index].append(f"The {role} “{text[:40]}” could not be read, and was left out.")
+        return list(map(known.get, column))
 
-    def _value(self, text: str, column: list[str]) -> float | None:
-        values = self.readings[text]
+    def _count(self, text: str) -> int | None:
+        values = readings(text)
+        is_settled = len({value for value in values.values() if value.is_integer()}) < 2
+        return as_count(values, "" if is_settled else self.mark)
+
+    def _value(self, text: str, line: int) -> float | None:
+        values = readings(text)
         if len(set(values.values())) < 2:
             return next(iter(values.values()), None)
         # A workbook's own numbers have a point, whatever its text cells have.
-        if (
-            "." in text
-            and not self.chosen
-            and (not self.table.delimiter or (not self.mark and self.table.delimiter != ";"))
-        ):
+        delimiter = self.table.delimiter
+        if "." in text and not self.chosen and (not delimiter or (not self.mark and delimiter != ";")):
             return values["."]
         if not self.mark:
-            line = self.table.rows[column.index(text)][0]
             low, high = sorted(values.values(), key=abs)
             raise FileError(
                 f"On line {line:,}, “{text}” could be {low:g} or {high:g}. "
@@ -133,21 +194,6 @@ class _Numbers:
                 "decimal",
             )
         return values[self.mark]
-
-    def _looked_up(self, column: list[str], known: dict[str, Value | None], role: str) -> list[Value | None]:
-        if unread := {text for text, value in known.items() if value is None}:
-            for index, text in enumerate(column):
-                if text in unread:
-                    self.notes[index].append(f"The {role} “{text[:40]}” could not be read, and was left out.")
-        return list(map(known.get, column))
-
-
-def _labels(column: list[str], options: ReadOptions, notes: dict[int, list[str]]) -> list[str]:
-    known = {text: read_label(text, na_is_excluded=options.na_is_excluded) for text in set(column)}
-    for index, text in enumerate(column):
-        if note := known[text][1]:
-            notes[index].append(note)
-    return [known[text][0] for text in column]
 
 
 def _details(role: str, column: list[str]) -> list[str | None]:
@@ -166,10 +212,10 @@ def _faults(cells: dict[str, list[str]], context: dict[str, list[str]]) -> dict[
     return faults
 
 
-def _ends_with_total(terms: list[str], counts: list[int | None]) -> bool:
+def _is_total(last: Record, total_with_it: int) -> bool:
     # Some real results are called "Total", so the name alone proves nothing.
-    is_named_so = terms[-1].casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
-    return is_named_so and counts[-1] == sum(filter(None, counts[:-1]))
+    is_named_so = last.term.casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
+    return is_named_so and last.result_count is not None and 2 * last.result_count == total_with_it
 
 
 def _by_row(columns: dict[str, list[Value | None]]) -> Iterable[dict[str, Value]]:

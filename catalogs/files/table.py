@@ -1,8 +1,9 @@
 """A file's table: its header and rows as text, whatever way it was saved."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterator
 from itertools import chain, dropwhile, islice
+from typing import IO, NamedTuple
 
 from catalogs.files.errors import FileError
 from catalogs.files.header import TOP_LINES, Line, find_header
@@ -12,47 +13,92 @@ from catalogs.files.text import read_text
 from catalogs.files.workbook import is_workbook, read_sheet
 from catalogs.files.writer import unguarded
 
-_ROWS_BETWEEN_CHECKS = 10_000
+PART_ROWS = 20_000
 
 
-@dataclass(frozen=True)
-class Table:
-    header: list[str]  # no two alike, and none empty
-    header_line: int
+class Part(NamedTuple):
     rows: list[Line]  # each as wide as the header
     faults: dict[int, str]  # why a line cannot be used, by its number
-    delimiter: str  # empty for a workbook
-    sheets: list[str]
 
 
-def read_table(data: bytes, options: ReadOptions, limit: int | None = None) -> Table:
-    """Read the whole table, or its first `limit` rows."""
-    refuse_large_file(len(data))
-    delimiter = ""
-    sheets: list[str] = []
-    if is_workbook(data):
-        lines, sheets = read_sheet(data, options.sheet)
-    else:
-        lines, delimiter = read_text(data)
-    (header_line, header), lines = split_header(lines, options.header_line)
+class Table:
+    """The whole table, or its first `limit` rows. It holds its first part, and reads the open file for the rest."""
 
-    rows: list[Line] = []
-    below = islice(lines, limit)
-    while more := list(islice(below, _ROWS_BETWEEN_CHECKS)):
-        rows += more
-        refuse_large_table(len(rows), len(header))
-    if not rows:
-        raise FileError(f"There are no rows under the header on line {header_line:,}.")
+    def __init__(self, file: IO[bytes], options: ReadOptions, limit: int | None = None) -> None:
+        refuse_large_file(file.seek(0, os.SEEK_END))
+        file.seek(0)
+        self.delimiter = ""  # empty for a workbook
+        self.sheets: list[str] = []
+        self._lines: Callable[[], Iterator[Line]]
+        line_count = 0
+        if is_workbook(start := file.read(4)):
+            self._lines, self.sheets = read_sheet(start + file.read(), options.sheet)
+        else:
+            self._lines, self.delimiter, line_count = read_text(file)
+        (self.header_line, self._headings), below = split_header(self._lines(), options.header_line)
+        refuse_large_table(line_count, len(self._headings))
+        self.first = self._tidied(self._survey(islice(below, limit)))
+        self.header = _distinct(  # no two alike, and none empty
+            [unguarded(" ".join(self._headings[at].split())) or f"Column {at + 1}" for at in self._used]
+        )
 
-    faults = {line: "It repeats the header." for line, cells in rows if cells == header}
-    faults |= _even_out(rows, len(header), delimiter)
-    used = [position for position, name in enumerate(header) if name or any(cells[position] for _, cells in rows)]
-    if len(used) < len(header):
-        rows = [(line, [cells[position] for position in used]) for line, cells in rows]
-    if not delimiter or b"'" in data or b"=" in data:
-        rows = [(line, [unguarded(c) if c and c[0] in "'=" else c for c in cells]) for line, cells in rows]
-    headings = [unguarded(" ".join(header[position].split())) or f"Column {position + 1}" for position in used]
-    return Table(_distinct(headings), header_line, rows, faults, delimiter, sheets)
+    def parts(self) -> Iterator[Part]:
+        yield self.first
+        if self.row_count > PART_ROWS:
+            below = dropwhile(lambda line: line[0] <= self.header_line, self._lines())
+            rest = islice(below, PART_ROWS, self.row_count)
+            while rows := list(islice(rest, PART_ROWS)):
+                yield self._tidied(rows)
+
+    def _survey(self, lines: Iterator[Line]) -> list[Line]:
+        """Learn what only all the rows together show. Returns the first part's."""
+        width = len(self._headings)
+        first: list[Line] = []
+        empty = [position for position, heading in enumerate(self._headings) if not heading]
+        count = longer = shorter = 0
+        for count, (line, cells) in enumerate(lines, 1):
+            if count <= PART_ROWS:
+                first.append((line, cells))
+            longer += len(cells) > width
+            shorter += len(cells) < width
+            if empty:
+                empty = [position for position in empty if position >= len(cells) or not cells[position]]
+        if not count:
+            raise FileError(f"There are no rows under the header on line {self.header_line:,}.")
+        refuse_large_table(count, width)
+        self.row_count, self.last_line = count, line
+        self._used = [position for position in range(width) if position not in empty]
+        # Some programs leave out every empty cell at a line's end. One short line at the very end is something else.
+        self._has_footer = count > 2 and longer + shorter == 1 and len(cells) < width - 1
+        # An extra cell shifts the others even when it is empty, unless most lines end that way.
+        self._ends_with_delimiter = 2 * longer > count
+        return first
+
+    def _tidied(self, lines: list[Line]) -> Part:
+        width = len(self._headings)
+        part = Part([], {})
+        for line, cells in lines:
+            if len(cells) != width:
+                if fault := self._unevenness(cells):
+                    part.faults[line] = fault
+                cells = cells[:width] + [""] * (width - len(cells))
+            elif cells == self._headings:
+                part.faults[line] = "It repeats the header."
+            if len(self._used) < width:
+                cells = [cells[position] for position in self._used]
+            part.rows.append((line, [unguarded(cell) if cell and cell[0] in "'=" else cell for cell in cells]))
+        return part
+
+    def _unevenness(self, cells: list[str]) -> str:
+        width = len(self._headings)
+        if self._has_footer:
+            return f"It has {len(cells)} of {width} cells. Is it a footer, or is the file cut short?"
+        if any(cells[width:]) or (len(cells) == width + 1 and not self._ends_with_delimiter):
+            return (
+                f"It has {len(cells)} cells and the header {width}. "
+                f"A cell that holds {self.delimiter!r} needs quotation marks around it."
+            )
+        return ""
 
 
 def split_header(lines: Iterator[Line], chosen: int) -> tuple[Line, Iterator[Line]]:
@@ -64,25 +110,6 @@ def split_header(lines: Iterator[Line], chosen: int) -> tuple[Line, Iterator[Lin
     refuse_large_table(1, max(len(cells) for _, cells in top))
     header = top[0] if chosen else find_header(top)
     return header, chain(top[top.index(header) + 1 :], lines)
-
-
-def _even_out(rows: list[Line], width: int, delimiter: str) -> dict[int, str]:
-    """Pad or cut each row to the header's width. Returns the faults of those that cannot be trusted."""
-    uneven = [(line, cells) for line, cells in rows if len(cells) != width]
-    faults = {}
-    # Some programs leave out every empty cell at a line's end. One short line at the very end is something else.
-    if len(rows) > 2 and uneven == rows[-1:] and len(rows[-1][1]) < width - 1:
-        faults[rows[-1][0]] = f"It has {len(rows[-1][1])} of {width} cells. Is it a footer, or is the file cut short?"
-    # An extra cell shifts the others even when it is empty, unless most lines end that way.
-    trailing = 2 * sum(len(cells) > width for _, cells in uneven) > len(rows)
-    for line, cells in uneven:
-        if any(cells[width:]) or (len(cells) == width + 1 and not trailing):
-            faults[line] = (
-                f"It has {len(cells)} cells and the header {width}. "
-                f"A cell that holds {delimiter!r} needs quotation marks around it."
-            )
-        cells[:] = cells[:width] + [""] * (width - len(cells))
-    return faults
 
 
 def _distinct(headings: list[str]) -> list[str]:

@@ -1,14 +1,15 @@
 """The lines of a delimited text file."""
 
+import codecs
 import csv
 import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import IO, cast
+from itertools import chain, islice
+from typing import IO
 
 from charset_normalizer import from_bytes
 
@@ -20,43 +21,78 @@ DELIMITERS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_LENGTH = 100_000
 _START_BYTES = 2**22
+_BLOCK_BYTES = 2**20
+_NOT_TEXT = (
+    "This is neither an Excel workbook nor plain text in UTF-8, UTF-16 or Windows-1252: it has binary data, "
+    "such as NUL bytes, or another encoding. Save it as “CSV UTF-8” or as .xlsx."
+)
 _TEXT_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))  # they look like nothing, and would make two terms of one
 
 
-def read_text(data: bytes) -> tuple[Iterator[Line], str]:
-    """The filled lines, and their delimiter."""
-    text, _ = _decoded(data)
-    refuse_large_table(max(text.count("\n"), text.count("\r")), 1)
-    delimiter = _delimiter(text)
-    return _lines(_split(text), delimiter), delimiter
+def read_text(file: IO[bytes]) -> tuple[Callable[[], Iterator[Line]], str, int]:
+    """A way to read the filled lines as often as needed, their delimiter, and how many line ends there are."""
+    feeds = returns = 0
+    telling = None  # where the first block starts that shows the encoding, by holding more than ASCII
+    for number, block in enumerate(_blocks(file)):
+        feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
+        if telling is None and not block.isascii():
+            telling = number * _BLOCK_BYTES
+    refuse_large_table(max(feeds, returns), 1)
+    file.seek(telling or 0)
+    encoding = _decoded(_sample(file))[1]
+
+    def texts() -> Iterator[str]:
+        try:
+            yield from _texts(file, encoding)
+        except UnicodeError as error:
+            raise FileError("Its parts are in different encodings. Save it as “CSV UTF-8” or as .xlsx.") from error
+
+    delimiter = _delimiter("\n".join(islice(texts(), 10 * TOP_LINES)))
+    return lambda: _lines(texts(), delimiter), delimiter, max(feeds, returns)
 
 
 def stream_text(file: io.BufferedIOBase, encoding: str = "") -> tuple[Iterator[Line], str]:
-    """As `read_text`, for a file of any size. Its start tells its delimiter and, unless given, its encoding."""
-    start = file.read(_START_BYTES)
-    if len(start) == _START_BYTES and (end := max(start.rfind(b"\n"), start.rfind(b"\r"))) > 0:
-        start = start[: end + end % 2]  # whole characters, in UTF-16 too
+    """The filled lines of a file of any size. Its start tells its delimiter and, unless given, its encoding."""
+    start = _sample(file)
     text, encoding = (start.decode(encoding), encoding) if encoding else _decoded(start)
     delimiter = _delimiter(text)
+    return _lines(_texts(file, encoding), delimiter), delimiter
 
-    def lines() -> Iterator[str]:
-        file.seek(0)
-        with io.TextIOWrapper(cast(IO[bytes], file), encoding) as decoded:
-            while line := decoded.readline(_START_BYTES):
-                yield line.removesuffix("\n")
 
-    return _lines(lines(), delimiter), delimiter
+def _blocks(file: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
+    """From the start. It keeps its own place, so that two readings of one file can take turns."""
+    place = 0
+    while file.seek(place) == place and (block := file.read(_BLOCK_BYTES)):
+        place += len(block)
+        yield block
+
+
+def _sample(file: IO[bytes] | io.BufferedIOBase) -> bytes:
+    sample = file.read(_START_BYTES)
+    if len(sample) == _START_BYTES and (end := max(sample.rfind(b"\n"), sample.rfind(b"\r"))) > 0:
+        return sample[: end + end % 2]  # whole characters, in UTF-16 too
+    return sample
+
+
+def _texts(file: IO[bytes] | io.BufferedIOBase, encoding: str) -> Iterator[str]:
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    rest = ""
+    for block in chain(_blocks(file), [b""]):
+        if "\0" in (text := rest + decoder.decode(block, final=not block)):
+            raise FileError(_NOT_TEXT)
+        *lines, rest = text.split("\n")
+        yield from lines
+        if len(rest) > _BLOCK_BYTES:
+            raise FileError("A line is over a million characters long. Is this a table, with one test a line?")
+    yield rest
 
 
 def _decoded(data: bytes) -> tuple[str, str]:
     """The text, and its encoding."""
     decoded = from_bytes(data, cp_isolation=ENCODINGS).best()
     if decoded is None or "\0" in (text := str(decoded)):
-        raise FileError(
-            "This is neither an Excel workbook nor plain text in UTF-8, UTF-16 or Windows-1252: it has binary data, "
-            "such as NUL bytes, or another encoding. Save it as “CSV UTF-8” or as .xlsx."
-        )
+        raise FileError(_NOT_TEXT)
     return text, decoded.encoding
 
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from itertools import islice
 
@@ -29,8 +29,8 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((_ZIP, _OLD_EXCEL))
 
 
-def read_sheet(data: bytes, name: str) -> tuple[Iterator[Line], list[str]]:
-    """The filled lines of the named sheet, or of the only likely one, and the names of all sheets."""
+def read_sheet(data: bytes, name: str) -> tuple[Callable[[], Iterator[Line]], list[str]]:
+    """A way to read the filled lines of the named sheet, or of the only likely one, and the names of all sheets."""
     try:
         if data.startswith(_ZIP):
             _refuse_large_workbook(data)
@@ -52,7 +52,7 @@ def read_sheet(data: bytes, name: str) -> tuple[Iterator[Line], list[str]]:
     likely = [sheet for sheet in sheets if _names_a_term(sheet)] or sheets
     if len(likely) > 1:
         raise SheetChoiceError("Several sheets could hold the tests.", names)
-    return (_lines(likely[0]) if likely else iter(())), names
+    return lambda: _lines(likely[0]) if likely else iter(()), names
 
 
 def _refuse_large_workbook(data: bytes) -> None:

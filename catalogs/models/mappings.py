@@ -1,7 +1,7 @@
 """The mapping catalog and its history.
 
 A mapping is never edited. A change stores a new one and points the source term at it, so the history's before and
-after are whole mappings, and undo only points back.
+after are whole mappings, and undo only points back. Only its trust is set in place, as the audit doubts or clears it.
 """
 
 from django.conf import settings
@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from catalogs.files.labels import EXCLUDED
 from catalogs.models.sources import SourceTerm, Upload
+from catalogs.models.targets import LoincTerm
 
 __all__ = ["EXCLUDED", "Action", "Equivalence", "ExclusionReason", "Mapping", "MappingChange", "Trust"]
 
@@ -87,6 +88,10 @@ class Mapping(models.Model):
     @property
     def is_excluded(self) -> bool:
         return self.code == EXCLUDED
+
+    def long_name(self) -> str:
+        """Costs a query, so lists use selectors.loinc_names."""
+        return LoincTerm.objects.current().filter(code=self.code).values_list("long_name", flat=True).first() or ""
 
 
 class Action(models.Model):

@@ -1,5 +1,7 @@
 """The source catalog: sites, their uploads and their source terms."""
 
+from typing import IO
+
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Lower, Upper
@@ -68,9 +70,8 @@ class Upload(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("catalogs:upload", args=[self.pk])
 
-    def content(self) -> bytes:
-        with self.file.storage.open(str(self.file.name)) as file:
-            return file.read()
+    def opened(self) -> IO[bytes]:
+        return self.file.storage.open(str(self.file.name))
 
     @property
     def job_subject(self) -> str:

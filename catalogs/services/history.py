@@ -1,13 +1,16 @@
 """The one place where a source term's mapping changes, always together with its history."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db import connection
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Value
 
-from catalogs.bulk import batches, insert_rows
-from catalogs.models import Action, MappingChange, SourceTerm
+from catalogs.bulk import BATCH, batches, insert_rows, insert_selected
+from catalogs.models import Action, Mapping, MappingChange, SourceTerm
 from catalogs.signals import mappings_changed
+from catalogs.targets import Target
 
 
 class Standing(NamedTuple):
@@ -25,10 +28,13 @@ class Move(NamedTuple):
     after_id: int | None
 
 
-def lock_all(terms: QuerySet[SourceTerm]) -> dict[int, Standing]:
+def _locking(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
     # Always in id order, so that two writers cannot deadlock. On SQLite the transaction itself is the lock.
-    locked = terms.select_for_update(no_key=True, of=["self"]).order_by("pk")
-    return {row[0]: Standing(*row[1:]) for row in locked.values_list("pk", *Standing._fields)}
+    return terms.select_for_update(no_key=True, of=["self"]).order_by("pk")
+
+
+def lock_all(terms: QuerySet[SourceTerm]) -> dict[int, Standing]:
+    return {row[0]: Standing(*row[1:]) for row in _locking(terms).values_list("pk", *Standing._fields)}
 
 
 def lock_terms(ids: Iterable[int]) -> dict[int, Standing]:
@@ -38,14 +44,57 @@ def lock_terms(ids: Iterable[int]) -> dict[int, Standing]:
     return terms
 
 
+def hold_all(terms: QuerySet[SourceTerm]) -> None:
+    """As `lock_all`, for more terms than are worth keeping in memory."""
+    if connection.features.has_select_for_update:
+        deque(_locking(terms).values_list("pk").iterator(BATCH), maxlen=0)
+
+
 def record(action: Action, moves: Sequence[Move], **also: object) -> Action:
     """Save the action and make its moves. The caller has locked their source terms, and may `also` set their fields."""
     action.size = len(moves)
     action.save()
     insert_rows(MappingChange, Move._fields, moves, action=action)
+    return _carry_out(action, also)
+
+
+def record_selected(action: Action, mappings: QuerySet[Mapping], **also: object) -> Action:
+    """As `record`, for any number of moves: each of these stored mappings becomes its source term's."""
+    action.save()
+    moves = mappings.values_list("source_term", "source_term__mapping", "pk", Value(action.pk))
+    action.size = insert_selected(MappingChange, (*Move._fields, "action_id"), moves)
+    action.save(update_fields=["size"])
+    return _carry_out(action, also)
+
+
+def _carry_out(action: Action, also: dict[str, object]) -> Action:
     changes = MappingChange.objects.filter(action=action)
     SourceTerm.with_hidden.filter(pk__in=changes.values("source_term")).update(
         mapping=Subquery(changes.filter(source_term=OuterRef("pk")).values("after")), version=F("version") + 1, **also
     )
+    _reopen_heirs(action)
     mappings_changed.send(Action, action=action)
     return action
+
+
+def _reopen_heirs(action: Action) -> None:
+    """An inherited mapping must not outlive the one that it copied. Its row is reopened, as part of the same action."""
+    changed = MappingChange.objects.filter(action=action, before__isnull=False).values("source_term")
+    copies = Mapping.with_past.filter(inherited_from__in=changed, source_term__mapping=F("pk"))
+    outdated = copies.filter(~has_target_of("inherited_from__mapping") | Q(inherited_from__mapping=None))
+    if not (copy_ids := dict(outdated.values_list("source_term", "pk"))):
+        return
+    heirs = [pk for pk, term in lock_terms(copy_ids).items() if term.mapping_id == copy_ids[pk]]
+    for batch in batches(heirs):
+        moved = action.changes.filter(source_term__in=batch)  # an undo may just have put the copy back
+        fresh = set(batch) - set(moved.values_list("source_term", flat=True))
+        moved.update(after=None)
+        insert_rows(MappingChange, Move._fields, [Move(pk, copy_ids[pk], None) for pk in fresh], action=action)
+        SourceTerm.with_hidden.filter(pk__in=batch).update(mapping=None, version=F("version") + 1)
+        action.size += len(fresh)
+    action.save(update_fields=["size"])
+
+
+def has_target_of(path: str) -> Q:
+    """For a query of mappings: the same target as the mapping at this path."""
+    return Q(**{field: F(f"{path}__{field}") for field in Target._fields})

@@ -16,7 +16,7 @@ from catalogs.services.history import Move, Standing, lock_terms, record
 from catalogs.targets import Target, code_faults
 from mapping_workbench.accounts.models import User
 
-__all__ = ["Choice", "Target", "Written", "approve_mappings", "set_mappings"]
+__all__ = ["Choice", "Target", "Written", "approve_mappings", "keep_mappings", "set_mappings"]
 
 MAX_CORRECTION_LENGTH = 200
 
@@ -58,7 +58,7 @@ def set_mappings(
         for batch in batches(list(chosen))
         for term_id, mapping_id in newest.filter(source_term__in=batch)
     ]
-    return _written(record(action, moves), stale)
+    return _written(action, moves, stale)
 
 
 @transaction.atomic
@@ -78,13 +78,31 @@ def approve_mappings(*, user: User, versions: dict[int, int], skip_stale: bool =
         return Written(None, {}, skipped)
     now = timezone.now()
     for mapping in mappings:
-        mapping.pk, mapping.upload = None, None  # now a person's decision, which no import overwrites
         mapping.trust, mapping.approved_by, mapping.approved_at = Trust.APPROVED, user, now
-    moves = [
-        Move(mapping.source_term_id, terms[mapping.source_term_id].mapping_id, mapping.pk)
-        for mapping in Mapping.with_past.bulk_create(mappings)
-    ]
-    return _written(record(Action(kind=Action.Kind.APPROVE, user=user, created_at=now), moves), skipped)
+    return _written(Action(kind=Action.Kind.APPROVE, user=user, created_at=now), _copy(mappings), skipped)
+
+
+@transaction.atomic
+def keep_mappings(*, user: User, versions: dict[int, int], description: str) -> Written:
+    """Stand by the mappings of these source terms as they are, even a deprecated code. An approval stands too."""
+    terms, _ = _claim(user, versions, skip_stale=False)
+    if any(term.mapping_id is None for term in terms.values()):
+        raise CatalogError("An open row has no mapping to keep.")
+    action = Action(kind=Action.Kind.DECIDE, user=user, description=description)
+    mappings = list(Mapping.with_past.in_bulk([term.mapping_id for term in terms.values()]).values())
+    for mapping in mappings:
+        if not mapping.approved_by_id:
+            mapping.trust, mapping.decided_by, mapping.decided_at = Trust.SINGLE, user, action.created_at
+    return _written(action, _copy(mappings), [])
+
+
+def _copy(mappings: list[Mapping]) -> list[Move]:
+    """Store these current mappings anew, as the caller has altered them."""
+    before = {mapping.source_term_id: mapping.pk for mapping in mappings}
+    for mapping in mappings:
+        mapping.pk = mapping.upload = mapping.inherited_from = None  # now a person's decision, which stands by itself
+    copies = Mapping.with_past.bulk_create(mappings)
+    return [Move(copy.source_term_id, before[copy.source_term_id], copy.pk) for copy in copies]
 
 
 def _claim(user: User, versions: dict[int, int], skip_stale: bool) -> tuple[dict[int, Standing], list[int]]:
@@ -126,5 +144,6 @@ def _as_stored(target: Target) -> Target:
     return Target(target.code, str(target.equivalence), "", specimen, unit)
 
 
-def _written(action: Action, skipped: list[int]) -> Written:
-    return Written(action, dict(action.changes.values_list("source_term", "pk")), skipped)
+def _written(action: Action, moves: Sequence[Move], skipped: list[int]) -> Written:
+    change_ids = dict(record(action, moves).changes.values_list("source_term", "pk"))
+    return Written(action, {move.source_term_id: change_ids[move.source_term_id] for move in moves}, skipped)

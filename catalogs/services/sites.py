@@ -15,6 +15,13 @@ def set_second_approval(*, user: User, site: Site, required: bool) -> None:
     site.save(update_fields=["needs_approval"])
 
 
+def set_inheritance(*, user: User, site: Site, inherits: bool) -> None:
+    """Whether the local code, unit and specimen identify a test here. Mappings already inherited stay."""
+    require_admin(user)
+    site.panels_inherit = inherits
+    site.save(update_fields=["panels_inherit"])
+
+
 @transaction.atomic
 def limit_to_sites(*, user: User, person: User, sites: Iterable[Site] | None) -> None:
     """Let `person` edit only these sites; None lifts the limit."""

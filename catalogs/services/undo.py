@@ -72,13 +72,17 @@ def withdraw_upload(*, user: User, upload: Upload, with_decided: bool = False) -
     # Where another upload also gave the row a code, its latest one now stands.
     undone = Action.objects.filter(kind=Action.Kind.IMPORT, undone_by__isnull=False).values("upload")
     others = Mapping.with_past.filter(source_term__in=imported, upload__state=Upload.State.IMPORTED)
-    others = others.exclude(upload__in=undone)
+    others = others.exclude(upload__in=undone).filter(inherited_from=None)
     fallback = dict(others.order_by("pk").values_list("source_term", "pk"))
     moves = [Move(pk, mapping, fallback.get(pk)) for pk, mapping in imported.values_list("pk", "mapping")]
+    own = SourceTerm.objects.only_in_upload(upload)
+    if with_decided:  # what other rows inherited from those decisions goes with them
+        decided = own.filter(mapping__isnull=False, mapping__upload=None)
+        heirs = lock_all(SourceTerm.objects.filter(mapping__inherited_from__in=decided).exclude(mapping__upload=upload))
+        moves += [Move(pk, heir.mapping_id, None) for pk, heir in heirs.items()]
     action = Action(kind=Action.Kind.WITHDRAW, user=user, upload=upload, description=f"Withdrew {upload}")
     record(action, moves)
 
-    own = SourceTerm.objects.only_in_upload(upload)
     (own if with_decided else own.open()).update(is_visible=False)
     upload_withdrawn.send(Upload, upload=upload)
     return action

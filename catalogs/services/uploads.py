@@ -1,19 +1,20 @@
 """An upload's way from a stored file, through its preview, to the import."""
 
 from dataclasses import asdict
+from datetime import timedelta
 from uuid import uuid4
 
 from django.core.exceptions import PermissionDenied
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.db import transaction
+from django.utils import timezone
 
 from catalogs.errors import CatalogError
 from catalogs.files.errors import FileError
-from catalogs.files.limits import refuse_large_file
 from catalogs.files.options import ReadOptions
-from catalogs.files.table import read_table
-from catalogs.models import LoincRelease, SourceTerm, Upload
+from catalogs.files.table import Table
+from catalogs.models import LoincRelease, Mapping, SourceTerm, Upload
 from catalogs.rights import require_edit_right
 from catalogs.services.imports import run_import
 from mapping_workbench.accounts.models import User
@@ -21,14 +22,14 @@ from mapping_workbench.jobs.services import enqueue
 
 IMPORT_JOB = "catalogs.import"
 PREVIEW_ROWS = 20_000
+KEEP_PREVIEWS = timedelta(days=7)
 
 
 def store_upload(*, user: User, file: File) -> Upload:
     """Keep a file for its preview. One that holds no table is refused, and nothing is kept."""
     require_edit_right(user)
     try:
-        refuse_large_file(file.size)
-        read_table(file.read(), ReadOptions(), limit=PREVIEW_ROWS)
+        Table(file, ReadOptions(), limit=PREVIEW_ROWS)
     except FileError as error:
         if not error.option:  # otherwise the preview asks
             raise CatalogError(str(error)) from error
@@ -70,12 +71,28 @@ def discard_upload(*, user: User, upload: Upload) -> None:
     """Delete a file that was never imported."""
     with transaction.atomic():
         _lock_unimported(user, upload)
-        stored = Upload.objects.filter(pk=upload.pk)
-        if SourceTerm.with_hidden.filter(upload=upload).exists():  # left, unseen, by an import that never finished
-            stored.update(state=Upload.State.WITHDRAWN, file="")
-        else:
-            stored.delete()
+        _forget(upload)
     upload.file.delete(save=False)
+
+
+def discard_abandoned_uploads() -> None:
+    """A file that was previewed and then left may hold columns that nobody chose to keep."""
+    abandoned = Upload.objects.filter(state=Upload.State.PREVIEW, uploaded_at__lt=timezone.now() - KEEP_PREVIEWS)
+    for upload in abandoned:
+        with transaction.atomic():
+            if not abandoned.select_for_update().filter(pk=upload.pk).first():
+                continue
+            _forget(upload)
+        upload.file.delete(save=False)
+
+
+def _forget(upload: Upload) -> None:
+    stored = Upload.objects.filter(pk=upload.pk)
+    # An import that never finished leaves these behind, unseen.
+    if SourceTerm.with_hidden.filter(upload=upload).exists() or Mapping.with_past.filter(upload=upload).exists():
+        stored.update(state=Upload.State.WITHDRAWN, file="")
+    else:
+        stored.delete()
 
 
 def may_preview(user: User, upload: Upload) -> bool:

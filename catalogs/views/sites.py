@@ -1,4 +1,4 @@
-"""Sites, their second-approval rule, and who may edit them."""
+"""Sites, their rules, and who may edit them."""
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -9,7 +9,7 @@ from catalogs.forms import SiteLimitForm
 from catalogs.models import Site
 from catalogs.rights import editable_sites, is_limited
 from catalogs.selectors import site_progress
-from catalogs.services.sites import limit_to_sites, set_second_approval
+from catalogs.services.sites import limit_to_sites, set_inheritance, set_second_approval
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
 
@@ -30,6 +30,16 @@ def approval(request: SignedInRequest, pk: int) -> HttpResponse:
     set_second_approval(user=request.user, site=site, required=request.POST.get("required") == "yes")
     rule = "are exported only after" if site.needs_approval else "are exported without"
     messages.success(request, f"The mappings of {site} {rule} a second person's approval.")
+    return redirect("catalogs:sites")
+
+
+@allow(Role.ADMIN)
+@require_POST
+def inheritance(request: SignedInRequest, pk: int) -> HttpResponse:
+    site = get_object_or_404(Site, pk=pk)
+    set_inheritance(user=request.user, site=site, inherits=request.POST.get("inherits") == "yes")
+    rule = "inherits its mapping" if site.panels_inherit else "is reviewed as a new row"
+    messages.success(request, f"From now on, a test of {site} under a new panel {rule}.")
     return redirect("catalogs:sites")
 
 

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from catalogs.errors import CatalogError
+from catalogs.exports.uploads import rejected_download
 from catalogs.files.columns import role_name
 from catalogs.files.options import ReadOptions
 from catalogs.filters import UploadFilter
@@ -17,7 +18,8 @@ from catalogs.preview import Preview
 from catalogs.rights import editable_sites
 from catalogs.services.undo import may_take_back, withdraw_upload
 from catalogs.services.uploads import IMPORT_JOB, discard_upload, may_preview, start_import, store_upload
-from catalogs.views.responses import csv_download, page_of
+from catalogs.views.responses import csv_download, page_of, streamed
+from catalogs.views.terms import term_page
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.jobs.models import Job
@@ -85,9 +87,12 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
         tabs = _row_tabs(upload)
         noted = tabs["noted"].count()
         tab = request.GET.get("rows", "")
-        tab = tab if tab in tabs else "rejected" if upload.rejected_count else "noted" if noted else "all"
-        lines = tabs[tab].order_by("line").values_list("line", flat=True)
-        page = page_of(request, lines, upload.rows.select_related("source_term__site"), "line")
+        if tab == "gone":
+            page = term_page(request, SourceTerm.objects.gone_from(upload).by_volume())
+        else:
+            tab = tab if tab in tabs else "rejected" if upload.rejected_count else "noted" if noted else "all"
+            lines = tabs[tab].order_by("line").values_list("line", flat=True)
+            page = page_of(request, lines, upload.rows.select_related("source_term__site"), "line")
         has_open_rows = upload.rows.filter(source_term__is_visible=True, source_term__mapping=None).exists()
         context |= {
             "tab": tab,
@@ -108,8 +113,12 @@ def _columns_used(upload: Upload) -> list[tuple[str, str]]:
 
 def _row_tabs(upload: Upload) -> dict[str, QuerySet[UploadRow]]:
     remarked = upload.rows.exclude(note="")
+    new = upload.rows.filter(outcome=UploadRow.Outcome.NEW)
     return {
         "all": upload.rows.all(),
+        "new": new,
+        "changed": new.filter(source_term__predecessor__isnull=False),
+        "known": upload.rows.filter(outcome=UploadRow.Outcome.KNOWN),
         "rejected": remarked.filter(outcome=UploadRow.Outcome.REJECTED),
         "noted": remarked.exclude(outcome=UploadRow.Outcome.REJECTED),
     }
@@ -120,6 +129,12 @@ def report(request: SignedInRequest, pk: int) -> HttpResponseBase:
     upload = get_object_or_404(Upload, pk=pk, state__in=(Upload.State.IMPORTED, Upload.State.WITHDRAWN))
     rows = upload.rows.order_by("line").values_list("line", "outcome", "source_term__term", "note")
     return csv_download(f"upload-{upload.pk}-rows.csv", ["line", "outcome", "term", "note"], rows.iterator())
+
+
+@allow(Role.VIEWER)
+def rejected(request: SignedInRequest, pk: int) -> HttpResponseBase:
+    upload = get_object_or_404(Upload, pk=pk, state__in=(Upload.State.IMPORTED, Upload.State.WITHDRAWN))
+    return streamed(rejected_download(upload))
 
 
 @allow(Role.TERMINOLOGIST)

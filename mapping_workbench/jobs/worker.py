@@ -11,6 +11,7 @@ from mapping_workbench.celery import app
 from mapping_workbench.jobs.models import Queue, Worker
 from mapping_workbench.jobs.runner import HEARTBEAT_SECONDS, repeating
 from mapping_workbench.jobs.services import sweep
+from mapping_workbench.jobs.signals import tidying
 
 
 def work(queues: Sequence[str]) -> None:
@@ -38,6 +39,7 @@ def _make_rounds(queues: Sequence[str]) -> None:
     for queue in queues:
         Worker.objects.update_or_create(queue=queue, defaults={"seen_at": timezone.now()})
     sweep()
+    tidying.send_robust(Worker)
     tidy_embedded_broker()
 
 

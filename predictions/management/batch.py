@@ -2,8 +2,10 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as ProgressBars
 
+from catalogs.files.codebook import NO_CODEBOOK, Codebook, sole_codes
 from catalogs.files.errors import FileError
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
@@ -36,12 +39,26 @@ def add_read_arguments(parser: CommandParser, *, prefix: str, title: str) -> Non
     group.add_argument(f"--{prefix}sheet", default="", metavar="NAME", help="of a workbook")
     group.add_argument(f"--{prefix}header-line", type=int, default=0, metavar="N", help="the line of the headings")
     group.add_argument(f"--{prefix}decimal", choices=[".", ","], default="", metavar="MARK", help="a point or a comma")
+    if prefix == "history-":
+        group.add_argument("--match-names", action="store_true", help="find Usagi's targets by their exact LOINC names")
 
 
-def read_file(path: Path, arguments: dict[str, Any], *, prefix: str) -> SourceFile:
+def read_file(path: Path, arguments: dict[str, Any], *, prefix: str, loinc: Path | None = None) -> SourceFile:
     with reading(path, arguments, prefix=prefix) as options:
         refuse_large_file(path.stat().st_size)
-        return read_source_file(path.read_bytes(), options)
+        options = replace(options, match_names=arguments.get("match_names", False))
+        return read_source_file(path.read_bytes(), options, _codebook(loinc) if loinc else NO_CODEBOOK)
+
+
+def _codebook(loinc: Path) -> Codebook:
+    """It opens the release only if a label needs it."""
+    index = cache(partial(load_index, loinc))
+
+    def by_long_name(names: Collection[str]) -> dict[str, str]:
+        named = zip(index().column("long_name"), index().column("code"), strict=True)
+        return sole_codes((name, code) for name, code in named if name in names)
+
+    return Codebook(existing=lambda codes: {code for code in codes if code in index()}, by_long_name=by_long_name)
 
 
 @contextmanager

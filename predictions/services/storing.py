@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from catalogs.bulk import batches, insert_rows
+from catalogs.models import SourceTerm
 from predictions.engine import records
 from predictions.models import ModelVersion, Policy, Prediction
 
@@ -26,8 +27,10 @@ def store_predictions(
     history_at: datetime,
 ) -> None:
     """Make these the rows' current predictions, except where another worker has stored one that knew more."""
+    successors = SourceTerm.with_hidden.filter(pk__in=term_ids, predecessor__isnull=False)
+    changed = set(successors.values_list("pk", flat=True))
     rows = {
-        term_id: (term_id, short_hash(key), *_as_stored(prediction))
+        term_id: (term_id, short_hash(key), *_as_stored(_for_triage(prediction) if term_id in changed else prediction))
         for term_id, prediction, key in zip(term_ids, predictions, group_keys, strict=True)
     }
     with transaction.atomic():
@@ -54,6 +57,14 @@ def prune_predictions() -> None:
     unused = old.filter(**{f"{relation.name}__isnull": True for relation in Prediction._meta.related_objects})
     for batch in batches(list(unused.values_list("pk", flat=True))):
         Prediction.objects.filter(pk__in=batch).only("pk").delete()
+
+
+def _for_triage(prediction: records.Prediction) -> records.Prediction:
+    """A local code whose unit or specimen has changed is seen beside its old mapping, never accepted in bulk."""
+    if prediction.lane != records.Lane.READY:
+        return prediction
+    explanation = "Its local code was mapped with another unit or specimen."
+    return prediction._replace(lane=records.Lane.TRIAGE, reason=records.Reason.CONFLICT, explanation=explanation)
 
 
 def _as_stored(prediction: records.Prediction) -> tuple[Any, ...]:

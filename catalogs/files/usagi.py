@@ -1,0 +1,81 @@
+"""Usagi's save file and its export for review: a line for each target, of which only some are decisions on a test."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from catalogs.files.codebook import Codebook
+from catalogs.files.labels import EXCLUDED
+
+# Usagi's NARROWER is a target that says less than the source, which everywhere else is called broader.
+_EQUIVALENCES = {"NARROWER": "broader", "WIDER": "inexact", "INEXACT": "inexact", "UNMATCHED": "inexact"}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Verdict(NamedTuple):
+    label: str  # as a cell of a LOINC column
+    details: dict[str, str]
+    note: str = ""
+
+
+class UsagiLines:
+    """Reads one file's lines, a part at a time and in order."""
+
+    def __init__(self, header: Sequence[str], codebook: Codebook, *, match_names: bool) -> None:
+        self.names = [heading.casefold() for heading in header]
+        self.codebook, self.match_names = codebook, match_names
+        self.name_matches = 0  # approved targets whose concept is unknown, but whose name is a LOINC term's
+        self._previous: Sequence[str] = ()
+
+    def counted_once(self, terms: Sequence[Sequence[str]], counts: list[str]) -> list[str]:
+        """Each of a term's lines repeats its whole frequency."""
+        before, self._previous = [self._previous, *terms], terms[-1]
+        return ["" if term == other else count for term, other, count in zip(terms, before, counts, strict=False)]
+
+    def verdicts(self, rows: Sequence[Sequence[str]]) -> list[Verdict]:
+        lines = [dict(zip(self.names, cells, strict=True)) for cells in rows]
+        targets = [line for line in lines if "targetconceptcode" not in line and _is_decision(line)]
+        by_id = self.codebook.by_concept_id({line["conceptid"] for line in targets})
+        unknown = [line.get("conceptname", "") for line in targets if line["conceptid"] not in by_id]
+        by_name = self.codebook.by_long_name(set(unknown)) if unknown else {}
+        self.name_matches += sum(name in by_name for name in unknown)
+        return [self._verdict(line, by_id, by_name) for line in lines]
+
+    def _verdict(self, line: dict[str, str], by_id: dict[str, str], by_name: dict[str, str]) -> Verdict:
+        if not _is_decision(line):
+            return Verdict("", {})
+        made = {"decided_by": line.get("statussetby", ""), "decided_at": _moment(line.get("statusseton", ""))}
+        details = {name: text for name, text in made.items() if text}
+        equivalence = line.get("equivalence", "").upper()
+        concept_id, name = line.get("conceptid", line.get("targetconceptid")), line.get("conceptname", "")
+        if concept_id in ("0", ""):
+            if equivalence == "UNMATCHED":
+                return Verdict(EXCLUDED, details | {"exclusion_reason": "no_suitable_code"})
+            return Verdict("", {}, "It was approved with no target and no reason, so it stays open.")
+        details["equivalence"] = _EQUIVALENCES.get(equivalence, "exact")
+        if "targetconceptcode" in line:
+            if (vocabulary := line.get("targetvocabularyid", "LOINC")).upper() != "LOINC":
+                return Verdict("", {}, f"Its target is from “{vocabulary[:40]}”, not from LOINC.")
+            return Verdict(line["targetconceptcode"], details)
+        if code := by_id.get(line["conceptid"]):
+            return Verdict(code, details)
+        if name in by_name and self.match_names:
+            return Verdict(by_name[name], details, f"{by_name[name]} was found by its name, not by its concept id.")
+        if name in by_name:
+            return Verdict(
+                "", {}, f"Its target has the name of {by_name[name]}, which is used only if you match names."
+            )
+        concept = f"{line['conceptid'][:20]} “{name[:100]}”"
+        return Verdict("", {}, f"Concept {concept} needs Athena's CONCEPT.csv, or is not a LOINC term.")
+
+
+def _is_decision(line: dict[str, str]) -> bool:
+    """Approved, and about the test itself rather than its unit or its value."""
+    is_about_test = line.get("mappingtype", "").upper() in ("MAPS_TO", "EVENT", "")
+    return is_about_test and line.get("mappingstatus", "APPROVED").upper() == "APPROVED"
+
+
+def _moment(milliseconds: str) -> str:
+    if not milliseconds.isdecimal() or len(milliseconds) not in (12, 13):
+        return ""
+    return (_EPOCH + timedelta(milliseconds=int(milliseconds))).isoformat(timespec="seconds")

@@ -1,0 +1,55 @@
+"""What importing a file's first rows would do."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from catalogs.bulk import batches
+from catalogs.files.reader import Record
+from catalogs.intake import Census, take_in
+from catalogs.lookup import Relatives
+from catalogs.models import SourceTerm
+from mapping_workbench.accounts.models import User
+
+SAMPLE_ROWS = 8
+
+
+class Forecast(NamedTuple):
+    rows: int
+    new: int
+    changed: int  # of the new rows, those whose local code is mapped with another unit or specimen
+    known: int
+    gone: int  # the sites' terms that these rows lack
+    rejected: int
+    coded: int
+    sites: list[str]
+    sample: list[Record]
+    remarks: list[tuple[int, str]]  # the first rejections and notes, by line
+    is_partial: bool
+
+
+def forecast(records: Sequence[Record], user: User, *, is_partial: bool) -> Forecast:
+    census = Census()
+    census.add(records)
+    sites = census.sites_for(user)
+    intake = take_in(records)
+    stored = SourceTerm.objects.values_list("identity", flat=True)
+    identities = (entry.identity for entry in intake.entries)
+    known = {identity for batch in batches(identities) for identity in stored.filter(identity__in=batch)}
+    new = [entry.key for entry in intake.entries if entry.identity not in known]
+    relatives = Relatives(new)
+    rejections = [(record.line, f"Rejected. {record.rejection}") for record in intake.rejected]
+    notes = [(record.line, record.note) for record in records if record.note and not record.rejection]
+    notes += [(entry.records[0].line, entry.note) for entry in intake.entries if entry.note]
+    return Forecast(
+        rows=len(records),
+        new=len(new),
+        changed=sum(relatives.predecessor(key) is not None for key in new),
+        known=len(records) - len(new) - len(rejections),
+        gone=0 if is_partial else SourceTerm.objects.filter(site__name__in=sites).count() - len(known),
+        rejected=len(rejections),
+        coded=sum(entry.target is not None for entry in intake.entries),
+        sites=sites,
+        sample=[entry.records[0] for entry in intake.entries[:SAMPLE_ROWS]],
+        remarks=[*rejections, *sorted(notes)][:SAMPLE_ROWS],
+        is_partial=is_partial,
+    )
