@@ -40,14 +40,14 @@ class Bench:
             apart("benchmarks.generated_rows:write_distinct_rows", path, self.release, size)
         return path
 
-    def suggest(self, source: Path, *more: str | Path) -> tuple[float, float]:
-        """The batch command's seconds and peak megabytes."""
+    def run(self, command: str, source: Path, *more: str | Path) -> tuple[float, float]:
+        """A batch command's seconds and peak megabytes."""
         options = ("--loinc", self.release, "--output", self.scratch / "out.csv", "--verbosity", "0", *more)
         started = time.perf_counter()
-        with subprocess.Popen([sys.executable, ROOT / "manage.py", "suggest", source, *options]) as child:
+        with subprocess.Popen([sys.executable, ROOT / "manage.py", command, source, *options]) as child:
             _, status, usage = os.wait4(child.pid, 0)
         if status:
-            sys.exit("The suggest command failed.")
+            sys.exit(f"The {command} command failed.")
         return time.perf_counter() - started, usage.ru_maxrss / MAXRSS_PER_MB
 
 
@@ -63,14 +63,16 @@ def _call(function: str, *arguments: Any) -> Any:
 
 def start_up(bench: Bench) -> Iterator[Figure]:
     source = bench.distinct_rows(1)  # which also caches the index
-    yield Figure("suggest, one row, median of 3", median(bench.suggest(source)[0] for _ in range(3)), "s", at_most=3)
+    yield Figure(
+        "suggest, one row, median of 3", median(bench.run("suggest", source)[0] for _ in range(3)), "s", at_most=3
+    )
 
 
 def cold(bench: Bench) -> Iterator[Figure]:
     few, many = bench.rows // 10, bench.rows
     seconds = {}
     for size in (few, many):
-        seconds[size], megabytes = bench.suggest(bench.distinct_rows(size))
+        seconds[size], megabytes = bench.run("suggest", bench.distinct_rows(size))
         floor = 1000 if size == many else None
         yield Figure(f"suggest, {size:,} distinct rows", size / seconds[size], "rows/s", at_least=floor)
         yield Figure("  peak memory", megabytes, "MB")
@@ -91,8 +93,16 @@ def celery(bench: Bench) -> Iterator[Figure]:
 def training(bench: Bench) -> Iterator[Figure]:
     history = bench.scratch / "history.csv"
     apart("benchmarks.generated_rows:write_history", history, bench.release, bench.history)
-    seconds, megabytes = bench.suggest(bench.distinct_rows(1), "--history", history)
+    seconds, megabytes = bench.run("suggest", bench.distinct_rows(1), "--history", history)
     yield Figure(f"training on {bench.history:,} rows", seconds, "s", at_most=15 * 60)
+    yield Figure("  peak memory", megabytes, "MB", at_most=4096)
+
+
+def auditing(bench: Bench) -> Iterator[Figure]:
+    mappings = bench.scratch / "mappings.csv"
+    apart("benchmarks.generated_rows:write_history", mappings, bench.release, bench.rows)
+    seconds, megabytes = bench.run("audit", mappings)
+    yield Figure(f"auditing {bench.rows:,} mappings", seconds, "s", at_most=10 * 60)
     yield Figure("  peak memory", megabytes, "MB", at_most=4096)
 
 
@@ -101,6 +111,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "cold": cold,
     "celery": celery,
     "training": training,
+    "auditing": auditing,
 }
 
 
@@ -119,7 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench speed", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--loinc", type=Path, default=DEFAULT_RELEASE, help="the LOINC zip")
-    parser.add_argument("--rows", type=int, default=100_000, help="new rows to suggest codes for")
+    parser.add_argument("--rows", type=int, default=100_000, help="rows to suggest codes for, or to audit")
     parser.add_argument("--history", type=int, default=450_000, help="mapped rows to train on")
     options = parser.parse_args()
     if not options.loinc.is_file():
