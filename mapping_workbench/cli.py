@@ -10,6 +10,7 @@ from django.core.management import execute_from_command_line, load_command_class
 STANDALONE_COMMANDS = {
     "suggest": "predictions",
     "summarize": "predictions",
+    "fit_ranker": "predictions",
     "evaluate": "predictions",
     "run": "mapping_workbench",
 }

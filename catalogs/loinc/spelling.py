@@ -13,7 +13,7 @@ from rapidfuzz.distance import LCSseq
 from catalogs.loinc.arrays import Array
 from catalogs.loinc.cues import SCALE, SPECIMEN, TIME, words_for
 from catalogs.loinc.lexicon import Lexicon, sound
-from catalogs.loinc.text import shorthand
+from catalogs.loinc.text import phrases, shorthand
 
 # `explains` has 8 bits: the share of the local word that this LOINC word accounts for. Rival readings set the
 # same bits and the parts of one reading set different ones, so OR-ing them takes the best and adds the parts.
@@ -50,6 +50,13 @@ class Speller:
         if joined.endswith("icacid"):
             return self.word(joined.removesuffix("icacid") + "ate")[0]
         return self._phrase(joined) if joined in self.lexicon.number or joined in shorthand() else None
+
+    def mentioned(self, tokens: Sequence[str]) -> set[int]:
+        """The LOINC words that these surely stand for."""
+        found = [
+            self.word(joined)[0] if end - start == 1 else self.phrase(joined) for start, end, joined in phrases(tokens)
+        ]
+        return {word for some in found if some is not None for word, _, *surely in some.tolist() if max(surely) >= 0.8}
 
     def _word(self, token: str) -> tuple[Array, float]:
         """The token's matches, and how telling it is."""
@@ -144,6 +151,11 @@ class Speller:
 
     def _most_familiar(self, words: list[int], limit: int) -> list[int]:
         return words if len(words) <= limit else sorted(words, key=self.lexicon.familiarity.__getitem__)[-limit:]
+
+
+@lru_cache(maxsize=2)
+def speller_of(lexicon: Lexicon) -> Speller:
+    return Speller(lexicon)
 
 
 def _share(start: float, end: float) -> int:

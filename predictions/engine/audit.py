@@ -15,7 +15,7 @@ from catalogs.progress import Progress, no_progress
 from predictions.engine.adaptation import adapt
 from predictions.engine.batches import in_batches
 from predictions.engine.catalog import Catalog, catalog_of
-from predictions.engine.checks import Verdict, check_code
+from predictions.engine.checks import Outcome, Verdict, check_code
 from predictions.engine.doubt import MISLEADING, doubt
 from predictions.engine.features import EXCLUDED_PLACE, UNLISTED_PLACE, gather
 from predictions.engine.folds import fingerprint
@@ -24,16 +24,18 @@ from predictions.engine.memory import Encoded, History, Memory
 from predictions.engine.noisy_labels.labels import equivalence_key
 from predictions.engine.ranker import Inputs, Ranker, rank
 from predictions.engine.reading import Reading, read_row
-from predictions.engine.records import EXCLUDED, Candidate, Example
+from predictions.engine.records import EXCLUDED, Candidate, Example, Row
 
 SUSPECT_FROM = 0.3
 PARTS = 4
+ADAPTED_SHARE = 0.5
 ERROR_RATE = 0.1
 # Were a candidate right, the chance that a mistake lands on one given code: of its component, its family, or another.
 SIBLING_CHANCE, FAMILY_CHANCE, OTHER_CHANCE = 0.2, 0.05, 0.002
 UNLISTED_CHANCE = 0.02  # that a right code which was not retrieved is the mapped one
 # How many times likelier each sign is on a wrong mapping than on a right one, beyond what the ranker makes of it.
-CONFLICT_ODDS, INCONSISTENCY_ODDS, VALUE_ODDS = 3.0, 4.0, 5.0
+CONFLICT_ODDS, INCONSISTENCY_ODDS, VALUE_ODDS = 8.0, 4.0, 5.0
+CONFLICT_FLOOR = 0.02  # a conflict is a risk even where the ranker has nothing better to offer
 FAR_APART = 8  # times the usual median
 
 
@@ -73,12 +75,19 @@ def audit(
     catalog = catalog_of(index)
     readings = [read_row(mapping.row) for mapping in mappings]
     with threadpool_limits(1):
-        opinions = _opinions(catalog, ranker or Ranker.load(), readings, [*history, *mappings], progress)
+        # A mistake made throughout a panel would pass for a convention, so what a check refutes teaches nothing.
+        sound = [example for example in (*history, *mappings) if not _conflicts(index, example.row, example.label)]
+        opinions = _opinions(catalog, ranker or Ranker.load(), readings, sound, progress)
     rivals, strays = _inconsistencies(index, mappings, readings), _stray_values(mappings, readings)
     return [
         _judge(catalog, mapping, opinions[place], rivals.get(place, ""), strays.get(place, ""))
         for place, mapping in enumerate(mappings)
     ]
+
+
+def _conflicts(index: LoincIndex, row: Row, label: str) -> list[Outcome]:
+    outcomes = [] if label == EXCLUDED else check_code(index, row, label)
+    return [outcome for outcome in outcomes if outcome.verdict == Verdict.CONFLICTS]
 
 
 def _part_of(reading: Reading, parts: int) -> int:
@@ -125,19 +134,12 @@ def _rank_unseen(
     return [opinion for batch in in_batches(of_batch, len(asked)) for opinion in batch]
 
 
-ADAPTED_SHARE = 0.5
-
-
 def _judge(catalog: Catalog, mapping: Example, opinion: Opinion, rival: str, stray: str) -> Finding:
     row, label = mapping.row, mapping.label
     codes, chances = opinion.labels[:EXCLUDED_PLACE], opinion.chances[:EXCLUDED_PLACE]
     order = np.argsort(-chances, kind="stable")[:10]
     candidates = tuple(Candidate(catalog.label(codes[p]), round(float(chances[p]), 4)) for p in order if chances[p] > 0)
-    conflicts = (
-        []
-        if label == EXCLUDED
-        else [o for o in check_code(catalog.index, row, label) if o.verdict == Verdict.CONFLICTS]
-    )
+    conflicts = _conflicts(catalog.index, row, label)
     unusable = " ".join(outcome.detail for outcome in conflicts if outcome.axis == "status")
     risk, better = _weigh(catalog, opinion, catalog.number(label, -1), bool(conflicts), bool(rival), bool(stray))
     if unusable:
@@ -175,16 +177,15 @@ def _weigh(
         slips[:EXCLUDED_PLACE] = FAMILY_CHANCE
     as_wrong = chances * slips * ~same
     as_right = chances[same].sum() + UNLISTED_CHANCE * chances[UNLISTED_PLACE] + 1e-4
-    risk = float(doubt(as_right, odds * as_wrong.sum(), ERROR_RATE))
+    risk = float(doubt(as_right, odds * (as_wrong.sum() + CONFLICT_FLOOR * conflict), ERROR_RATE))
 
     coded = meaning[labels[:EXCLUDED_PLACE]]
-    pooled = (coded[:, None] == coded) @ (chances * slips**FIX_POWER)[:EXCLUDED_PLACE] * ~same[:EXCLUDED_PLACE]
+    pooled = (coded[:, None] == coded) @ chances[:EXCLUDED_PLACE] * ~same[:EXCLUDED_PLACE]
     best = np.lexsort((chances[:EXCLUDED_PLACE], pooled))[-1]
     likelier = chances[meaning[labels] == coded[best]].sum() > chances[same].sum()
-    return risk, catalog.label(labels[best]) if pooled[best] > 0 and (likelier or risk >= SUSPECT_FROM) else ""
-
-
-FIX_POWER = 1.0
+    return risk, catalog.label(labels[best]) if pooled[best] > 0 and (
+        likelier or conflict or risk >= SUSPECT_FROM
+    ) else ""
 
 
 def _inconsistencies(index: LoincIndex, mappings: Sequence[Example], readings: list[Reading]) -> dict[int, str]:

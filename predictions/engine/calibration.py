@@ -12,18 +12,19 @@ from predictions.engine.lanes import NEVER, VOTERS, Opinions, Policy
 PRIOR = {
     "constant": (0.1, 8),
     "odds": (0.8, 30),
-    "high_odds": (0.0, 15),
+    "high_odds": (0.0, 6),
     "agreeing": (0.0, 3),
     "dissenting": (-0.5, 3),
     "new_code": (-0.3, 3),
-    "generic": (0.0, 2),
+    "generic": (-0.9, 2),
     "same_test": (0.0, 3),
     "undisputed": (0.0, 2),
     "disputed": (0.0, 2),
 }
 SHIPPED_WEIGHTS, STIFFNESS = np.array(list(PRIOR.values()), float).T
 FEWEST_READY = 30
-SLACK = 8  # no ready row may be likelier wrong than this many times what the target allows the lane
+MARGIN = 0.5  # standard deviations
+SLACK = 12  # no ready row may be likelier wrong than this many times what the target allows the lane
 
 
 def _signals(opinions: Opinions) -> Array:
@@ -78,8 +79,8 @@ def choose_policy(opinions: Opinions, confidence: Array, right: Array, target: f
         rows = rows[np.argsort(-confidence[rows], kind="stable")]
         sizes = np.arange(1, len(rows) + 1)
         # Few errors are seen in any hold-out, so their count is steadied by the number that the confidences expect.
-        errors = np.cumsum((1 - confidence[rows]) + (~right[rows] + opinions.doubt[rows])) / 2
-        holds = errors + 0.7 * np.sqrt(errors / 2) <= (1 - target) * sizes
+        errors = np.cumsum((1 - confidence[rows]) + 2 * (~right[rows] + opinions.doubt[rows])) / 3
+        holds = errors + MARGIN * np.sqrt(errors + 1) <= (1 - target) * sizes
         if (size := sizes[holds].max(initial=0)) > most * 1.003:
             best, most = widest._replace(threshold=float(confidence[rows[size - 1]])), size
     return best

@@ -11,7 +11,7 @@ from catalogs.loinc import cues
 from catalogs.loinc.arrays import Array, factorize
 from catalogs.loinc.index import LoincIndex
 from catalogs.loinc.lexicon import commonness
-from catalogs.loinc.spelling import Speller
+from catalogs.loinc.spelling import speller_of
 from catalogs.loinc.units import read_unit
 from predictions.engine.checks import CHECKS, VerdictTable
 from predictions.engine.records import EXCLUDED
@@ -50,7 +50,7 @@ class Catalog:
         self.size = index.suggestable
         self.codes = index.column("code")[: self.size]
         self.lexicon = index.lexicon
-        self.speller = Speller(self.lexicon)
+        self.speller = speller_of(self.lexicon)
         self.verdicts = {check.id: VerdictTable(check, index) for check in CHECKS}
         self.axes = {name: factorize(index.column(name)[: self.size]) for name in (*_MARKED, "method", "component")}
         self.commonness = commonness(index.rank[: self.size])

@@ -10,6 +10,7 @@ from catalogs.loinc import cues
 from catalogs.loinc.arrays import Array, factorize
 from catalogs.loinc.cues import AIRWAYS, BITS, BLOODS, FLUIDS, describe
 from catalogs.loinc.index import LoincIndex, Term
+from catalogs.loinc.spelling import speller_of
 from catalogs.loinc.units import KNOWN_PROPERTIES, PROPERTIES, read_unit
 from predictions.engine.reading import Reading, read_row
 from predictions.engine.records import Row
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
 
 
 Judgement = tuple[Verdict, str]
+SIGNS = {Verdict.AGREES: 1, Verdict.CONFLICTS: -1, Verdict.UNKNOWN: 0}
 
 
 class Check:
@@ -113,23 +115,29 @@ class Timing(Check):
 class SpecimenAndSystem(Check):
     id, name, axis, columns = "specimen", "Specimen and system", "system", ("system",)
 
-    def of_row(self, reading: Reading) -> int:
-        return reading.specimens
+    def of_row(self, reading: Reading) -> tuple[int, bool]:
+        return reading.specimens, bool(
+            reading.specimens & (reading.term.stated | reading.panel.stated | reading.specimen.cues)
+        )
 
     def of_code(self, *values: str) -> int:
         return cues.system_cues(values[0])
 
-    def judge(self, row: int, code: int) -> Judgement:
-        if not row or not code:
-            return Verdict.UNKNOWN, f"The {'code' if row else 'row'} names no particular specimen."
-        both = f"The row says {describe(row)}, and the code is for {describe(code)}."
-        if row & code or (row == BITS["specimen.blood"] and code & BLOODS):
+    def judge(self, row: tuple[int, bool], code: int) -> Judgement:
+        said, spelled_out = row
+        if not said or not code:
+            return Verdict.UNKNOWN, f"The {'code' if said else 'row'} names no particular specimen."
+        both = f"The row says {describe(said)}, and the code is for {describe(code & ~BITS['specimen.whole_blood'])}."
+        if said & code or (said == BITS["specimen.blood"] and code & BLOODS):
             return Verdict.AGREES, both
         fluid = BITS["specimen.fluid"]
-        related = any(row & family and code & family for family in (BLOODS, AIRWAYS)) or any(
-            one & fluid and other & FLUIDS for one, other in ((row, code), (code, row))
+        related = (
+            any(said & family and code & family for family in (BLOODS, AIRWAYS))
+            or any(one & fluid and other & FLUIDS for one, other in ((said, code), (code, said)))
+            or (code & BLOODS and code & BITS["specimen.tissue"])  # genetics: any specimen with cells will do
         )
-        return Verdict.UNKNOWN if related else Verdict.CONFLICTS, both
+        # A lone letter, as in "Factor VII F", is too little to rule a code out.
+        return Verdict.CONFLICTS if spelled_out and not related else Verdict.UNKNOWN, both
 
 
 class Scale(Check):
@@ -214,7 +222,19 @@ def check_code(index: LoincIndex, row: Row, code: str) -> list[Outcome]:
             Outcome(Status.id, Status.name, Status.axis, Verdict.CONFLICTS, "The code is not in this LOINC release.")
         ]
     reading = read_row(row)
-    return [Outcome(check.id, check.name, check.axis, *_judge(check, reading, term)) for check in CHECKS]
+    outcomes = [Outcome(check.id, check.name, check.axis, *_judge(check, reading, term)) for check in CHECKS]
+    return [*outcomes, Outcome("component", "Component", "component", *_names_component(index, reading, code))]
+
+
+def _names_component(index: LoincIndex, reading: Reading, code: str) -> Judgement:
+    """Never a conflict, since no list of synonyms is complete. The ranker weighs the same words by degrees."""
+    if (place := index.position[code]) < index.suggestable:
+        said = speller_of(index.lexicon).mentioned(reading.subject)
+        for head in ("core", "long"):
+            needed = set(index.lexicon.fields[head][place].tolist()) - {0}
+            if needed and needed <= said:
+                return Verdict.AGREES, "The row names the whole component."
+    return Verdict.UNKNOWN, "The row does not name the whole component."
 
 
 def _judge(check: Check, reading: Reading, term: Term) -> Judgement:
@@ -223,8 +243,6 @@ def _judge(check: Check, reading: Reading, term: Term) -> Judgement:
 
 class VerdictTable:
     """One check over many rows and codes at once: 1 agrees, -1 conflicts, 0 unknown."""
-
-    SIGNS = {Verdict.AGREES: 1, Verdict.CONFLICTS: -1, Verdict.UNKNOWN: 0}  # noqa: RUF012
 
     def __init__(self, check: Check, index: LoincIndex) -> None:
         self.check = check
@@ -244,5 +262,5 @@ class VerdictTable:
     def _signs(self, row_fact: Hashable) -> Array:
         if row_fact not in self._by_row_fact:
             verdicts = [self.check.judge(row_fact, code_fact)[0] for code_fact in self._code_facts]
-            self._by_row_fact[row_fact] = np.array([self.SIGNS[verdict] for verdict in verdicts], np.int8)
+            self._by_row_fact[row_fact] = np.array([SIGNS[verdict] for verdict in verdicts], np.int8)
         return self._by_row_fact[row_fact]

@@ -36,7 +36,7 @@ class Opinions(NamedTuple):
     votes: Array  # a label or ABSTAINS for each of VOTERS
     conflicts: Array  # a flag for each check
     new_code: Array
-    generic: Array
+    generic: Array  # the name is no test's own, such as "Comment": what it gets is the site's convention
     support: Array  # the weight of past mappings: of this test for it, of this name for it, and of this name against
     proven: Array  # the row's site was among the held-out history
 

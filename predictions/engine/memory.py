@@ -191,12 +191,19 @@ class Memory:
 
     def under_new_code(self, rows: Encoded) -> Array:
         """Where the site gives local codes, a new one warns that a familiar name may be another test."""
-        seen = self._knows_code(rows)
+        seen = self._has_past("local_code", rows)
         return np.asarray((rows.key("local_code") != 0) & ~seen & np.isin(rows.key("site"), self._sites_with_codes))
+
+    def knows_site(self, rows: Encoded) -> Array:
+        return self._has_past("site", rows)
 
     def decided(self, rows: Encoded) -> Array:
         """What a person last chose for this very test, or -1. A local code with a past of its own keeps to that."""
-        keys = zip(rows.key("test").tolist(), (rows.key("local_code") * self._knows_code(rows)).tolist(), strict=True)
+        keys = zip(
+            rows.key("test").tolist(),
+            (rows.key("local_code") * self._has_past("local_code", rows)).tolist(),
+            strict=True,
+        )
         return np.array([self._decided.get(key, -1) for key in keys])
 
     def neighbours(self, rows: Encoded) -> Neighbours:
@@ -238,8 +245,8 @@ class Memory:
         """Features that tell what sort of code the site gives to rows like this one."""
         return self._tally_features(CONVENTION_TALLIES, rows, labels) + self._word_features("panel_words", rows, labels)
 
-    def _knows_code(self, rows: Encoded) -> Array:
-        return self.count("local_code", rows, np.zeros((len(rows.keys), 1), int))[1][:, 0] > 0
+    def _has_past(self, key: str, rows: Encoded) -> Array:
+        return self.count(key, rows, np.zeros((len(rows.keys), 1), int))[1][:, 0] > 0
 
     def _tally_features(self, tallies: list[tuple[str, tuple[str, ...]]], rows: Encoded, labels: Array) -> list[Array]:
         features, totals = [], {}

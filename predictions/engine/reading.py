@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from catalogs.loinc.cues import BITS, METHOD, SCALE, SPECIMEN, TIME, is_blank, is_generic, read_cues
+from catalogs.loinc.cues import BITS, BLOODS, METHOD, SCALE, SPECIMEN, TIME, is_blank, is_generic, read_cues
 from catalogs.loinc.text import words
 from catalogs.loinc.units import Unit, read_unit
 from predictions.engine.records import Row
@@ -40,6 +40,8 @@ def read_text(text: str) -> Text:
     # The signs in "CD4+" and "CD4-", or "<5" and ">5", are part of a name.
     key = " ".join(tokens + _COMPARISON.findall(text)) or text.strip()
     stated, hinted = read_cues(tokens[:MOST_WORDS])
+    if stated & BITS["qualifier.ige"]:
+        stated &= ~SPECIMEN | BLOODS  # "Mouse urine" and "Horse hair" are allergens
     cues = stated | (hinted & ~SPECIMEN if stated & SPECIMEN else hinted)
     return Text(tuple(tokens[:MOST_WORDS]), key, stated, cues, is_generic(tokens))
 

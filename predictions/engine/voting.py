@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from catalogs.loinc.arrays import Array
+from catalogs.loinc.cues import CLERICAL
 from predictions.engine.catalog import Catalog
 from predictions.engine.doubt import doubt, explanations
 from predictions.engine.features import EXCLUDED_PLACE, UNLISTED_PLACE, Evidence, gather
@@ -18,6 +19,7 @@ from predictions.engine.reading import Reading
 SHOWN = 10
 # Excluding a real test silently loses its results, while a code offered for a clerical row is soon dismissed.
 EXCLUDE_FROM = 0.65
+BORROWED_CODE, BORROWED_COMPONENT = 0.2, 0.4
 DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on the same test when the ranker differs
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
 
@@ -37,6 +39,8 @@ class Voters:
         votes[:, 0] = evidence.labels[rows, _leading(chances, evidence.present)]
         doubts, new_code = np.zeros(len(readings)), np.zeros(len(readings), bool)
         if memory and encoded:
+            strangers = ~memory.knows_site(encoded)
+            chances[strangers] = self._borrow(evidence.labels[strangers], chances[strangers], blind[strangers])
             decided = memory.decided(encoded)
             votes[:, 1] = np.where(decided >= 0, decided, _precedent(memory, encoded, evidence))
             new_code = memory.under_new_code(encoded)
@@ -62,7 +66,7 @@ class Voters:
             votes=votes,
             conflicts=self._conflicts(readings, suggestion),
             new_code=new_code,
-            generic=np.array([reading.term.generic for reading in readings]),
+            generic=np.array([r.term.generic or bool(r.term.stated & CLERICAL) for r in readings]),
             support=_support(memory, encoded, suggestion),
             proven=proven,
         )
@@ -77,6 +81,17 @@ class Voters:
             others = evidence.take(~proven) if proven.any() else evidence
             chances[~proven], blind[~proven] = rank(self._ranker.weights, self._inputs, others)
         return chances, blind
+
+    def _borrow(self, labels: Array, chances: Array, blind: Array) -> Array:
+        """Other sites' mappings tell a new site what a name measures, but little of which sibling code it prefers."""
+        component = self._catalog.label_axis(("component",))[labels]
+        siblings = (component[:, :, None] == component[:, None, :]).astype(float)
+        lent, own = ((siblings @ one[:, :, None])[:, :, 0] for one in (chances, blind))
+        return np.asarray(
+            BORROWED_CODE * chances
+            + BORROWED_COMPONENT * blind * lent / own
+            + (1 - BORROWED_CODE - BORROWED_COMPONENT) * blind
+        )
 
     def _allow_for_errors(
         self, evidence: Evidence, chances: Array, blind: Array, decided: Array

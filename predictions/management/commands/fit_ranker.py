@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from predictions.engine.fitting import Course
+from predictions.engine.records import Example
+from predictions.management import batch
+
+FEWEST_MAPPINGS = 50
+
+
+class Command(BaseCommand):
+    help = "Fit the ranker's weights on labelled catalogues, for `suggest --ranker` or to ship."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "laboratories", nargs="+", metavar="FILE[+FILE]", help="a laboratory's mappings; join related ones with +"
+        )
+        parser.add_argument("--loinc", type=Path, required=True, metavar="ZIP", help="the LOINC zip, or Loinc.csv")
+        parser.add_argument("--output", type=Path, required=True, metavar="FILE")
+        parser.add_argument(
+            "--without",
+            nargs="+",
+            default=[],
+            metavar="NAME",
+            help="also write without-NAME beside the output, fitted without NAME.csv and its relatives",
+        )
+        parser.set_defaults(site="")
+        batch.add_read_arguments(parser, prefix="history-", title="where the files are not read rightly by themselves")
+
+    def handle(self, *args: Any, laboratories: list[str], output: Path, without: list[str], **options: Any) -> None:
+        files = {laboratory: [Path(part) for part in laboratory.split("+")] for laboratory in laboratories}
+        owners = {path.stem: laboratory for laboratory, paths in files.items() for path in paths}
+        if unknown := [name for name in without if name not in owners]:
+            raise CommandError(f"--without {unknown[0]}: none of the files has that name.")
+        if without and len(files) < 2:
+            raise CommandError("--without needs two laboratories or more.")
+        batch.check_output(output, [options["loinc"], *(path for paths in files.values() for path in paths)])
+        index = batch.load_index(options["loinc"])
+        examples: dict[str, list[Example]] = {}
+        for laboratory, paths in files.items():
+            read = [(path, batch.read_file(path, options, prefix="history-")) for path in paths]
+            volumes = batch.site_volumes(file for _, file in read)
+            examples[laboratory] = batch.examples_of(read, index, volumes, self.stderr.write)
+            if len(examples[laboratory]) < FEWEST_MAPPINGS:
+                raise CommandError(f"{laboratory}: a laboratory needs at least {FEWEST_MAPPINGS} usable mappings.")
+
+        rankers = {output: []} | {output.with_name(f"without-{name}"): [owners[name]] for name in without}
+        with batch.shown_progress(quiet=not options["verbosity"]) as progress:
+            course = Course(index, examples, progress)
+            for done, (path, left_out) in enumerate(rankers.items()):
+                progress("Fitting", done, len(rankers))
+                ranker = course.fit(without=left_out)
+                with path.open("wb") as file:
+                    ranker.save(file)
