@@ -90,6 +90,10 @@ def _texts(file: IO[bytes] | io.BufferedIOBase, encoding: str) -> Iterator[str]:
 
 def _decoded(data: bytes) -> tuple[str, str]:
     """The text, and its encoding."""
+    # Valid UTF-8 is UTF-8. Left to choose, the library reads a table full of symbols as Windows-1252.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode(), "utf_8"
     decoded = from_bytes(data, cp_isolation=ENCODINGS).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise FileError(_NOT_TEXT)

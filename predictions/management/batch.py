@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as ProgressBars
 
-from catalogs.files.codebook import NO_CODEBOOK, Codebook, sole_codes
+from catalogs.files.codebook import Codebook, sole_codes
 from catalogs.files.errors import FileError
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
@@ -43,11 +43,11 @@ def add_read_arguments(parser: CommandParser, *, prefix: str, title: str) -> Non
         group.add_argument("--match-names", action="store_true", help="find Usagi's targets by their exact LOINC names")
 
 
-def read_file(path: Path, arguments: dict[str, Any], *, prefix: str, loinc: Path | None = None) -> SourceFile:
+def read_file(path: Path, arguments: dict[str, Any], *, prefix: str) -> SourceFile:
     with reading(path, arguments, prefix=prefix) as options:
         refuse_large_file(path.stat().st_size)
         options = replace(options, match_names=arguments.get("match_names", False))
-        return read_source_file(path.read_bytes(), options, _codebook(loinc) if loinc else NO_CODEBOOK)
+        return read_source_file(path.read_bytes(), options, _codebook(arguments["loinc"]))
 
 
 def _codebook(loinc: Path) -> Codebook:

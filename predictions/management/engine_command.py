@@ -53,8 +53,8 @@ class EngineCommand(BaseCommand):
 
     def handle(self, *args: Any, output: Path, loinc: Path, history: list[Path], **options: Any) -> None:
         batch.check_output(output, filter(None, [options["input"], loinc, options["ranker"], *history]))
-        source = self.read_input(options["input"], options)
-        mapped = [(path, batch.read_file(path, options, prefix="history-")) for path in history]
+        source = self.read_input(options["input"], options | {"loinc": loinc})
+        mapped = [(path, batch.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in history]
         ranker = _ranker(options["ranker"])
         with batch.shown_progress(quiet=not options["verbosity"]) as progress:
             progress("Opening LOINC (the first time, it is indexed)", 0, 0)

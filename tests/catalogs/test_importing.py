@@ -4,6 +4,7 @@ from django.core.files.base import ContentFile
 
 from catalogs import bulk
 from catalogs.errors import CatalogError
+from catalogs.files import table
 from catalogs.files.options import ReadOptions
 from catalogs.models import Action, Mapping, Site, SourceTerm, Upload
 from catalogs.services.imports import run_import
@@ -116,6 +117,19 @@ def test_an_interrupted_import_shows_nothing_and_then_finishes_whole(tests, term
     with pytest.raises(CatalogError):
         run_import(upload=stored)
     assert stored.rows.count() == 6
+
+
+def test_a_terms_rows_are_brought_together_from_anywhere_in_a_large_file(loinc, terminologist, monkeypatch):
+    monkeypatch.setattr(table, "PART_ROWS", 2)
+    upload(terminologist, "term,count\nKnown,1\n")
+    rows = f"A,1,{GLUCOSE}\nB,2,{GLUCOSE}\nKnown,3,\n,4,\nC,5,\nB,6,{SODIUM}\nKnown,7,\nA,8,\nTotal,36,\n"
+    stored = upload(terminologist, f"term,count,loinc\n{rows}", use_codes=True)
+    assert dict(SourceTerm.objects.values_list("term", "count")) == {"A": 9, "B": 8, "C": 5, "Known": 10}
+    assert catalog() == {"A": GLUCOSE, "B": None, "C": None, "Known": None}
+    assert (stored.new_count, stored.known_count, stored.rejected_count, notes(stored).keys()) == (3, 4, 2, {3, 5, 10})
+    with pytest.raises(CatalogError, match="Line 5 opens a quotation mark"):
+        upload(terminologist, 'term,unit\nD,g\nE,g\nF,g\n"G,g\nH,g\n')
+    assert SourceTerm.with_hidden.count() == 4
 
 
 def test_a_file_with_codes_waits_for_loinc(terminologist, release_zip, run_jobs):

@@ -1,10 +1,13 @@
+from datetime import timedelta
+
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from catalogs.models import SourceTerm, Upload
-from tests.catalogs.support import GLUCOSE, catalog, downloaded, term, workbook
+from mapping_workbench.jobs.signals import tidying
+from tests.catalogs.support import GLUCOSE, answer, catalog, downloaded, send, term, upload, workbook
 from tests.support.product import wait_for_jobs
 
 NEW = reverse("catalogs:upload_new")
@@ -13,19 +16,6 @@ NEW = reverse("catalogs:upload_new")
 @pytest.fixture
 def client(client_for):
     return client_for("terminologist")
-
-
-def send(client, content):
-    content = content.encode() if isinstance(content, str) else content
-    return client.post(NEW, {"file": SimpleUploadedFile("tests.csv", content)}, follow=True)
-
-
-def answer(client, page, press="import", **changes):
-    """Submit the preview as it stands, with these changes."""
-    preview = page.context["preview"]
-    shown = {column.field.name: column.field.value() for column in preview.columns}
-    data = shown | {"header_key": preview.header_key, "site": "north", press: ""} | changes
-    return client.post(page.request["PATH_INFO"], data, follow=True)
 
 
 def test_the_preview_changes_nothing_and_the_import_accounts_for_each_row(client, run_jobs):
@@ -105,6 +95,49 @@ def test_an_unimported_file_is_its_uploaders_and_can_be_discarded(client, client
     client.post(discard_url)
     assert not Upload.objects.exists()
     assert not list((settings.MEDIA_ROOT / "uploads").iterdir())
+
+
+def test_a_sites_column_choices_are_remembered(client, run_jobs):
+    def chosen(page):
+        return [column.field.value() for column in page.context["preview"].columns]
+
+    content = "Analyse,unit,Afdeling\nNatrium,secret,IC\n"
+    answer(client, send(client, content), column_0="term", column_1="", column_2="context")
+    run_jobs()
+    page = send(client, content)
+    assert (chosen(page), "chosen as they were" in page.text) == (["term", "", "context"], True)
+    answer(client, page, site="south", column_1="unit", column_2="panel")
+    run_jobs()
+
+    page = answer(client, send(client, content), press="read", site="north")
+    assert (chosen(page), "Choose as then" in page.text) == (["term", "unit", "panel"], True)
+    assert chosen(answer(client, page, press="recall")) == ["term", "", "context"]
+    wider = "site,AFDELING,Analyse,unit,fluid\nnorth,IC,Kalium,secret,Serum\n"
+    assert chosen(send(client, wider)) == ["site", "context", "term", "", "specimen"]
+    upload(Upload.objects.first().uploaded_by, content.replace("Natrium", "Ureum"))  # with no preview, as by the API
+    assert (term("Ureum").unit, term("Ureum").context) == ("", {"Afdeling": "IC"})
+
+
+def test_it_forecasts_what_a_newer_extract_changes(loinc, client, terminologist):
+    upload(terminologist, f"code,term,unit,loinc\nG,Glucose,mg/dL,{GLUCOSE}\nU,Urea,,\n", use_codes=True)
+    forecast = send(client, "site,code,term,unit\nnorth,G,Glucose,mmol/L\nnorth,U,Urea,\n").context["preview"].forecast
+    assert (forecast.new, forecast.changed, forecast.known, forecast.gone) == (1, 1, 1, 1)
+
+
+def test_a_file_that_is_never_imported_is_deleted_after_a_week(client, settings):
+    send(client, "term\nOld\n")
+    answer(client, send(client, f"term,loinc\nWaits for LOINC,{GLUCOSE}\n"), use_codes="yes")
+    Upload.objects.update(uploaded_at=timezone.now() - timedelta(days=8))
+    send(client, "term\nRecent\n")
+    tidying.send(None)
+    assert [stored.state for stored in Upload.objects.all()] == ["preview", "waiting"]
+    assert len(list((settings.MEDIA_ROOT / "uploads").iterdir())) == 2
+
+
+def test_an_error_goes_once_its_cause_is_corrected(client):
+    page = answer(client, send(client, "term,unit\n,g\n"))
+    assert "Nothing was imported. No row can be used" in page.text
+    assert "No row can be used" not in answer(client, page, press="read", column_0="", column_1="term").text
 
 
 def test_a_newcomer_uploads_before_loinc_in_the_browser(page_for, release_zip):

@@ -1,15 +1,15 @@
 import csv
-import io
 from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalogs.files import limits
+from catalogs.files import limits, table
+from catalogs.files.codebook import Codebook
 from catalogs.files.errors import FileError
 from catalogs.files.reader import ReadOptions, read_source_file
-from tests.catalogs.support import workbook
+from tests.catalogs.support import as_text, workbook
 
 HEADER = ["code", "term", "unit", "count", "median", "loinc"]
 ROWS = [
@@ -22,12 +22,6 @@ READ = [
     ("GLU", 'Glucose, "fasting"; café', "µmol/L", None, {}, "", ""),
     ("C", "None", "%", 9, {"median": 0.25}, "EXCLUDED", ""),
 ]
-
-
-def as_text(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
 
 
 def records(content, **options):
@@ -176,6 +170,43 @@ def test_a_label_never_stops_a_row(text, label, note):
     assert note in record.note
 
 
+@pytest.mark.parametrize(
+    ("in_loinc", "label", "note"),
+    [({"1751-7", "1751-8"}, "1751-7", "had turned"), ({"1751-7", "2551-0", "3251-6", "4151-7"}, "", "1751-7, 4151-7")],
+)
+def test_a_date_that_lost_its_century_is_repaired_only_if_one_code_fits(in_loinc, label, note):
+    (record,) = read_source_file(b"term,loinc\nA,Jul-51\n", None, Codebook(existing=in_loinc.intersection)).records
+    assert (record.label, note in record.note) == (label, True)
+
+
+def test_codes_keep_their_zeros_and_lose_their_padding():
+    rows = records('code,term\n 007 ,A\n1.10,A\n"100\xa0",A\n="0042",A\n')
+    assert [record.code for record in rows] == ["007", "1.10", "100", "0042"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_encoding_is_found_however_late_it_shows(encoding):
+    content = "term,unit,remark\n" + f"Sodium,g,{'word ' * 900}\n" * 1000 + "Creatinine,µmol/L,\n"
+    assert records(content.encode(encoding))[-1].unit == "µmol/L"
+
+
+CELL = st.sampled_from(["", "Total", "term", "3", "1,234", "4,5", "12.000", "2345-7", "=x"])
+
+
+@given(st.lists(st.lists(CELL, max_size=7), max_size=9))
+def test_a_file_reads_alike_whole_and_in_parts(rows):
+    def outcome():
+        try:
+            return records(as_text([["term", "count", "", "median", "loinc"], *rows], delimiter=";"), header_line=1)
+        except FileError as error:
+            return str(error)
+
+    whole = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "PART_ROWS", 2)
+        assert outcome() == whole
+
+
 def test_no_suitable_code_teaches_nothing():
     rows = records("term,loinc,exclusion reason\nA,EXCLUDED,No suitable code\nB,EXCLUDED,not_a_test\n")
     assert [record.training_label for record in rows] == ["", "EXCLUDED"]
@@ -208,6 +239,7 @@ def test_a_short_last_line_is_rejected_but_short_lines_throughout_are_not():
         (b"PK\x03\x04 and no more", "damaged"),
         (b'term,unit\nSodium,g\n"Glucose,g\nUrea,g\n', "Line 3 opens a quotation mark"),
         (b'term,unit\n"Glucose,g\n"Urea, blood",g\n', "Line 2 opens a quotation mark"),
+        (b"term\n" + b"x" * 2**22, "million characters"),
         (b"term" + b",x" * 600 + b"\nSodium\n", "500 columns"),
         (workbook(Far=[["term"], *[[]] * 200_000, [None] * 400 + ["x"]]), "cells"),
     ],

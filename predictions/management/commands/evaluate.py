@@ -50,7 +50,7 @@ class Command(BaseCommand):
             self.stdout.write("\n".join([heading, *(table.markdown() for table in tables)]) + "\n")
 
     def from_files(self, paths: list[Path], loinc: Path, options: dict[str, Any]) -> tuple[LoincIndex, list[Example]]:
-        files = [(path, batch.read_file(path, options, prefix="history-")) for path in paths]
+        files = [(path, batch.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in paths]
         index, volumes = batch.load_index(loinc), batch.site_volumes(file for _, file in files)
         return index, batch.examples_of(files, index, volumes, lambda text: self.stderr.write(text, style_func=str))
 

@@ -1,0 +1,89 @@
+import io
+
+import pytest
+from django.urls import reverse
+
+from catalogs.exports import formats
+from catalogs.exports.formats import FORMATS
+from catalogs.models import LoincTerm, MappingRelease, Site, SourceTerm
+from catalogs.services.concepts import load_concepts
+from catalogs.services.mapping_releases import freeze_release
+from catalogs.services.undo import undo_action, withdraw_upload
+from tests.catalogs.support import CONCEPTS, CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, decide, downloaded, upload
+
+FREEZE = reverse("catalogs:freeze")
+
+
+def frozen(user, name):
+    return freeze_release(user=user, name=name, terms=SourceTerm.objects.all())
+
+
+def download(client, release, format="csv", **choices):
+    return client.get(reverse("catalogs:mapping_release_file", args=[release.pk]), {"format": format, **choices})
+
+
+def test_a_release_holds_what_passed_the_filters_and_its_name_is_never_reused(tests, terminologist, client_for):
+    client = client_for(terminologist)
+    assert "no mapping to release" in client.post(FREEZE, {"name": "Q1"}).text
+    decide(terminologist, "Glucose Creat", GLUCOSE)
+    assert "no mapping to release" in client.post(f"{FREEZE}?site=nowhere", {"name": "Q1"}).text
+    page = client.post(f"{FREEZE}?site={Site.objects.get(name='south').pk}", {"name": 'Q1 "<b>"/..'}, follow=True)
+    assert "1 mapping to LOINC 2.80" in page.text
+    response = download(client, MappingRelease.objects.get())
+    assert response["Content-Disposition"] == 'attachment; filename="q1-b.csv"'
+    assert [row["term"] for row in downloaded(response)] == ["Creat"]
+    assert "already a release" in client.post(FREEZE, {"name": 'q1 "<B>"/..'}).text
+    assert client_for("viewer").post(FREEZE, {"name": "Q2"}).status_code == 403
+    assert "Q1 &quot;&lt;b&gt;" in client_for("viewer").get(reverse("catalogs:mapping_releases")).text
+    assert MappingRelease.objects.count() == 1
+
+
+def test_a_release_gives_the_same_bytes_whatever_changes(tests, admin, client_for, monkeypatch):
+    load_concepts(io.BytesIO(CONCEPTS.encode()))
+    decide(admin, "Glucose", GLUCOSE)
+    client, release, untouched = client_for("viewer"), frozen(admin, "Q1"), frozen(admin, "Not downloaded yet")
+
+    def contents():
+        return {format: b"".join(download(client, release, format).streaming_content) for format in FORMATS}
+
+    before = contents()
+    assert all(before.values())
+    decide(admin, "Glucose", SODIUM)
+    upload(admin, "term,unit,count\nGlucose,mg/dL,999\nGlucose,mmol/L,1\n")
+    withdraw_upload(user=admin, upload=tests, with_decided=True)
+    LoincTerm.objects.update(long_name="Renamed")
+    load_concepts(io.BytesIO(CONCEPTS.replace("\n11\t", "\n99\t").encode()))
+    assert b"".join(download(client, untouched).streaming_content) == before["csv"]
+    monkeypatch.setattr(formats, "csv_chunks", lambda header, rows: ["a later version's layout"])
+    assert contents() == before
+
+
+def test_a_release_remembers_that_a_code_had_another_meaning(loinc, admin, client_for):
+    load_concepts(io.BytesIO(CONCEPTS.encode()))
+    upload(admin, f"code,term,unit,loinc\nG,Glucose,mg/dL,{GLUCOSE}\nG,Glucose,mmol/L,\n", use_codes=True)
+    release, client = frozen(admin, "Q1"), client_for("viewer")
+    assert (download(client, release, "omop").status_code, release.files.count()) == (409, 0)
+    assert [row["source_code"] for row in downloaded(download(client, release, "omop", key="unit"))] == ["G|mg/dL|"]
+
+
+@pytest.mark.parametrize("newer_first", [True, False])
+def test_two_releases_are_compared_from_the_older_to_the_newer(tests, admin, client_for, newer_first):
+    decide(admin, "Glucose", GLUCOSE)
+    decide(admin, "Creat", CREATININE)
+    mistake = decide(admin, "Comment", SODIUM)
+    old = frozen(admin, "Q1")
+    undo_action(user=admin, action=mistake)
+    decide(admin, "Glucose", MOLAR_GLUCOSE)
+    decide(admin, "NA", SODIUM)
+    decide(admin, "Creat", CREATININE, bulk=True)
+    new = frozen(admin, "Q2")
+    shown, other = (new, old) if newer_first else (old, new)
+    client, query = client_for("viewer"), {"against": other.pk}
+    page = client.get(shown.get_absolute_url(), query)
+    assert ("From Q1 to Q2" in page.text, page.context["counts"]) == (True, {"changed": 1, "added": 1, "removed": 1})
+    rows = downloaded(client.get(shown.get_absolute_url(), query | {"download": 1}))
+    assert [(row["change"], row["term"], row["old_loinc"], row["new_loinc"]) for row in rows] == [
+        ("changed", "Glucose", GLUCOSE, MOLAR_GLUCOSE),
+        ("added", "NA", "", SODIUM),
+        ("removed", "Comment", SODIUM, ""),
+    ]

@@ -1,0 +1,67 @@
+import io
+
+from catalogs.files.reader import read_source_file
+from catalogs.models import SourceTerm
+from catalogs.services.concepts import load_concepts
+from tests.catalogs.support import CONCEPTS, GLUCOSE, SODIUM, answer, as_text, catalog, send, term, upload
+
+SUGAR = "Glucose [Mass/volume] in Serum or Plasma"
+HEADER = [
+    *("sourceCode", "sourceName", "sourceFrequency", "ADD_INFO:unit", "ADD_INFO:loinc", "mappingStatus", "equivalence"),
+    *("statusSetBy", "statusSetOn", "conceptId", "conceptName", "mappingType", "comment"),
+]
+TARGETS = [
+    ("Equal", "APPROVED", "EQUAL", 8554, "percent", "MAPS_TO_UNIT"),
+    ("Equal", "APPROVED", "EQUAL", 11, SUGAR, "MAPS_TO"),
+    ("Narrower", "APPROVED", "NARROWER", 13, "An old name", "EVENT"),
+    ("Wider", "APPROVED", "WIDER", 13, "An old name", "MAPS_TO"),
+    ("Unchecked", "UNCHECKED", "UNREVIEWED", 11, SUGAR, "MAPS_TO"),
+    ("Flagged", "FLAGGED", "UNMATCHED", 0, "Unmapped", "MAPS_TO"),
+    ("Unmatched", "APPROVED", "UNMATCHED", 0, "Unmapped", "MAPS_TO"),
+    ("Nothing", "APPROVED", "UNREVIEWED", 0, "Unmapped", "MAPS_TO"),
+    ("Two", "APPROVED", "EQUAL", 11, "An old name", "MAPS_TO"),
+    ("Two", "APPROVED", "EQUAL", 13, "An old name", "MAPS_TO"),
+    ("Snomed", "APPROVED", "EQUAL", 16, "Blood sugar", "MAPS_TO"),
+]
+SAVED = as_text([HEADER]) + as_text(
+    [name[:2], name, 7, "g", SODIUM, status, equivalence, "mapper", 1700000000000, *target, "Why"]
+    for name, status, equivalence, *target in TARGETS
+)
+
+
+def mapped():
+    return {name: code for name, code in catalog().items() if code}
+
+
+def test_only_approved_targets_of_the_test_itself_become_mappings(loinc, terminologist):
+    load_concepts(io.BytesIO(CONCEPTS.encode()))
+    upload(terminologist, SAVED, use_codes=True)
+    assert mapped() == {"Equal": GLUCOSE, "Narrower": SODIUM, "Wider": SODIUM, "Unmatched": "EXCLUDED"}
+    assert [term(name).mapping.equivalence for name in ("Equal", "Narrower", "Wider")] == [
+        "exact",
+        "broader",
+        "inexact",
+    ]
+    assert term("Unmatched").mapping.exclusion_reason == "no_suitable_code"
+    assert term("Equal").mapping.origin == {"decided_by": "mapper", "decided_at": "2023-11-14T22:13:20+00:00"}
+    assert (term("Equal").unit, term("Equal").context) == ("g", {"comment": "Why"})
+    assert list(SourceTerm.objects.values_list("count", flat=True)) == [7] * 9
+
+
+def test_without_the_vocabulary_names_are_matched_only_once_confirmed(loinc, client_for, run_jobs):
+    client = client_for("terminologist")
+    for confirmed, expected in (("no", {}), ("yes", {"Equal": GLUCOSE})):
+        page = send(client, SAVED)
+        asked = answer(client, page, use_codes="yes").text
+        assert ("1 has exactly the name" in asked, "Answer this before you import" in asked) == (True, True)
+        answer(client, page, use_codes="yes", match_names=confirmed)
+        run_jobs()
+        assert mapped() == {"Unmatched": "EXCLUDED"} | expected
+
+
+def test_the_export_for_review_needs_no_vocabulary():
+    header = "sourceCode,sourceName,mappingStatus,targetConceptId,targetVocabularyId,targetConceptCode\n"
+    rows = f"1,A,APPROVED,11,LOINC,{GLUCOSE}\n2,B,UNCHECKED,11,LOINC,{GLUCOSE}\n3,C,APPROVED,16,Local,{GLUCOSE}\n"
+    records = read_source_file((header + rows).encode()).records
+    assert [(record.code, record.label) for record in records] == [("1", GLUCOSE), ("2", ""), ("3", "")]
+    assert "not from LOINC" in records[2].note
