@@ -20,7 +20,6 @@ class Category(models.TextChoices):
     INSUFFICIENT = "insufficient", "Insufficient or conflicting information"
 
 
-RIGHT = (Category.CONCORDANT_CORRECT, Category.ORIGINAL_CORRECT)
 WRONG = (Category.CONCORDANT_INCORRECT, Category.PREDICTED_CORRECT, Category.NEITHER_CORRECT)
 UNDECIDABLE = (Category.UNCOVERED_SYNONYMOUS, Category.UNCOVERED_INCORRECT, Category.INSUFFICIENT)
 
@@ -80,6 +79,7 @@ class SampleItem(models.Model):
     volume = models.PositiveBigIntegerField()
     half = models.CharField(max_length=10, choices=Half)
     stratum_size = models.PositiveIntegerField()  # the mappings of its site and half that could have been drawn
+    stratum_volume = models.PositiveBigIntegerField()  # and their results
 
     first = models.CharField(max_length=30, choices=Category, blank=True)
     second = models.CharField(max_length=30, choices=Category, blank=True)

@@ -10,9 +10,9 @@ from predictions.engine.calibration import wilson_interval
 
 class Observation(NamedTuple):
     stratum: Hashable
-    stratum_size: int
-    weight: float  # 1 by row, or its results by volume; 0 for a row that is neither right nor wrong
-    is_wrong: bool
+    stratum_weight: float  # of all the stratum's mappings, drawn or not
+    weight: float  # 1 by row, or its results by volume
+    is_wrong: bool | None  # None for a row that is neither right nor wrong
 
 
 class Rate(NamedTuple):
@@ -31,7 +31,7 @@ def cohens_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
 
 
 def error_rate(observations: Sequence[Observation]) -> Rate | None:
-    """The population's rate, each row standing for its share of its stratum, with a 95% Wilson interval.
+    """The population's rate, with a 95% Wilson interval. Each stratum's rows stand for its whole known weight.
 
     The interval's sample size is the smaller of two effective sizes. The design's own variance is too small when a
     stratum shows no error, and the one from the weights alone when the errors gather where the weights are large.
@@ -39,19 +39,30 @@ def error_rate(observations: Sequence[Observation]) -> Rate | None:
     strata: dict[Hashable, list[Observation]] = defaultdict(list)
     for observation in observations:
         strata[observation.stratum].append(observation)
-    lifts = {stratum: rows[0].stratum_size / len(rows) for stratum, rows in strata.items()}
-    if not (total := sum(lifts[row.stratum] * row.weight for row in observations)):
+    drawn = {stratum: sum(row.weight for row in rows) for stratum, rows in strata.items()}
+    lifts = {stratum: strata[stratum][0].stratum_weight / weight for stratum, weight in drawn.items() if weight}
+    decided = [row for row in observations if row.weight and row.is_wrong is not None]
+    if not (total := sum(lifts[row.stratum] * row.weight for row in decided)):
         return None
-    share = sum(lifts[row.stratum] * row.weight for row in observations if row.is_wrong) / total
-    if all(lift == 1 for lift in lifts.values()):  # every mapping was judged
-        return Rate(share, share, share)
+    share = sum(lifts[row.stratum] * row.weight for row in decided if row.is_wrong) / total
+
     from_weights = from_design = 0.0
     for stratum, rows in strata.items():
+        if not any(row.weight and row.is_wrong is not None for row in rows):
+            # What was not drawn of this stratum is wholly unknown.
+            from_weights += ((rows[0].stratum_weight - drawn[stratum]) / total) ** 2
+            continue
         spread = lifts[stratum] * (lifts[stratum] - 1) / total**2
-        from_weights += spread * sum(row.weight**2 for row in rows)
+        from_weights += spread * sum(row.weight**2 for row in rows if row.is_wrong is not None)
         if len(rows) > 1:
-            from_design += spread * len(rows) * variance([row.weight * (row.is_wrong - share) for row in rows])
-    inverse_size = max(from_weights, from_design / (share * (1 - share)) if 0 < share < 1 else 0)
-    size = 1 / inverse_size if inverse_size else sum(row.weight > 0 for row in observations)
-    low, high = wilson_interval(share * size, size)
-    return Rate(share, max(0.0, min(low, share)), min(1.0, max(high, share)))
+            excess = [0 if row.is_wrong is None else row.weight * (row.is_wrong - share) for row in rows]
+            usual = sum(excess) / drawn[stratum]
+            residuals = [value - row.weight * usual for value, row in zip(excess, rows, strict=True)]
+            from_design += spread * len(rows) * variance(residuals)
+    if not (inverse_size := max(from_weights, from_design / (share * (1 - share)) if 0 < share < 1 else 0)):
+        return Rate(share, share, share)  # every mapping was judged
+    size = 1 / inverse_size
+    # Half a row each way, the continuity correction: a few busy rows leave the effective size small.
+    low = wilson_interval(max(0, share * size - 0.5), size)[0]
+    high = wilson_interval(min(size, share * size + 0.5), size)[1]
+    return Rate(share, min(low, share), max(high, share))

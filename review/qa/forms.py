@@ -23,7 +23,7 @@ class AuditForm(QueueForm):
 
 
 class InconsistencyForm(SiteForm):
-    settled = forms.BooleanField(label="Also those with no open finding", required=False)
+    doubted = forms.BooleanField(label="Only those with an open finding", required=False)
 
 
 class DrawForm(forms.Form):

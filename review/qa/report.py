@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from review.models import Category, Half, SampleItem
-from review.models.samples import RIGHT, WRONG
+from review.models.samples import UNDECIDABLE, WRONG
 from review.qa.estimates import Observation, Rate, cohens_kappa, error_rate
 
 
@@ -59,22 +59,18 @@ def report_on(items: Sequence[SampleItem]) -> Report:
 
 
 def _part(name: str, items: Sequence[SampleItem]) -> Part:
-    by_row = [
-        Observation(
-            (item.source_term.site_id, item.half),
-            item.stratum_size,
-            int(item.agreed in RIGHT + WRONG),
-            item.agreed in WRONG,
-        )
-        for item in items
-    ]
-    by_volume = [seen._replace(weight=seen.weight * item.volume) for seen, item in zip(by_row, items, strict=True)]
+    by_row, by_volume = [], []
+    for item in items:
+        stratum = (item.source_term.site_id, item.half)
+        is_wrong = None if item.agreed in UNDECIDABLE else item.agreed in WRONG
+        by_row.append(Observation(stratum, item.stratum_size, 1, is_wrong))
+        by_volume.append(Observation(stratum, item.stratum_volume, item.volume, is_wrong))
     return Part(
         name=name,
-        population=sum({seen.stratum: seen.stratum_size for seen in by_row}.values()),
+        population=sum({(item.source_term.site_id, item.half): item.stratum_size for item in items}.values()),
         drawn=len(items),
-        decidable=sum(seen.weight > 0 for seen in by_row),
-        wrong=sum(seen.is_wrong for seen in by_row),
+        decidable=sum(seen.is_wrong is not None for seen in by_row),
+        wrong=sum(item.agreed in WRONG for item in items),
         by_row=error_rate(by_row),
         by_volume=error_rate(by_volume),
     )

@@ -51,7 +51,8 @@ def draw_sample(
     drawn = []
     for half, members in _strata(site):
         eligible = [member for member in members if population == Sample.Population.ALL or _is_disputed(member)]
-        drawn += [(member, half, len(eligible)) for member in sorted(eligible, key=lot)[:per_stratum]]
+        total = sum(member.volume for member in eligible)
+        drawn += [(member, half, len(eligible), total) for member in sorted(eligible, key=lot)[:per_stratum]]
     if not drawn or not (release := LoincRelease.current()):
         raise CatalogError("There are no such mappings to draw from.")
     if len(drawn) > MAX_ITEMS:
@@ -78,8 +79,9 @@ def draw_sample(
                 volume=member.volume,
                 half=half,
                 stratum_size=size,
+                stratum_volume=total,
             )
-            for number, (member, half, size) in enumerate(drawn, start=1)
+            for number, (member, half, size, total) in enumerate(drawn, start=1)
         )
     return sample
 

@@ -108,7 +108,7 @@ def test_an_inconsistency_is_shown_as_a_group_until_it_is_settled(catalog, clien
     mates = client.get(reverse("qa:audit"), {"row": leader.pk}).context["mates"]
     assert [mate.doubt for mate in mates] == ["mapped to 2160-0"] * 2
     press("qa", "decide", rows=catalog.seen("creatinine_liver"), pick="2160-0")
-    assert client.get(reverse("qa:inconsistencies"), {"settled": "on"}).context["groups"] == []
+    assert client.get(reverse("qa:inconsistencies")).context["groups"] == []
 
 
 def test_a_question_sets_a_finding_aside_and_reaches_the_lab(catalog, press, client_for):

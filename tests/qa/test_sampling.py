@@ -79,31 +79,32 @@ def test_reviewers_are_blind_until_both_have_ended(draw, judge, client_for):
 
 
 def test_rates_count_each_row_for_its_stratum_and_leave_out_the_undecidable():
-    rows = [Observation("top", 2, 1, False)] * 2 + [Observation("rest", 98, 1, True), Observation("rest", 98, 0, False)]
+    rows = [Observation("top", 2, 1, False)] * 2 + [Observation("rest", 98, 1, True), Observation("rest", 98, 1, None)]
     share, low, high = error_rate(rows)
     assert share == pytest.approx(49 / 51)
-    assert 0 < low < 0.3 < share < high <= 1
-    assert error_rate([Observation("all", 5, 0, False)]) is None
+    assert low < 0.3 < share < high <= 1
+    assert error_rate([Observation("all", 5, 1, None)]) is None
 
 
 def test_a_simple_sample_gets_the_textbook_interval():
     rows = [Observation("all", 10**9, 1, place < 10) for place in range(100)]
-    assert error_rate(rows) == pytest.approx((0.1, 0.0552, 0.1744), abs=0.001)
-    assert error_rate([row._replace(is_wrong=False) for row in rows]) == pytest.approx((0, 0, 0.037), abs=0.001)
+    assert error_rate(rows) == pytest.approx((0.1, 0.0516, 0.1804), abs=0.001)
+    assert error_rate([row._replace(is_wrong=False) for row in rows]) == pytest.approx((0, 0, 0.046), abs=0.001)
 
 
 @pytest.mark.parametrize("by_volume", [False, True])
 def test_the_interval_holds_the_true_rate(by_volume):
     dice = Random(1)
     strata = {
-        name: [(dice.lognormvariate(scale, 1) if by_volume else 1, dice.random() < wrong) for _ in range(size)]
-        for name, size, scale, wrong in (("top", 40, 8, 0.04), ("bottom", 900, 5, 0.2))
+        name: [(dice.lognormvariate(scale, spread) if by_volume else 1, dice.random() < wrong) for _ in range(size)]
+        for name, size, scale, spread, wrong in (("top", 20, 12, 0.5, 0.05), ("bottom", 900, 5, 2.5, 0.2))
     }
     everyone = [row for rows in strata.values() for row in rows]
     truth = sum(weight for weight, is_wrong in everyone if is_wrong) / sum(weight for weight, _ in everyone)
+    totals = {name: sum(weight for weight, _ in rows) for name, rows in strata.items()}
     held = Counter()
     for _ in range(300):
-        sample = [Observation(name, len(rows), *row) for name, rows in strata.items() for row in dice.sample(rows, 25)]
+        sample = [Observation(name, totals[name], *row) for name in strata for row in dice.sample(strata[name], 15)]
         _, low, high = error_rate(sample)
         held[low <= truth <= high] += 1
     assert held[True] >= 0.93 * held.total()

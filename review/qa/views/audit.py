@@ -80,12 +80,12 @@ def inconsistencies(request: SignedInRequest) -> HttpResponse:
     members = Finding.objects.filter(source_term__is_visible=True, source_term__mapping__isnull=False)
     if chosen.get("site"):
         members = members.filter(source_term__site=chosen["site"])
-    if not chosen.get("settled"):
-        members = members.filter(group_key__in=Finding.objects.open().values("group_key"))
+    doubted = set(Finding.objects.open().values_list("group_key", flat=True))
     code = "source_term__mapping__code"
     groups = members.values("group_key").annotate(low=Min(code), high=Max(code), volume=Sum("source_term__count"))
     mixed = groups.exclude(low=F("high")).order_by("-volume", "group_key").values_list("group_key", flat=True)
-    page = Paginator(list(mixed), GROUPS_A_PAGE).get_page(request.GET.get("page"))
+    keys = [key for key in mixed if key in doubted or not chosen.get("doubted")]
+    page = Paginator(sorted(keys, key=lambda key: key not in doubted), GROUPS_A_PAGE).get_page(request.GET.get("page"))
     shown = members.filter(group_key__in=list(page)).select_related("source_term__mapping", "source_term__site")
     by_group: dict[str, list[Finding]] = {key: [] for key in page}
     for finding in shown.defer("candidates", "explanation").order_by("-priority", "pk"):
