@@ -36,6 +36,7 @@ UNLISTED_CHANCE = 0.02  # that a right code which was not retrieved is the mappe
 # How many times likelier each sign is on a wrong mapping than on a right one, beyond what the ranker makes of it.
 CONFLICT_ODDS, INCONSISTENCY_ODDS, VALUE_ODDS = 8.0, 4.0, 5.0
 CONFLICT_FLOOR = 0.02  # a conflict is a risk even where the ranker has nothing better to offer
+CONFIRMED_FIX = 4.0  # a replacement that the unit confirms is preferred, and one that it refutes is shunned
 FAR_APART = 8  # times the usual median
 
 
@@ -141,7 +142,7 @@ def _judge(catalog: Catalog, mapping: Example, opinion: Opinion, rival: str, str
     candidates = tuple(Candidate(catalog.label(codes[p]), round(float(chances[p]), 4)) for p in order if chances[p] > 0)
     conflicts = _conflicts(catalog.index, row, label)
     unusable = " ".join(outcome.detail for outcome in conflicts if outcome.axis == "status")
-    risk, better = _weigh(catalog, opinion, catalog.number(label, -1), bool(conflicts), bool(rival), bool(stray))
+    risk, better = _weigh(catalog, row, opinion, catalog.number(label, -1), bool(conflicts), bool(rival), bool(stray))
     if unusable:
         replacements = [code for code in catalog.index.replacements.get(label, []) if code in catalog.index]
         listed = [candidate.code for candidate in candidates if candidate.code != label]
@@ -161,7 +162,7 @@ def _judge(catalog: Catalog, mapping: Example, opinion: Opinion, rival: str, str
 
 
 def _weigh(
-    catalog: Catalog, opinion: Opinion, label: int, conflict: bool, rival: bool, stray: bool
+    catalog: Catalog, row: Row, opinion: Opinion, label: int, conflict: bool, rival: bool, stray: bool
 ) -> tuple[float, str]:
     """The risk, and the likeliest right label unless that is this one. Codes that differ only in method count as one."""
     labels, chances = opinion
@@ -180,7 +181,9 @@ def _weigh(
     risk = float(doubt(as_right, odds * (as_wrong.sum() + CONFLICT_FLOOR * conflict), ERROR_RATE))
 
     coded = meaning[labels[:EXCLUDED_PLACE]]
-    pooled = (coded[:, None] == coded) @ chances[:EXCLUDED_PLACE] * ~same[:EXCLUDED_PLACE]
+    units = catalog.verdicts["unit"]
+    unit_signs = units.for_rows([read_row(row)])[0, units.fact_of_term[labels[:EXCLUDED_PLACE]]]
+    pooled = (coded[:, None] == coded) @ (chances[:EXCLUDED_PLACE] * CONFIRMED_FIX**unit_signs) * ~same[:EXCLUDED_PLACE]
     best = np.lexsort((chances[:EXCLUDED_PLACE], pooled))[-1]
     likelier = chances[meaning[labels] == coded[best]].sum() > chances[same].sum()
     return risk, catalog.label(labels[best]) if pooled[best] > 0 and (

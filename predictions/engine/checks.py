@@ -154,7 +154,7 @@ class Scale(Check):
             return verdict, f"The row is qualitative, and the code's scale is {scale}."
         if (has_unit or said) and numeric:
             return Verdict.AGREES, "Both are a quantity."
-        if has_unit and said:
+        if said == BITS["scale.titer"] or (has_unit and said):
             return Verdict.CONFLICTS, f"The row is a quantity, and the code's scale is {scale}."
         if has_unit:
             return Verdict.UNKNOWN, "A unit suggests a quantity, but may be a screen's cut-off."

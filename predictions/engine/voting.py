@@ -19,7 +19,7 @@ from predictions.engine.reading import Reading
 SHOWN = 10
 # Excluding a real test silently loses its results, while a code offered for a clerical row is soon dismissed.
 EXCLUDE_FROM = 0.65
-BORROWED_CODE, BORROWED_COMPONENT = 0.2, 0.4
+BORROWED_CODE, BORROWED_COMPONENT = 0.15, 0.3
 DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on the same test when the ranker differs
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
 
