@@ -10,6 +10,8 @@ x-workbench: &workbench
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?put POSTGRES_PASSWORD in a file named .env}
     REDIS_URL: redis://redis/0
     WORKBENCH_URL: ${WORKBENCH_URL:-}
+    WORKBENCH_API_RATE: ${WORKBENCH_API_RATE:-6000}
+    WORKBENCH_API_HEAVY_RATE: ${WORKBENCH_API_HEAVY_RATE:-60}
     WORKBENCH_TIME_ZONE: ${WORKBENCH_TIME_ZONE:-UTC}
   volumes:
     - data:/data

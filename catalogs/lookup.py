@@ -97,6 +97,6 @@ def _found(own: SourceTerm | None, ancestor: SourceTerm | None) -> Found:
     term = ancestor or own
     if not term or not term.mapping:
         return Found("open" if own else "unknown")
-    if term.site.needs_approval and not term.mapping.approved_by_id:
+    if term.awaits_approval:
         return Found("awaiting_approval")
     return Found("inherited" if ancestor or term.mapping.inherited_from_id else "mapped", term)

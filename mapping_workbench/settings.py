@@ -38,6 +38,7 @@ INSTALLED_APPS = [
     "axes",
     "django_filters",
     "django_htmx",
+    "drf_spectacular_sidecar",
     "rest_framework",
     "mapping_workbench",
     "mapping_workbench.accounts",
@@ -158,6 +159,22 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["mapping_workbench.accounts.permissions.HasRole"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "URL_FORMAT_OVERRIDE": None,  # exports have a `format` of their own
+    "UNICODE_JSON": False,  # an error may quote half a surrogate pair, which UTF-8 cannot hold
+}
+API_REQUESTS_A_MINUTE = {
+    "light": env.int("WORKBENCH_API_RATE", default=6000),
+    "heavy": env.int("WORKBENCH_API_HEAVY_RATE", default=60),
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Mapping Workbench API",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SORT_OPERATIONS": False,
+    "PREPROCESSING_HOOKS": ["review.api.schema.only_the_api"],
+    "POSTPROCESSING_HOOKS": ["review.api.schema.with_summaries"],
 }
 
 LOGGING = {

@@ -10,5 +10,6 @@ urlpatterns = [
     path("models/", include("predictions.urls")),
     path("review/", include("review.urls")),
     path("qa/", include("review.qa.urls")),
+    path("api/", include("review.api.urls")),
     path("", include("review.home_urls")),
 ]

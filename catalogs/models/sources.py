@@ -185,6 +185,10 @@ class SourceTerm(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("catalogs:source_term", args=[self.pk])
 
+    @property
+    def awaits_approval(self) -> bool:
+        return self.mapping is not None and self.site.needs_approval and not self.mapping.approved_by_id
+
 
 class UploadRow(models.Model):
     """What became of one row of an uploaded file."""

@@ -24,11 +24,11 @@ def term_list(request: SignedInRequest) -> HttpResponse:
     if not (release := LoincRelease.current()):
         return redirect("catalogs:releases")
     filters = LoincFilter(request.GET, release)
-    page = page_of(request, _listed_codes(filters, release), release.terms.all(), "code")
+    page = page_of(request, listed_codes(filters, release), release.terms.all(), "code")
     return render(request, "catalogs/loinc_terms.html", {"release": release, "form": filters.form, "page": page})
 
 
-def _listed_codes(filters: LoincFilter, release: LoincRelease) -> Sequence[str] | QuerySet:
+def listed_codes(filters: LoincFilter, release: LoincRelease) -> Sequence[str] | QuerySet:
     codes = filters.qs.values_list("code", flat=True)
     if not filters.is_valid() or not (query := filters.form.cleaned_data["q"]):
         return codes

@@ -15,10 +15,13 @@ PAGE_SIZE = 50
 def page_of(request: HttpRequest, keys: Sequence | QuerySet, objects: QuerySet, field: str = "pk") -> Page:
     """Page through keys alone, which an index can serve however deep the page, and then fetch that page's objects."""
     page = Paginator(keys, PAGE_SIZE).get_page(request.GET.get("page"))
-    shown = list(page.object_list)
-    found = {getattr(item, field): item for item in objects.filter(**{f"{field}__in": shown})}
-    page.object_list = [found[key] for key in shown if key in found]
+    page.object_list = objects_for(list(page.object_list), objects, field)
     return page
+
+
+def objects_for(keys: Sequence, objects: QuerySet, field: str = "pk") -> list:
+    found = {getattr(item, field): item for item in objects.filter(**{f"{field}__in": keys})}
+    return [found[key] for key in keys if key in found]
 
 
 def streamed(download: Download) -> StreamingHttpResponse:

@@ -2,7 +2,7 @@
 
 from django.core.paginator import Page
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from catalogs.files.columns import summary_in_order
@@ -30,7 +30,7 @@ def source_term_list(request: SignedInRequest) -> HttpResponse:
     return render(request, "catalogs/source_terms.html", {"form": filters.form, "page": term_page(request, filters.qs)})
 
 
-def mapping_filters(request: SignedInRequest) -> MappingFilter:
+def mapping_filters(request: HttpRequest) -> MappingFilter:
     return MappingFilter(request.GET, SourceTerm.objects.mapped().order_by("-mapping_id"))
 
 

@@ -5,7 +5,7 @@ from django import forms
 from django.contrib.auth.forms import BaseUserCreationForm
 from django.http import HttpRequest
 
-from mapping_workbench.accounts.models import User
+from mapping_workbench.accounts.models import ApiToken, User
 
 ROLE_HELP = (
     "A viewer reads and exports. A terminologist also uploads and decides. "
@@ -38,6 +38,12 @@ class PersonForm(forms.ModelForm):
             for name in ("role", "is_active"):
                 self.fields[name].disabled = True
                 self.fields[name].help_text = "Only another admin can change this for you."
+
+
+class TokenForm(forms.ModelForm):
+    class Meta:
+        model = ApiToken
+        fields = ["name"]
 
 
 def throttled_name(request: HttpRequest, credentials: Mapping[str, Any] | None) -> str:

@@ -11,8 +11,8 @@ from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from mapping_workbench.accounts import links
-from mapping_workbench.accounts.forms import FirstAdminForm, NewPersonForm, PersonForm
+from mapping_workbench.accounts import links, tokens
+from mapping_workbench.accounts.forms import FirstAdminForm, NewPersonForm, PersonForm, TokenForm
 from mapping_workbench.accounts.gate import SignedInRequest, allow, public
 from mapping_workbench.accounts.models import Role, User
 
@@ -87,6 +87,25 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def new_link(request: SignedInRequest, pk: int) -> HttpResponse:
     return _show_link(request, get_object_or_404(User, pk=pk, is_active=True))
+
+
+@allow(Role.VIEWER)
+@never_cache
+def token_list(request: SignedInRequest) -> HttpResponse:
+    form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
+    if form.is_valid():
+        form, secret = TokenForm(), tokens.issue_token(user=request.user, name=form.cleaned_data["name"])
+    context = {"form": form, "secret": secret, "tokens": tokens.revocable_by(request.user).select_related("user")}
+    return render(request, "accounts/tokens.html", context)
+
+
+@allow(Role.VIEWER)
+@require_POST
+def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
+    token = get_object_or_404(tokens.revocable_by(request.user), pk=pk)
+    tokens.revoke_token(token)
+    messages.success(request, f"Revoked “{token}”.")
+    return redirect("accounts:tokens")
 
 
 @never_cache

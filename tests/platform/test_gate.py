@@ -25,6 +25,7 @@ ABOVE_TERMINOLOGIST = {
     "accounts:people": Role.ADMIN,
     "accounts:person": Role.ADMIN,
     "accounts:new_link": Role.ADMIN,
+    "api:approvals": Role.QA,
     "catalogs:concepts": Role.ADMIN,
     "catalogs:load_release": Role.ADMIN,
     "catalogs:site_approval": Role.ADMIN,
@@ -60,7 +61,10 @@ def test_a_stranger_gets_nothing(client, db, private_urls):
     assert len(private_urls) > 30
     for name, url, _ in private_urls:
         for response in (client.get(url), client.post(url)):
-            assert response.status_code == 403 or response.get("Location", "").startswith("/accounts/sign-in/"), name
+            refusal = 401 if url.startswith("/api/v1/") else 403
+            assert response.status_code == refusal or response.get("Location", "").startswith("/accounts/sign-in/"), (
+                name
+            )
 
 
 @pytest.mark.parametrize("role", Role)

@@ -1,0 +1,44 @@
+"""Personal tokens for the API."""
+
+import hashlib
+import secrets
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from mapping_workbench.accounts.models import ApiToken, User
+
+PREFIX = "mwb_"  # lets a scanner for leaked secrets know one
+
+
+def issue_token(*, user: User, name: str) -> str:
+    """The new token's secret, which cannot be read again."""
+    secret = PREFIX + secrets.token_urlsafe(32)
+    ApiToken.objects.create(user=user, name=name, digest=_digest(secret), ending=secret[-4:])
+    return secret
+
+
+def use_token(secret: str) -> ApiToken | None:
+    """The token with this secret, unless it was revoked or its owner deactivated."""
+    usable = ApiToken.objects.filter(digest=_digest(secret), revoked_at=None, user__is_active=True)
+    token = usable.select_related("user").first()
+    # Only the day is kept, so that reading seldom waits for a write lock.
+    if token and token.last_used_on != timezone.localdate():
+        ApiToken.objects.filter(pk=token.pk).update(last_used_on=timezone.localdate())
+    return token
+
+
+def revocable_by(user: User) -> QuerySet[ApiToken]:
+    """A person's own standing tokens; for an admin, everyone's."""
+    standing = ApiToken.objects.filter(revoked_at=None)
+    return standing if user.is_admin else standing.filter(user=user)
+
+
+def revoke_token(token: ApiToken) -> None:
+    token.revoked_at = timezone.now()
+    token.save(update_fields=["revoked_at"])
+
+
+def _digest(secret: str) -> str:
+    # 256 random bits cannot be guessed, so they need no salt and no slow hash.
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,207 @@
+"""What answers hold. Every LOINC code comes with its official name, as the licence asks."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from catalogs.lookup import Found
+from catalogs.models import LoincTerm, Mapping, MappingRelease, Site, SourceTerm, Upload, UploadRow
+from catalogs.selectors import loinc_terms_by_code
+from mapping_workbench.jobs.views import JobSerializer
+from predictions.engine.records import Lane, Reason
+from predictions.models import Prediction
+from review.models import Cause, Finding
+
+
+class Named(serializers.Serializer):
+    @classmethod
+    def show(cls, items: Sequence[Any]) -> Any:
+        """The items as data, with the names of all their codes read at once."""
+        codes = {code for item in items for code in cls.codes(item)}
+        names = loinc_terms_by_code(codes, "long_name", "copyright_notice") if codes else {}
+        return cls(items, many=True, context={"loinc": names}).data
+
+    @staticmethod
+    def codes(item: Any) -> Iterable[str]:
+        return ()
+
+
+class FromLoinc(serializers.CharField):
+    """The name (0) or the copyright notice (1) of the code that `source` holds."""
+
+    def __init__(self, place: int, source: str) -> None:
+        super().__init__(source=source, read_only=True)
+        self.place = place
+
+    def to_representation(self, code: str) -> str:
+        return self.context["loinc"].get(code, ("", ""))[self.place]
+
+
+def _person(role: str) -> serializers.CharField:
+    return serializers.CharField(source=f"{role}.username", allow_null=True)
+
+
+class SiteSerializer(Named, serializers.ModelSerializer):
+    class Meta:
+        model = Site
+        fields = ["id", "name", "needs_approval", "panels_inherit"]
+
+
+class LoincTermSerializer(Named, serializers.ModelSerializer):
+    replacements = serializers.SerializerMethodField()
+
+    class Meta:
+        model = LoincTerm
+        exclude = ["id", "release", "position"]
+
+    def get_replacements(self, term: LoincTerm) -> list[str]:
+        return term.replacements.split()
+
+
+class MappingSerializer(serializers.ModelSerializer):
+    loinc = serializers.CharField(source="code", help_text="A LOINC code, or `EXCLUDED`.")
+    loinc_name = FromLoinc(0, "code")
+    loinc_copyright_notice = FromLoinc(1, "code")
+    decided_by = _person("decided_by")
+    approved_by = _person("approved_by")
+
+    class Meta:
+        model = Mapping
+        exclude = ["id", "source_term", "code", "origin"]
+
+
+class SourceTermSerializer(Named, serializers.ModelSerializer):
+    site = serializers.CharField(source="site.name")
+    mapping = MappingSerializer(allow_null=True)
+    awaits_approval = serializers.BooleanField(help_text="If so, exports and look-ups hold its mapping back.")
+
+    class Meta:
+        model = SourceTerm
+        fields = [
+            *("id", "version", "site", "code", "term", "unit", "panel", "specimen"),
+            *("count", "summary", "context", "mapping", "awaits_approval"),
+        ]
+
+    @staticmethod
+    def codes(item: SourceTerm) -> list[str]:
+        return [item.mapping.code] if item.mapping else []
+
+
+class MappedTermSerializer(SourceTermSerializer):
+    mapping = MappingSerializer()
+
+
+class FoundSerializer(Named):
+    status = serializers.ChoiceField(["mapped", "inherited", "awaiting_approval", "open", "unknown"])
+    source_term = serializers.IntegerField(source="term.pk", allow_null=True, help_text="Whose mapping this is.")
+    mapping = MappingSerializer(source="term.mapping", allow_null=True)
+
+    @staticmethod
+    def codes(item: Found) -> list[str]:
+        return SourceTermSerializer.codes(item.term) if item.term else []
+
+
+class CandidateSerializer(serializers.Serializer):
+    loinc = serializers.CharField()
+    loinc_name = serializers.CharField()
+    probability = serializers.FloatField(allow_null=True)
+
+
+class _Advice(Named):
+    loinc = serializers.CharField(source="suggestion", help_text="The code suggested, `EXCLUDED`, or empty for none.")
+    loinc_name = FromLoinc(0, "suggestion")
+    explanation = serializers.CharField()
+    candidates = serializers.SerializerMethodField()
+
+    @extend_schema_field(CandidateSerializer(many=True))
+    def get_candidates(self, advice: Any) -> list[dict[str, Any]]:
+        name = self.fields["loinc_name"].to_representation
+        return [{"loinc": code, "loinc_name": name(code), "probability": chance} for code, chance in advice.candidates]
+
+    @staticmethod
+    def codes(item: Any) -> list[str]:
+        return [item.suggestion, *(code for code, _ in item.candidates)]
+
+
+class UnstoredSuggestionSerializer(_Advice):
+    confidence = serializers.FloatField()
+    lane = serializers.ChoiceField([lane.value for lane in Lane])
+    reason = serializers.ChoiceField([reason.value for reason in Reason])
+    votes = serializers.DictField(child=serializers.CharField(), help_text="Each voter's code, unless it abstains.")
+
+
+class _StoredAdvice(_Advice):
+    source_term = SourceTermSerializer()
+
+    @staticmethod
+    def codes(item: Prediction | Finding) -> list[str]:
+        return [*_Advice.codes(item), *SourceTermSerializer.codes(item.source_term)]
+
+
+class SuggestionSerializer(_StoredAdvice, UnstoredSuggestionSerializer):
+    id = serializers.IntegerField()
+
+
+class FindingSerializer(_StoredAdvice):
+    cause = serializers.ChoiceField(Cause.values)
+    risk = serializers.FloatField(help_text="The probability that the mapping is wrong.")
+    priority = serializers.FloatField(help_text="The risk, weighed by result volume.")
+    audited_at = serializers.DateTimeField()
+
+
+class WrittenSerializer(Named):
+    action = serializers.IntegerField(allow_null=True, help_text="The id to undo it by; null if nothing changed.")
+    source_terms = SourceTermSerializer(many=True, help_text="The rows that changed, as they now stand.")
+    skipped = serializers.ListField(child=serializers.IntegerField(), help_text="The ids of rows left alone.")
+
+    @staticmethod
+    def codes(item: dict[str, Any]) -> list[str]:
+        return [code for term in item["source_terms"] for code in SourceTermSerializer.codes(term)]
+
+
+class UndoneSerializer(serializers.Serializer):
+    undone = serializers.IntegerField()
+    left_alone = serializers.IntegerField(help_text="Rows that someone has changed since.")
+
+
+class UploadSerializer(Named, serializers.ModelSerializer):
+    uploaded_by = _person("uploaded_by")
+
+    class Meta:
+        model = Upload
+        fields = [
+            *("id", "file_name", "state", "use_codes", "uploaded_by", "uploaded_at"),
+            *("new_count", "changed_count", "known_count", "gone_count", "rejected_count", "mapped_count"),
+        ]
+
+
+class FollowedUploadSerializer(UploadSerializer):
+    jobs = serializers.SerializerMethodField(help_text="Its import, and the work that follows from it, oldest first.")
+
+    class Meta(UploadSerializer.Meta):
+        fields = [*UploadSerializer.Meta.fields, "jobs"]
+
+    @extend_schema_field(JobSerializer(many=True))
+    def get_jobs(self, upload: Upload) -> Any:
+        return JobSerializer(self.context["jobs"], many=True).data
+
+
+class UploadRowSerializer(Named, serializers.ModelSerializer):
+    class Meta:
+        model = UploadRow
+        fields = ["line", "outcome", "source_term", "note"]
+
+
+class ReleaseSerializer(Named, serializers.ModelSerializer):
+    frozen_by = _person("frozen_by")
+
+    class Meta:
+        model = MappingRelease
+        fields = ["id", "name", "description", "loinc_version", "size", "frozen_by", "frozen_at"]
+
+
+def with_terms(objects: Any, path: str = "") -> Any:
+    """Has a query fetch all that SourceTermSerializer shows of the source term at `path`."""
+    return objects.select_related(*(path + part for part in ("site", "mapping__decided_by", "mapping__approved_by")))

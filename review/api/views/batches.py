@@ -1,0 +1,58 @@
+"""Answers for a batch of rows, in its order. Nothing is stored."""
+
+import threading
+
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework.exceptions import Throttled
+from rest_framework.response import Response
+
+from catalogs.lookup import TermKey, look_up
+from mapping_workbench.accounts.gate import allow
+from mapping_workbench.accounts.models import Role
+from predictions.engine.records import Row
+from predictions.engine.results import results_of
+from predictions.services.suggesting import suggest_rows
+from review.api import inputs
+from review.api.access import Call, Endpoint
+from review.api.lists import answers
+from review.api.outputs import FoundSerializer, UnstoredSuggestionSerializer
+
+# Calls take turns at the engine. Were more to wait, they would hold every thread that serves pages.
+_places = threading.BoundedSemaphore(3)
+
+
+@allow(Role.VIEWER)
+class Lookup(Endpoint):
+    @extend_schema(
+        operation_id="look_up",
+        request=inputs.Lookup,
+        responses=answers(inline_serializer("LookedUp", {"results": FoundSerializer(many=True)})),
+    )
+    def post(self, request: Call) -> Response:
+        """Each row's mapping, found by all six of its fields. A suggestion is never given as one."""
+        keys = [TermKey(**row) for row in inputs.Lookup.read(request)["rows"]]
+        return Response({"results": FoundSerializer.show(look_up(keys))})
+
+
+@allow(Role.VIEWER)
+class Suggest(Endpoint):
+    heavy_method = "POST"
+
+    @extend_schema(
+        operation_id="suggest",
+        request=inputs.Suggest,
+        responses=answers(inline_serializer("Suggested", {"results": UnstoredSuggestionSerializer(many=True)})),
+    )
+    def post(self, request: Call) -> Response:
+        """A suggestion for each row, from the live model and today's mappings."""
+        rows = [
+            Row(results=results_of(row.pop("summary", {}), None, 0), **row)
+            for row in inputs.Suggest.read(request)["rows"]
+        ]
+        if not _places.acquire(blocking=False):
+            raise Throttled(wait=3, detail="Other calls are waiting for suggestions.")
+        try:
+            predictions = suggest_rows(rows)
+        finally:
+            _places.release()
+        return Response({"results": UnstoredSuggestionSerializer.show(predictions)})

@@ -1,0 +1,156 @@
+"""FHIR R4's ConceptMap/$translate: reading its parameters, and refusing as FHIR does."""
+
+from collections.abc import Callable
+from typing import Any
+
+from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.renderers import JSONRenderer
+from rest_framework.response import Response
+
+from catalogs.exports.fhir import LOINC_SYSTEM, MAP_URL, property_uri, site_system
+from catalogs.translation import PROPERTIES, Coding, translate, translate_back
+from mapping_workbench.accounts.gate import allow
+from mapping_workbench.accounts.models import Role
+from review.api.access import BoundedJSONParser, Call, Endpoint
+from review.api.errors import refusal
+from review.api.inputs import Answer, Input, Text
+
+MAX_CODINGS = 20
+
+_ISSUE_TYPES = {401: "login", 403: "forbidden", 404: "not-found", 405: "not-supported", 429: "throttled"}
+_PROPERTY_NAMES = {property_uri(name): name for name in PROPERTIES}
+
+
+class FhirRenderer(JSONRenderer):
+    media_type = "application/fhir+json"
+
+
+class FhirParser(BoundedJSONParser):
+    media_type = FhirRenderer.media_type
+
+
+class _Coding(serializers.Serializer):
+    system = Text(default="")
+    code = Text()
+
+
+class _Concept(serializers.Serializer):
+    coding = serializers.ListField(child=_Coding(), default=list, max_length=MAX_CODINGS)
+    text = Text(default="")
+
+
+class _Dependency(Input):
+    element = serializers.ChoiceField(list(_PROPERTY_NAMES))
+    concept = _Concept()
+
+    def validate(self, values: dict[str, Any]) -> tuple[str, str]:
+        concept = values["concept"]
+        if not (value := concept["coding"][0]["code"] if concept["coding"] else concept["text"]):
+            raise ValidationError("Its concept needs a coding or a text.")
+        return _PROPERTY_NAMES[values["element"]], value
+
+
+class TranslateQuery(Input):
+    url = Text(required=False, help_text=f"`{MAP_URL}`")
+    system = Text(required=False, help_text=f"Such as `{site_system('North lab')}`.")
+    code = Text(required=False, help_text="The local code; for a row that has none, its term.")
+    targetsystem = Text(required=False, help_text=f"`{LOINC_SYSTEM}`; in reverse, a site's system.")
+    reverse = Answer(default=False, help_text="From a LOINC code to local codes.")
+
+
+class _Translation(TranslateQuery):
+    coding = _Coding(required=False)
+    codeableConcept = _Concept(required=False)
+    dependency = serializers.ListField(child=_Dependency(), default=list)
+
+    def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        if len(values.keys() & {"code", "coding", "codeableConcept"}) != 1:
+            raise ValidationError("Give exactly one of code, coding and codeableConcept.")
+        given = values["codeableConcept"]["coding"] if "codeableConcept" in values else [values.get("coding", values)]
+        if not (codings := [Coding(each["system"], each["code"]) for each in given if each.get("system")]):
+            raise ValidationError("A code needs its system.")
+        if len(dict(values["dependency"])) < len(values["dependency"]):
+            raise ValidationError("Give each dependency only once.")
+        return values | {"codings": codings}
+
+
+_RESOURCE = {"type": "object", "required": ["resourceType"], "properties": {"resourceType": {"type": "string"}}}
+_ANSWERS = {200: OpenApiResponse(_RESOURCE, "Parameters"), "4XX": OpenApiResponse(_RESOURCE, "OperationOutcome")}
+_CODING = {"name": "coding", "valueCoding": {"system": site_system("North lab"), "code": "GLU"}}
+
+
+@allow(Role.VIEWER)
+class Translate(Endpoint):
+    renderer_classes = [FhirRenderer]
+    parser_classes = [FhirParser, BoundedJSONParser]
+
+    def get_exception_handler(self) -> Callable[..., Response | None]:
+        return _operation_outcome
+
+    @extend_schema(operation_id="translate", parameters=[TranslateQuery], responses=_ANSWERS)
+    def get(self, request: Call) -> Response:
+        """Translate a code by the mapping catalog, never by a suggestion."""
+        pairs = [(name, value) for name, values in request.GET.lists() for value in values if name != "_format"]
+        return _translated(_by_name(pairs))
+
+    @extend_schema(
+        operation_id="translate_with_dependencies",
+        request={FhirParser.media_type: _RESOURCE},
+        responses=_ANSWERS,
+        examples=[
+            OpenApiExample(
+                "A local code",
+                {"resourceType": "Parameters", "parameter": [_CODING]},
+                media_type=FhirParser.media_type,
+                request_only=True,
+            )
+        ],
+    )
+    def post(self, request: Call) -> Response:
+        """The same from a Parameters resource, which may hold a `coding`, a `codeableConcept` and `dependency`."""
+        if not isinstance(request.data, dict) or request.data.get("resourceType") != "Parameters":
+            raise ValidationError("Send a Parameters resource.")
+        return _translated(_values(request.data.get("parameter")))
+
+
+def _values(parameters: object, *, is_part: bool = False) -> dict[str, Any]:
+    """FHIR's list of parameters as plain values by name."""
+    if not isinstance(parameters, list):
+        raise ValidationError("`parameter` and `part` must be lists.")
+    pairs = []
+    for each in parameters:
+        if not isinstance(each, dict) or not isinstance(each.get("name"), str):
+            raise ValidationError("Every parameter needs a name.")
+        value = next((each[key] for key in each if key.startswith("value")), None)
+        pairs.append((each["name"], _values(each["part"], is_part=True) if "part" in each and not is_part else value))
+    return _by_name(pairs)
+
+
+def _by_name(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in pairs:
+        if name == "dependency":
+            values.setdefault(name, []).append(value)
+        elif name in values:
+            raise ValidationError({name: "Give it only once."})
+        else:
+            values[name] = value
+    return values
+
+
+def _translated(given: dict[str, Any]) -> Response:
+    values = _Translation().run_validation(given)
+    if values.get("url", MAP_URL) != MAP_URL:
+        raise NotFound(f"The only concept map here is {MAP_URL}.")
+    direction = translate_back if values["reverse"] else translate
+    return Response(direction(values["codings"], dict(values["dependency"]), values.get("targetsystem", "")))
+
+
+def _operation_outcome(error: Exception, context: dict[str, Any]) -> Response | None:
+    if response := refusal(error, context):
+        kind = _ISSUE_TYPES.get(response.status_code, "invalid")
+        issue = {"severity": "error", "code": kind, "diagnostics": response.data["detail"]}
+        response.data = {"resourceType": "OperationOutcome", "issue": [issue]}
+    return response

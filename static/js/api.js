@@ -1,0 +1,13 @@
+const reference = document.getElementById("reference");
+
+window.SwaggerUIBundle({
+  domNode: reference,
+  url: reference.dataset.schema,
+  validatorUrl: null,
+  defaultModelsExpandDepth: -1,
+  syntaxHighlight: false,
+  requestInterceptor(request) {
+    if (!request.loadSpec) request.headers["X-CSRFToken"] = reference.dataset.csrf;
+    return request;
+  },
+});

@@ -1,0 +1,79 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from catalogs.models import OmopConcept, SourceTerm, Upload
+from catalogs.services.mapping_releases import freeze_release
+
+FILE = "Bezeichnung;Einheit;LOINC;Gerät\nKreatinin;µmol/L;14682-9;A\n;mg/dL;;B\nKalium;mmol/L;;C\n".encode("cp1252")
+
+
+def upload(api, content=FILE, **options):
+    return api.client.post("/api/v1/uploads/", {"file": SimpleUploadedFile("tests.csv", content), **options})
+
+
+def test_an_upload_is_followed_to_its_suggestions(lab, api, run_jobs):
+    columns = ["term=Bezeichnung", "unit=Einheit"]
+    started = upload(api, site="east", use_codes="true", column=columns, context=["Gerät"])
+    assert started.status_code == 202, started.text
+    (job,) = started.json()["jobs"]
+    assert job["state"] == "queued"
+    run_jobs()
+    assert api.get(f"jobs/{job['id']}/").json()["message"] == "2 new, 0 already known, 1 rejected."
+    done = api.client.get(started["Location"]).json()
+    assert (done["state"], done["mapped_count"], {job["state"] for job in done["jobs"]}) == ("imported", 1, {"done"})
+    (rejected,) = api.results(f"uploads/{done['id']}/rows/", outcome="rejected")
+    assert (rejected["line"], rejected["note"]) == (3, "It has no term.")
+    (mapped,) = api.results("mappings/", upload=done["id"])
+    assert (mapped["unit"], mapped["context"]) == ("µmol/L", {"Gerät": "A"})
+    assert [each["source_term"]["term"] for each in api.results("suggestions/", upload=done["id"])] == ["Kalium"]
+    assert api.results("uploads/", state="imported")[0]["id"] == done["id"]
+
+
+def test_a_file_that_needs_an_answer_fails_its_job_with_the_question(lab, api, run_jobs):
+    started = upload(api, site="east", use_codes="false")
+    run_jobs(may_fail=True)
+    (job,) = api.client.get(started["Location"]).json()["jobs"]
+    assert job["state"] == "failed"
+    assert "Say which column" in job["message"]
+    assert SourceTerm.objects.count() == len(lab.ids)
+
+
+@pytest.mark.parametrize(
+    ("role", "options", "status"),
+    [
+        ("viewer", {"use_codes": "false"}, 403),
+        ("terminologist", {}, 400),
+        ("terminologist", {"use_codes": "false", "sight": "east"}, 400),
+        ("terminologist", {"use_codes": "false", "column": "Bezeichnung"}, 400),
+        ("terminologist", {"use_codes": "false", "content": b"%PDF-1.7\0\0\1"}, 422),
+    ],
+)
+def test_a_refused_upload_keeps_nothing(api_for, role, options, status):
+    assert upload(api_for(role), **options).status_code == status
+    assert not Upload.objects.exists()
+
+
+def test_exports_are_the_pages_own_bytes(lab, api_for, client_for, map_row, admin):
+    map_row("sodium", "2951-2")
+    map_row("chloride", "2075-0")
+    release = freeze_release(user=admin, name="first", terms=SourceTerm.objects.all())
+    api, page = api_for("viewer"), client_for("viewer")
+    assert [each["size"] for each in api.results("releases/")] == [2]
+    for path, page_path, query in [
+        ("mappings/export/", "mappings/export/", {"site": lab["sodium"].site_id}),
+        (f"uploads/{lab.upload.pk}/export/", f"uploads/{lab.upload.pk}/export/", {}),
+        (f"releases/{release.pk}/export/", f"mappings/releases/{release.pk}/export/", {"format": "fhir"}),
+    ]:
+        response = api.client.get(f"/api/v1/{path}", query, headers={"Accept": "text/csv"})
+        assert response.streaming
+        content = response.getvalue()
+        assert b"2951-2" in content
+        assert content == page.get(f"/catalogs/{page_path}", query).getvalue()
+
+
+def test_an_export_that_would_mislead_is_refused_with_its_remedies(lab, api, map_row):
+    OmopConcept.objects.create(concept_id=3004501, code="2345-7", is_standard=True)
+    map_row("glucose", "2345-7")
+    response = api.get("mappings/export/", format="omop")
+    assert (response.status_code, response.json()["code"]) == (409, "would_mislead")
+    assert api.get("mappings/export/", format="omop", key=response.json()["remedies"]["key"][-1]).status_code == 200
