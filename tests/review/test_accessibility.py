@@ -25,17 +25,15 @@ def test_every_page(lab, browse, press, admin, run_jobs):
     lab.predict({"potassium": ("ready", "2823-3")})
 
     page = browse(admin, "/")
-    waiting, visited, found = (
-        ["/", reverse("catalogs:upload_preview", args=[draft.pk]), lab.upload.get_absolute_url()],
-        set(),
-        [],
-    )
+    waiting = ["/", reverse("catalogs:upload_preview", args=[draft.pk]), lab.upload.get_absolute_url()]
+    visited, found = set(), []
     while waiting:
         url = waiting.pop(0)
-        path = urlsplit(url).path
-        if (name := resolve(path).view_name) in visited or path.endswith(".csv"):
+        if (name := resolve(urlsplit(url).path).view_name) in visited:
             continue
         visited.add(name)
+        if "text/html" not in page.request.get(url).headers["content-type"]:
+            continue  # a download
         assert page.goto(url).ok
         found += problems(page)
         waiting += page.eval_on_selector_all("a[href^='/']", "links => links.map(link => link.href)")
