@@ -7,7 +7,7 @@ from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.registry import JobError
 from predictions.engine.records import Lane, Reason
 from predictions.models import ModelVersion, Prediction
-from review.models import Assignment, Decision, Note
+from review.models import Assignment, Decision, Finding, Note, Sample
 
 pytestmark = pytest.mark.django_db
 
@@ -33,6 +33,8 @@ def test_every_lane_and_page_gets_something_to_show_once(settings):
     assert set(Action.objects.values_list("kind", flat=True)) == set(Action.Kind) - {Action.Kind.WITHDRAW}
     assert set(Note.objects.values_list("kind", flat=True)) == set(Note.Kind) - {Note.Kind.SKIP}
     assert Assignment.objects.exists()
+    assert Finding.objects.open().count() >= 10
+    assert Sample.objects.get().items.exists()
     assert SourceTerm.objects.awaiting_approval().exists()
     assert not any(user.has_usable_password() for user in User.objects.all())
 
