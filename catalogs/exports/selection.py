@@ -125,7 +125,7 @@ def _comments(term_ids: Sequence[int]) -> dict[int, list[str]]:
     """What reviewers wrote about these terms, and any answers."""
     fields = ("pk", "notes__author__username", "notes__text", "notes__resolved_by__username", "notes__answer")
     noted = SourceTerm.with_hidden.filter(pk__in=term_ids, notes__kind__in=("comment", "flag", "question"))
-    comments = defaultdict(list)
+    comments: defaultdict[int, list[str]] = defaultdict(list)
     for pk, author, text, answerer, answer in noted.order_by("notes__id").values_list(*fields):
         comments[pk] += [f"{person}: {words}" for person, words in ((author, text), (answerer, answer)) if words]
     return comments

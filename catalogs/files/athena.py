@@ -58,6 +58,8 @@ def _concepts(lines: Iterator[str]) -> Iterator[Concept]:
         if len(cells := _cells(line)) <= max(positions):
             raise FileError(f"Line {number:,} has {len(cells)} of {len(header)} cells. Is the file cut short?")
         concept_id, vocabulary, standard, code = (cells[position] for position in positions)
+        if vocabulary != "LOINC" and "LOINC" in cells and len(cells) != len(header):
+            raise FileError(f"Line {number:,} has {len(cells)} cells and the header {len(header)}. {_AS_GIVEN}")
         if vocabulary == "LOINC" and _TERM_CODE.fullmatch(code):
             if not re.fullmatch(r"\d{1,18}", concept_id, re.ASCII):
                 raise FileError(f"On line {number:,}, “{concept_id[:40]}” is not a concept id. {_AS_GIVEN}")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from catalogs.files.errors import FileError
-from catalogs.files.layouts import layout_of
+from catalogs.files.layouts import layout_of, squeezed
 
 ROLES = {
     "term": "Term",
@@ -84,10 +84,6 @@ _IDENTIFYING = re.compile(
 )
 
 
-def squeezed(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
-
-
 _MEANINGS = {
     squeezed(name): (role, vagueness)
     for role in (*ROLES, *DETAIL_ROLES, *SUMMARY_ROLES)
@@ -99,7 +95,7 @@ _MEANINGS = {
 @lru_cache(maxsize=4096)
 def meaning(heading: str) -> tuple[str, int] | None:
     """The role that a heading names, and how vaguely: 0 is the role's own name."""
-    name = squeezed(re.sub(r"(?i)^add_info:|\([^()]*\)$", "", heading[:200]))
+    name = squeezed(re.sub(r"(?i)^add[_ ]?info:|\([^()]*\)$", "", heading[:200]))
     if name in _MEANINGS:
         return _MEANINGS[name]
     if percentile := _PERCENTILE.fullmatch(name):

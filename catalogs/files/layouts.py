@@ -1,5 +1,6 @@
 """Files whose maker is known by their headings, and which say more about a code than a column can."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ ORIGIN = ("trust", "decided_by", "decided_at", "approved_by", "approved_at")
 COMMENTS = "comments"
 CONTEXT_PREFIX = "context:"
 
+_ORIGIN_COLUMNS = (*ORIGIN, *(f"original_{name}" for name in ORIGIN))
 _USAGI_DETAILS = [
     "mappingstatus",
     "mappingtype",
@@ -25,21 +27,28 @@ class Layout(NamedTuple):
     context: Sequence[str] = ()  # those to keep, unless the user chooses otherwise
 
 
+def squeezed(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
 def layout_of(header: Sequence[str]) -> Layout:
-    headings = {heading.casefold(): heading for heading in header}
+    headings = {squeezed(heading): heading for heading in header}
 
     def among(names: Sequence[str]) -> list[str]:
-        return [headings[name] for name in names if name in headings]
+        return [headings[name] for name in map(squeezed, names) if name in headings]
 
     labels = among(["targetconceptcode", "conceptid"])
-    if labels and "sourcename" in headings and among(["mappingstatus", "targetvocabularyid"]):
+    if labels and among(["mappingstatus", "targetvocabularyid"]):
         return Layout("usagi", labels[0], among(_USAGI_DETAILS), among(["comment"]))
-    if headings.keys() >= {"loinc", *ORIGIN}:
-        context = among([COMMENTS, *(name for name in headings if name.startswith(CONTEXT_PREFIX))])
-        return Layout(
-            "workbench", headings["loinc"], among([*ORIGIN, *(f"original_{name}" for name in ORIGIN)]), context
-        )
+    if "loinc" in headings and len(among(ORIGIN)) == len(ORIGIN):
+        context = [*among([COMMENTS]), *(heading for heading in header if heading.startswith(CONTEXT_PREFIX))]
+        return Layout("workbench", headings["loinc"], among(_ORIGIN_COLUMNS), context)
     return Layout()
+
+
+def origin_positions(header: Sequence[str]) -> dict[str, int]:
+    positions = {squeezed(heading): position for position, heading in enumerate(header)}
+    return {name: positions[squeezed(name)] for name in _ORIGIN_COLUMNS if squeezed(name) in positions}
 
 
 def origin_of(row: dict[str, str]) -> dict[str, str]:

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from catalogs.files.columns import assign_columns, likeliest_columns, looks_identifying, position_of, squeezed
+from catalogs.files.columns import assign_columns, likeliest_columns, looks_identifying, position_of
 from catalogs.files.errors import FileError
 from catalogs.files.header import Line
+from catalogs.files.layouts import squeezed
 from catalogs.files.limits import MAX_CELL_LENGTH, refuse_large_file
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import split_header

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from catalogs.files.codebook import Codebook
 from catalogs.files.labels import EXCLUDED
+from catalogs.files.layouts import squeezed
 
 # Usagi's NARROWER is a target that says less than the source, which everywhere else is called broader.
 _EQUIVALENCES = {"NARROWER": "broader", "WIDER": "inexact", "INEXACT": "inexact", "UNMATCHED": "inexact"}
@@ -22,7 +23,7 @@ class UsagiLines:
     """Reads one file's lines, a part at a time and in order."""
 
     def __init__(self, header: Sequence[str], codebook: Codebook, *, match_names: bool) -> None:
-        self.names = [heading.casefold() for heading in header]
+        self.names = list(map(squeezed, header))
         self.codebook, self.match_names = codebook, match_names
         self.name_matches = 0  # approved targets whose concept is unknown, but whose name is a LOINC term's
         self._previous: Sequence[str] = ()

@@ -50,7 +50,8 @@ class Staging:
         ids = {identity: term["pk"] for identity, term in existing.items()}
         ids.update(SourceTerm.with_hidden.filter(pk__gt=latest).values_list("identity", "pk"))
 
-        rows, mappings, updates = [], [], []
+        rows, updates = [], []
+        mappings: list[tuple[object, ...]] = []
         for entry in entries:
             first, term_id, outcome, note = entry.records[0], ids[entry.identity], NEW, entry.note
             if term := existing.get(entry.identity):

@@ -191,8 +191,9 @@ def test_only_loincs_terms_are_taken_from_athena(db, client_for, tmp_path):
         (CONCEPTS.replace("LOINC", "SNOMED"), "no LOINC terms"),
         (CONCEPTS + "15\tCut\tMeasurement\tLOINC", "cut short"),
         (CONCEPTS.replace("\n11\t", "\n1.1E+1\t"), "not a concept id"),
+        (CONCEPTS.replace("Retired", "With\ta tab"), "7 cells"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_bad_vocabulary_changes_nothing(concepts, content, cause):
     with pytest.raises(CatalogError, match=cause):

@@ -60,7 +60,7 @@ def test_without_the_vocabulary_names_are_matched_only_once_confirmed(loinc, cli
 
 
 def test_the_export_for_review_needs_no_vocabulary():
-    header = "sourceCode,sourceName,mappingStatus,targetConceptId,targetVocabularyId,targetConceptCode\n"
+    header = "sourceCode,sourceName,Mapping Status,targetConceptId,targetVocabularyId,Target Concept Code\n"
     rows = f"1,A,APPROVED,11,LOINC,{GLUCOSE}\n2,B,UNCHECKED,11,LOINC,{GLUCOSE}\n3,C,APPROVED,16,Local,{GLUCOSE}\n"
     records = read_source_file((header + rows).encode()).records
     assert [(record.code, record.label) for record in records] == [("1", GLUCOSE), ("2", ""), ("3", "")]
