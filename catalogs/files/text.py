@@ -27,7 +27,7 @@ _NOT_TEXT = (
     "such as NUL bytes, or another encoding. Save it as “CSV UTF-8” or as .xlsx."
 )
 _TEXT_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))  # they look like nothing, and would make two terms of one
+_INVISIBLE = re.compile("[\ufeff\u200b]")  # they look like nothing, and would make two terms of one
 
 
 def read_text(file: IO[bytes]) -> tuple[Callable[[], Iterator[Line]], str, int]:
@@ -127,7 +127,7 @@ def _lines(texts: Iterable[str], delimiter: str) -> Iterator[Line]:
 
     def tidy_lines() -> Iterator[str]:
         for text in texts:
-            line = text if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+            line = text if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
             consumed.append(line.removesuffix("\x1a") + "\n")  # some old programs end a file with Ctrl-Z
             yield consumed[-1]
 

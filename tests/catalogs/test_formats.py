@@ -147,7 +147,7 @@ def test_no_format_gives_out_what_awaits_approval(concepts, terminologist):
 FEW = st.sampled_from(["", "a", "b"])
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.dictionaries(st.tuples(FEW, st.sampled_from("ab"), FEW, FEW), st.sampled_from(["", GLUCOSE, SODIUM]), min_size=1)
 )

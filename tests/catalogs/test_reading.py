@@ -1,4 +1,5 @@
 import csv
+import io
 from contextlib import suppress
 
 import pytest
@@ -250,6 +251,8 @@ def test_a_bad_file_names_its_cause(content, cause):
 
 
 def test_limits():
+    with pytest.raises(FileError, match="cells"):  # even by a preview, which reads only the first rows
+        table.Table(io.BytesIO(b"term" + b",x" * 99 + b"\na" * 600_000), ReadOptions(), limit=10)
     assert "2,500,000 rows" in str(refusal(b"term\n" + b"a\n" * limits.MAX_ROWS))
     with pytest.raises(FileError, match="500 MB"):
         limits.refuse_large_file(501 * 2**20)

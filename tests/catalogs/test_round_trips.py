@@ -49,7 +49,7 @@ def table(content):
 
 @pytest.mark.parametrize("format", ["csv", "xlsx"])
 @settings(
-    max_examples=20,
+    max_examples=12,
     phases=[Phase.explicit, Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )

@@ -1,5 +1,7 @@
 import io
 
+from django.core.management import call_command
+
 from catalogs.files.reader import read_source_file
 from catalogs.models import SourceTerm
 from catalogs.services.concepts import load_concepts
@@ -65,3 +67,17 @@ def test_the_export_for_review_needs_no_vocabulary():
     records = read_source_file((header + rows).encode()).records
     assert [(record.code, record.label) for record in records] == [("1", GLUCOSE), ("2", ""), ("3", "")]
     assert "not from LOINC" in records[2].note
+
+
+def test_a_batch_command_learns_from_a_save_file_only_when_told_to_match_names(release_zip, tmp_path):
+    (history := tmp_path / "history.csv").write_text(SAVED, encoding="utf-8")
+    (source := tmp_path / "in.csv").write_text("term\nEqual\n", encoding="utf-8")
+
+    def remarks(*flags):
+        said = io.StringIO()
+        files = ["--loinc", release_zip, "--history", history, "--output", tmp_path / "out.csv"]
+        call_command("suggest", source, *files, *flags, stdout=said, stderr=said)
+        return said.getvalue()
+
+    assert f"has the name of {GLUCOSE}" in remarks()
+    assert f"{GLUCOSE} was found by its name" in remarks("--match-names")
