@@ -12,7 +12,7 @@ from catalogs.exports.fhir import BLANK, LOINC_SYSTEM, MAP_URL, fhir_target, pro
 from catalogs.exports.selection import exportable
 from catalogs.lookup import TermKey, look_up
 from catalogs.models import EXCLUDED, Site, SourceTerm
-from catalogs.selectors import loinc_names
+from catalogs.selectors import loinc_terms_by_code
 
 PROPERTIES = ("unit", "specimen", "panel", "term")
 MAX_TERMS = 5_000
@@ -47,11 +47,11 @@ def translate(codings: Sequence[Coding], dependencies: Mapping[str, str], target
         if not statuses:
             return _answer("No source term fits this code and these dependencies.")
         return _answer("It is not mapped yet." if "open" in statuses else "Its mapping awaits approval.")
-    name = loinc_names([mapping.code]).get(mapping.code, "")
+    name, notice = loinc_terms_by_code([mapping.code], "long_name", "copyright_notice").get(mapping.code, ("", ""))
     target = fhir_target(mapping.code, name, mapping.equivalence, mapping.exclusion_reason)
-    concept = {part: target[part] for part in ("code", "display") if part in target}
+    concept: dict[str, str] = {part: target[part] for part in ("code", "display") if part in target}
     match = _match(target["equivalence"], {"system": LOINC_SYSTEM, **concept} if concept else None)
-    return _answer(target.get("comment", ""), [match], result=bool(concept))
+    return _answer(f"{target.get('comment', '')} {notice}".strip(), [match], result=bool(concept))
 
 
 def translate_back(codings: Sequence[Coding], dependencies: Mapping[str, str], target_system: str = "") -> Parameter:

@@ -24,7 +24,9 @@ def main() -> None:
     for part in options.parts:
         with tempfile.TemporaryDirectory() as folder:
             setting = options.rows if part == "timing" else options.seed
-            figures = apart("benchmarks.review.installation:measure", part, Path(folder), setting)
+            figures = apart(
+                "benchmarks.review.installation:measure", f"benchmarks.review.{part}", Path(folder), setting
+            )
         met += [report(figure) for figure in figures]
     sys.exit(not all(met))
 

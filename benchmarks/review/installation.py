@@ -10,7 +10,7 @@ from benchmarks.speed import DEFAULT_RELEASE, Figure
 from mapping_workbench.cli import use_settings
 
 
-def measure(part: str, folder: Path, setting: int) -> list[Figure]:
+def measure(module: str, folder: Path, setting: int) -> list[Figure]:
     """Sets Django up, so it needs a process of its own."""
     for name in ("DATABASE_URL", "REDIS_URL", "WORKBENCH_URL", "WORKBENCH_DEMO"):
         os.environ.pop(name, None)  # never a real installation's
@@ -26,4 +26,4 @@ def measure(part: str, folder: Path, setting: int) -> list[Figure]:
     call_command("migrate", verbosity=0)
     load_release(path=DEFAULT_RELEASE)
     user = User.objects.create(username="terminologist", role=Role.TERMINOLOGIST)
-    return list(import_module(f"benchmarks.review.{part}").figures(user, setting))
+    return list(import_module(module).figures(user, setting))

@@ -2,12 +2,8 @@
 
 import re
 import shutil
-import signal
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from statistics import median, quantiles
 
 from django.conf import settings
@@ -15,8 +11,8 @@ from django.test import Client
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.generated_rows import write_distinct_rows, write_history
-from benchmarks.review.loading import load
-from benchmarks.speed import DEFAULT_RELEASE, ROOT, Figure
+from benchmarks.review.loading import load, running_product
+from benchmarks.speed import DEFAULT_RELEASE, Figure
 from catalogs.models import EXCLUDED, Site, SourceTerm, Upload
 from mapping_workbench.accounts.models import User
 from predictions.engine.records import Lane
@@ -83,25 +79,12 @@ def time_product(user: User) -> list[Figure]:
     client = Client()
     client.force_login(user)
     cookie = client.cookies[settings.SESSION_COOKIE_NAME]
-    with _product() as url, sync_playwright() as playwright:
+    with running_product() as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(base_url=url, viewport={"width": 1280, "height": 800})
         page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": url}])
         page.goto("/review/")
         return [*_time_search(page), *_time_pages(page, pages), *_time_keys(page), _time_bulk(page, bulk_volume)]
-
-
-@contextmanager
-def _product() -> Iterator[str]:
-    command = [sys.executable, "-u", str(ROOT / "manage.py"), "run", "--port", "0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as product:
-        try:
-            url = next(found[0] for line in product.stdout or () if (found := re.search(r"http://[\d.:]+", line)))
-            time.sleep(5)  # the workers are still starting
-            yield url
-        finally:
-            product.send_signal(signal.SIGINT)
-            product.communicate()
 
 
 def _list_pages() -> list[str]:

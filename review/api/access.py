@@ -36,7 +36,7 @@ class PersonalToken(TokenAuthentication):
 
 
 class PersonalTokenScheme(TokenScheme):
-    target_class = PersonalToken
+    target_class = "review.api.access.PersonalToken"
     name = "token"
     priority = 1
 

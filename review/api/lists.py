@@ -30,12 +30,15 @@ class PageForm(forms.Form):
 
 def check_query(request: Request, *readers: forms.BaseForm) -> None:
     """Ignoring a filter that was mistyped or given twice would give other rows than were asked for."""
+    fields = {name: field for form in readers for name, field in form.fields.items()}
     problems: dict[str, Any] = {}
     for name, values in request.GET.lists():
-        if not any(name in form.fields for form in readers):
+        if name not in fields:
             problems[name] = "There is no such parameter."
         elif len(values) > 1:
             problems[name] = "Give it only once."
+        elif isinstance(fields[name], forms.BooleanField) and values[0].lower() not in ("true", "false"):
+            problems[name] = "Give true or false."  # a checkbox takes 0 and "no" for ticked
     for form in readers:
         problems |= {name: list(errors) for name, errors in form.errors.items()}
     if problems:
@@ -54,7 +57,7 @@ def paged(
     check_query(request, form := PageForm(request.GET), *readers)
     pages = PageNumberPagination()
     pages.page_size = form.cleaned_data["page_size"] or PAGE_SIZE
-    shown = pages.paginate_queryset(keys, request) or []  # type: ignore[arg-type]
+    shown = pages.paginate_queryset(keys, request) or []
     return pages.get_paginated_response(shown_as.show(objects_for(shown, objects, field)))
 
 

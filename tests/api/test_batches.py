@@ -1,11 +1,16 @@
 """Looking up, and suggesting without storing."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from catalogs.models import Site
 from catalogs.services.uploads import import_file
 from predictions.services import suggesting
+from review.api.views import batches
+from tests.api.conftest import Api
 
 GLUCOSE = {"site": "north", "code": "GLU", "term": "Glucose", "unit": "mg/dL", "specimen": "Serum", "panel": "BMP"}
 
@@ -61,3 +66,20 @@ def test_suggesting_needs_loinc_and_readable_result_values(api):
     assert "LOINC" in api.post("suggest/", rows=[GLUCOSE]).json()["detail"]
     for summary in ({"middle": 1}, {"median": "nan"}):
         assert api.post("suggest/", rows=[GLUCOSE | {"summary": summary}]).status_code == 400
+
+
+def test_calls_that_wait_for_the_engine_never_hold_every_thread(transactional_db, api, monkeypatch):
+    engine_is_free = threading.Event()
+    monkeypatch.setattr(batches, "suggest_rows", lambda rows: engine_is_free.wait(60) and [])
+
+    def status():
+        try:
+            return Api(api.secret).post("suggest/", rows=[GLUCOSE]).status_code
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        answered = as_completed([pool.submit(status) for _ in range(4)])
+        first = next(answered).result()
+        engine_is_free.set()
+        assert [first, *(call.result() for call in answered)] == [429, 200, 200, 200]

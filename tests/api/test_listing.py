@@ -60,6 +60,7 @@ def test_a_filter_that_cannot_be_read_is_refused_not_ignored(lab, api):
         for query in ({"sight": 1}, {"site": 999}, {"q": ["a", "b"]}, {"page_size": 1001}, {"q": "\0"}):
             response = api.get(path, **query)
             assert (response.status_code, list(response.json()["problems"])) == (400, list(query)), path
+    assert api.get("mappings/export/", unknown_as_zero=0).status_code == 400
 
 
 @pytest.mark.parametrize("path", ["loinc-terms/", "loinc-terms/2951-2/", f"source-terms/{10**30}/", "jobs/1/"])

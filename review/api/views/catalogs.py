@@ -40,7 +40,7 @@ class Sites(Endpoint):
 class LoincTerms(Endpoint):
     @lists(outputs.LoincTermSerializer, LoincFilter, name="list_loinc_terms")
     def get(self, request: Call) -> Response:
-        """The target catalog: the current LOINC release, by relevance to `q` or else commonest first."""
+        """The target catalog: the current LOINC release. By relevance to `q`, or else commonest first."""
         if not (release := LoincRelease.current()):
             raise NotFound("No LOINC release is loaded yet.")
         filters = LoincFilter(request.GET, release)

@@ -41,10 +41,11 @@ class TableExportForm(ExportForm):
     key = unknown_as_zero = None  # type: ignore[assignment]
 
 
-def _downloads(name: str, *readers: Any) -> Callable[[Any], Any]:
-    files = {(200, each.content_type.partition(";")[0]): bytes for each in FORMATS.values()}
+def _downloads(name: str, form: Any, *filters: Any) -> Callable[[Any], Any]:
+    kinds = [FORMATS[format].content_type.partition(";")[0] for format, _ in form.base_fields["format"].choices]
+    files = {(200, kind): dict if kind.endswith("json") else bytes for kind in kinds}
     responses: dict[Any, Any] = {**files, "4XX": ErrorSerializer}
-    return extend_schema(operation_id=name, parameters=parameters(*readers), responses=responses)
+    return extend_schema(operation_id=name, parameters=parameters(form, *filters), responses=responses)
 
 
 def _followed(pk: int) -> Any:
@@ -123,7 +124,7 @@ class UploadExport(Endpoint):
 class MappingExport(Endpoint):
     heavy_method = "GET"
 
-    @_downloads("export_mappings", MappingFilter, ExportForm)
+    @_downloads("export_mappings", ExportForm, MappingFilter)
     def get(self, request: Call) -> HttpResponseBase:
         """Any filter of the mappings, as a file."""
         filters, form = mapping_filters(request), ExportForm(request.GET)
