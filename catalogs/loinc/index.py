@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 import tempfile
 from contextlib import suppress
@@ -122,7 +121,7 @@ def _store(arrays: Arrays, path: Path) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         with Path(scratch, path.name).open("wb") as file:
             save_arrays(file, arrays, _version())
-        os.replace(file.name, path)
+        Path(file.name).replace(path)
 
 
 def _build(release: Release) -> Arrays:

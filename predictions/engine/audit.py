@@ -164,7 +164,7 @@ def _judge(catalog: Catalog, mapping: Example, opinion: Opinion, rival: str, str
 def _weigh(
     catalog: Catalog, row: Row, opinion: Opinion, label: int, conflict: bool, rival: bool, stray: bool
 ) -> tuple[float, str]:
-    """The risk, and the likeliest right label unless that is this one. Codes that differ only in method count as one."""
+    """The risk, and the likeliest right label unless it is this one. A difference of method is no difference."""
     labels, chances = opinion
     odds = CONFLICT_ODDS**conflict * INCONSISTENCY_ODDS**rival * VALUE_ODDS**stray
     if label < 0:

@@ -87,7 +87,7 @@ def choose_policy(opinions: Opinions, confidence: Array, right: Array, target: f
 
 
 def _voting_sets() -> list[list[str]]:
-    """The ranker, precedent at least one model of each encoder, and perhaps the noisy-label forest; the larger sets first."""
+    """The ranker, precedent, at least one model of each encoder, and perhaps the last voter; larger sets first."""
     choices = [
         [chosen for size in (3, 2, 1) for chosen in combinations([v for v in VOTERS if v.startswith(encoder)], size)]
         for encoder in ("levenshtein", "token")

@@ -18,13 +18,13 @@ from predictions.engine.records import EXCLUDED
 
 # The values that are common enough for the ranker to learn something about each.
 _MARKED = {
-    "property": "PrThr MCnc ACnc SCnc Titr Prid NFr Susc NCnc Find SRto Imp MRto MCnt MRat CCnc Type Ratio MFr SRat Naric "
-    "CCnt Time Num Arb VFr ID RelACnc ThreshNum Mass",
+    "property": "PrThr MCnc ACnc SCnc Titr Prid NFr Susc NCnc Find SRto Imp MRto MCnt MRat CCnc Type Ratio MFr "
+    "SRat Naric CCnt Time Num Arb VFr ID RelACnc ThreshNum Mass",
     "scale": "Qn Ord SemiQn Nom OrdQn Doc Nar",
     "time": "Pt 24H",
     "system": "Ser Ser/Plas Urine Bld XXX Bld/Tiss Plas PPP Ser/Plas/Bld ^Patient",
-    "loinc_class": "MICRO CHEM DRUG/TOX ALLERGY CHAL SERO HEM/BC ABXBACT CELLMARK MOLPATH BLDBK COAG PATH UA HLA DRUGDOSE "
-    "SPEC FERT MISC",
+    "loinc_class": "MICRO CHEM DRUG/TOX ALLERGY CHAL SERO HEM/BC ABXBACT CELLMARK MOLPATH BLDBK COAG PATH UA HLA "
+    "DRUGDOSE SPEC FERT MISC",
 }
 _MARKED_CUES = cues.METHOD | cues.QUALIFIER | cues.cues("specimen", "fluid csf stool arterial venous capillary tissue")
 

@@ -59,17 +59,27 @@ def gather(catalog: Catalog, readings: Sequence[Reading], memory: Memory | None,
     best = text.max(axis=2, keepdims=True)
     axes = _stack(axis_features(catalog, terms, present, readings, verdicts))
     candidates = np.concatenate([text, (text - best)[:COMPARED], axes])
-    pairs = np.zeros((len(readings), PLACES, len(candidates)), np.float32)
-    pairs[:, :CANDIDATES] = candidates.transpose(1, 2, 0)
+    clerical = _clerical_features(readings)
+    pairs = np.zeros((len(readings), PLACES, len(candidates) + clerical.shape[1]), np.float32)
+    pairs[:, :CANDIDATES, : len(candidates)] = candidates.transpose(1, 2, 0)
     pairs[:, CANDIDATES:, : len(text)] = best.transpose(1, 2, 0)
+    pairs[:, EXCLUDED_PLACE, len(candidates) :] = clerical
 
     labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])
     present = np.hstack([present, np.ones((len(terms), 2), bool)])
-    history = (None, None)
-    if memory and encoded and near:
-        blocks = memory.conventions(encoded, labels), memory.precedents(encoded, near, labels)
-        history = tuple(np.ascontiguousarray(_stack(block).transpose(1, 2, 0)) for block in blocks)
-    return Evidence(labels, present, _row_features(readings, name, panel), pairs, *history)
+    evidence = Evidence(labels, present, _row_features(readings, name, panel), pairs, None, None)
+    if not (memory and encoded and near):
+        return evidence
+    blocks = memory.conventions(encoded, labels), memory.precedents(encoded, near, labels)
+    conventions, precedents = (np.ascontiguousarray(_stack(block).transpose(1, 2, 0)) for block in blocks)
+    return evidence._replace(conventions=conventions, precedents=precedents)
+
+
+def _clerical_features(readings: Sequence[Reading]) -> Array:
+    """What speaks for a row's being no test."""
+    found = spread([reading.term.stated for reading in readings], cues.CLERICAL)
+    facts = [(bool(r.term.stated & _NEVER_A_RESULT), r.term.generic, bool(r.unit.dimensions)) for r in readings]
+    return 2 * np.hstack([found, np.array(facts)], dtype=np.float32)
 
 
 def _stack(features: Sequence[Array]) -> Array:
@@ -79,6 +89,7 @@ def _stack(features: Sequence[Array]) -> Array:
     return stacked
 
 
+_NEVER_A_RESULT = cues.cues("clerical", "storage billing void")
 _ROW_CUES = cues.METHOD | cues.SCALE | cues.TIME | cues.CLERICAL | cues.BITS["qualifier.challenge"]
 
 

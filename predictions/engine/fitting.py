@@ -4,7 +4,7 @@ Each catalogue is played through as users meet it: with no history, with part of
 laboratories as history. One set of weights learns all of these.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 

@@ -26,7 +26,7 @@ def lot(*parts: str) -> float:
 
 
 def fold_of(reading: Reading) -> int:
-    """Most rows go singly, as new panels of known tests arrive. Some names and local codes go whole, as new tests do."""
+    """Most rows go singly, as known tests come under new panels. Some names and codes go whole, as new tests do."""
     row, name = reading.row, reading.term.key
     if lot("name", row.site, name) < WHOLE_NAMES:
         return fingerprint(row.site, name) % FOLDS

@@ -24,7 +24,8 @@ CROSS_PENALTY, FEATURE_PENALTY, ITERATIONS = 1.5, 4.0, 40
 
 SHAPE = "property time system scale method"
 CROSSES = {
-    "any": ("sort", "has_method", "system", "method", "property", "challenge", "loinc_class system", "loinc_class method", "loinc_class property", f"loinc_class {SHAPE}"),
+    "any": ("sort", "has_method", "system", "method", "property", "challenge"),
+    "class": ("loinc_class system", "loinc_class method", "loinc_class property", f"loinc_class {SHAPE}"),
     "site": ("sort", "has_method", "property", "loinc_class method"),
     "specimen": ("sort", "has_method", "system", "loinc_class system"),
     "unit": ("sort", "method", "property", SHAPE),
@@ -32,13 +33,14 @@ CROSSES = {
     "panel": (SHAPE,),
     "panel_word": ("sort", "system", "method", "property", "loinc_class", "family"),
     "name_word": ("sort", "system", "method", "property", "family", "challenge"),
-}  # fmt: skip
+}
 
 
 def _contexts(reading: Reading) -> dict[str, Sequence[str]]:
     specimen = f"{reading.specimen.key}|{reading.specimens}"
     return {
         "any": [""],
+        "class": [""],
         "site": [reading.row.site],
         "specimen": [specimen],
         "unit": [reading.unit_key],

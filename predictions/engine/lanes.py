@@ -59,7 +59,7 @@ class Policy(NamedTuple):
     target: float
 
     def needed(self, opinions: Opinions) -> Array:
-        """The threshold holds for the held-out mix of rows. A row under a new local code must reach the target alone."""
+        """The threshold suits the held-out mix of rows. One under a new local code must reach the target alone."""
         return np.where(opinions.new_code, max(self.threshold, self.target), self.threshold)
 
     def obstacles(self, opinions: Opinions, confidence: Array) -> dict[Reason, Array]:

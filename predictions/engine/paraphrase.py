@@ -69,12 +69,12 @@ class Paraphraser:
             fields["term"], fields["panel"] = parts[len(parts) // 2 :], parts[: len(parts) // 2]
         for phrase, field in self._details(term):
             fields[field].append(phrase)
-        row = Row(unit=self._unit(term), **{field: " ".join(parts) for field, parts in fields.items()})
-        if self._happens(0.04):
-            clerical = self._say(cues.cues("clerical", self._random.choice(["storage", "billing", "routing", "void"])))
-            return Example(
-                row._replace(term=f"{name} {clerical}" if self._happens(0.6) else clerical, unit=""), EXCLUDED
-            )
+        text = {field: " ".join(parts) for field, parts in fields.items()}
+        row = Row(text["term"], self._unit(term), text["panel"], text["specimen"])
+        if self._happens(0.05):
+            kind = cues.cues("clerical", self._random.choice(["storage", "billing", "routing", "void"]))
+            about = self._random.choice([name, name, "", "Specimen", "Test", self._say(kind), self._say(cues.BLOODS)])
+            return Example(row._replace(term=f"{about} {self._say(kind)}".strip(), unit=""), EXCLUDED)
         return Example(row, term.code)
 
     def _name(self, term: Term) -> str:

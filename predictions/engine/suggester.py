@@ -97,7 +97,7 @@ class Suggester:
                 )
                 return f"The voters disagree: {', '.join(dissent)}."
             case Reason.LOW_CONFIDENCE if doubt > NOTEWORTHY_DOUBT:
-                return "Like rows were given this code, but the row's own words point elsewhere: those mappings may be wrong."
+                return "Like rows have this code, but the row's words point elsewhere: their mappings may be wrong."
             case Reason.LOW_CONFIDENCE if new_code and "precedent" in votes:
                 return "The name is familiar but the local code is new, so this may be another test."
             case Reason.LOW_CONFIDENCE:

@@ -18,7 +18,7 @@ from predictions.engine.reading import Reading
 
 SHOWN = 10
 # Excluding a real test silently loses its results, while a code offered for a clerical row is soon dismissed.
-EXCLUDE_FROM = 0.65
+EXCLUDE_FROM, EXCLUDE_ODDS = 0.65, 6  # its probability, or failing that its odds against the best code
 BORROWED_CODE, BORROWED_COMPONENT = 0.15, 0.3
 DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on the same test when the ranker differs
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
@@ -120,7 +120,8 @@ class Voters:
 
 def _leading(chances: Array, present: Array) -> Array:
     eligible = (chances * present)[:, :UNLISTED_PLACE]
-    eligible[:, EXCLUDED_PLACE] *= eligible[:, EXCLUDED_PLACE] > EXCLUDE_FROM
+    best_code = eligible[:, :EXCLUDED_PLACE].max(axis=1)
+    eligible[:, EXCLUDED_PLACE] *= eligible[:, EXCLUDED_PLACE] > np.clip(EXCLUDE_ODDS * best_code, 0.2, EXCLUDE_FROM)
     return np.asarray(eligible.argmax(axis=1))
 
 
