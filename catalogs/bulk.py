@@ -1,6 +1,7 @@
 """Writing rows by the hundred thousand, where building a model instance for each would be most of the cost."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -15,6 +16,21 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     remaining = iter(items)
     while batch := list(islice(remaining, BATCH)):
         yield batch
+
+
+@contextmanager
+def scratch_on_disk() -> Iterator[None]:
+    """For a statement on millions of rows: SQLite would keep its copy of every page that it changes in memory."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA temp_store").fetchone()
+        cursor.execute("PRAGMA temp_store=FILE")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA temp_store={usual}")
 
 
 def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], **same: Any) -> None:

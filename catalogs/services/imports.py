@@ -9,7 +9,7 @@ from typing import IO
 
 from django.db import transaction
 
-from catalogs.bulk import batches
+from catalogs.bulk import batches, scratch_on_disk
 from catalogs.errors import CatalogError
 from catalogs.files.columns import is_summary, looks_identifying
 from catalogs.files.errors import FileError
@@ -99,7 +99,7 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
         progress("Adding the rows to the catalog", 0, 0)
         upload.sites.set(sites.values())
         upload.gone_count = SourceTerm.objects.gone_from(upload).count()
-        with _still_importing(upload):
+        with scratch_on_disk(), _still_importing(upload):
             staging.publish()
 
 
