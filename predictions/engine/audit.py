@@ -186,7 +186,7 @@ def _weigh(
     pooled = (coded[:, None] == coded) @ (chances[:EXCLUDED_PLACE] * CONFIRMED_FIX**unit_signs) * ~same[:EXCLUDED_PLACE]
     best = np.lexsort((chances[:EXCLUDED_PLACE], pooled))[-1]
     likelier = chances[meaning[labels] == coded[best]].sum() > chances[same].sum()
-    return risk, catalog.label(labels[best]) if pooled[best] > 0 and (
+    return risk, catalog.label(labels[best]) if pooled[best] > 0.005 and (
         likelier or conflict or risk >= SUSPECT_FROM
     ) else ""
 

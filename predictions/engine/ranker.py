@@ -58,7 +58,7 @@ class Inputs:
         self._marks = np.pad(catalog.marks, ((0, 2), (0, 0)))
         # No fitted catalogue holds discouraged or panel codes, so their handicap is set and not learned.
         unfit = sum(catalog.verdicts[check].conflicting_terms() for check in ("status", "result"))
-        self._handicap = np.pad(-3 * np.asarray(unfit, np.float32)[: catalog.size], (0, 2))
+        self._handicap = np.pad(-7 * np.asarray(unfit, np.float32)[: catalog.size], (0, 2))
 
     def offsets(self, evidence: Evidence) -> Array:
         return np.where(evidence.present, self._handicap[evidence.labels], np.float32(ABSENT))
