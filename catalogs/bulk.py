@@ -10,6 +10,7 @@ from django.db import connection, models
 Item = TypeVar("Item")
 
 BATCH = 5_000  # few enough for one query's parameters, and for a transaction that keeps nobody waiting
+FEW_ROWS = 100  # too few to spoil a query plan
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
@@ -45,6 +46,7 @@ def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
             with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row((*row, *shared))
+            _tell_planner(model, cursor.rowcount)
         else:
             marks = ", ".join(["%s"] * len(names))
             cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", [(*row, *shared) for row in rows])
@@ -55,7 +57,18 @@ def insert_selected(model: type[models.Model], columns: Sequence[str], rows: mod
     select, parameters = rows.query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) {select}", parameters)
+        _tell_planner(model, cursor.rowcount)
         return cursor.rowcount
+
+
+def _tell_planner(model: type[models.Model], inserted: int) -> None:
+    """PostgreSQL joins tables that it believes nearly empty by nested loops, which on thousands of rows never end."""
+    if connection.vendor != "postgresql" or inserted < FEW_ROWS:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT reltuples FROM pg_class WHERE oid = %s::regclass", [model._meta.db_table])
+        if inserted > cursor.fetchone()[0]:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {model._meta.db_table}")
 
 
 def update_rows(model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
