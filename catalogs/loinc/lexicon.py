@@ -38,14 +38,14 @@ _NAMED_BY_METHOD = ("Microscopic observation", "Bacteria identified", "Fungus id
 _DIVISION = re.compile(r"/(?![^(]*\))")
 _STOP_WORDS = frozenset({"in", "of", "by", "or", "and", "the", "for", "to", "with", "sp", "xxx"})
 _SOUNDS = [("ph", "f"), ("th", "t"), ("ch", "c"), ("k", "c"), ("y", "i"), ("z", "s"), ("ae", "e"), ("oe", "e")]
-_DOUBLED = re.compile(r"([a-z])\1+")
+_DOUBLED = re.compile(r"([a-hj-z])\1+|(?<=[a-hj-uwyz])(i)i+")  # but VIII is not VI
 
 
 def sound(text: str) -> str:
     """A spelling that British, American and most European forms of a word share."""
     for letters, plain in _SOUNDS:
         text = text.replace(letters, plain)
-    return _DOUBLED.sub(r"\1", text)
+    return _DOUBLED.sub(r"\1\2", text)
 
 
 def grams(texts: Sequence[str]) -> sparse.csr_matrix:

@@ -23,6 +23,7 @@ Match = tuple[int, int, float, float]
 WHOLE = 0xFF
 _PARTS = re.compile(r"[a-z]+|[\d.]+")
 _NUMBER = re.compile(r"[a-z]?(\d+)")
+_ROMAN = re.compile(r"[ivx]+a?")  # one letter more or less is another clotting factor, not a typo
 _ENDING = re.compile(r"(?<=[a-z]{4})(?:[aeio]?s|en|um|[aeio])$")
 
 
@@ -63,7 +64,7 @@ class Speller:
         lexicon = self.lexicon
         number = lexicon.number.get(token, 0)
         matches = list(self._literal(token))
-        if token.isalpha():
+        if token.isalpha() and not _ROMAN.fullmatch(token):
             doubt = 0.5 if lexicon.is_name[number] or token in shorthand() else 1.0
             matches += self._variants(token, doubt)
             matches += self._guesses(token) if not number and token not in shorthand() else []

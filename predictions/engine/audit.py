@@ -13,6 +13,7 @@ from catalogs.loinc.arrays import Array
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress, no_progress
 from predictions.engine.adaptation import adapt
+from predictions.engine.axis_features import hint_signs
 from predictions.engine.batches import in_batches
 from predictions.engine.catalog import Catalog, catalog_of
 from predictions.engine.checks import Outcome, Verdict, check_code
@@ -36,7 +37,7 @@ UNLISTED_CHANCE = 0.02  # that a right code which was not retrieved is the mappe
 # How many times likelier each sign is on a wrong mapping than on a right one, beyond what the ranker makes of it.
 CONFLICT_ODDS, INCONSISTENCY_ODDS, VALUE_ODDS = 8.0, 4.0, 5.0
 CONFLICT_FLOOR = 0.02  # a conflict is a risk even where the ranker has nothing better to offer
-CONFIRMED_FIX = 4.0  # a replacement that the unit confirms is preferred, and one that it refutes is shunned
+CONFIRMED_FIX = 4.0  # a replacement that the unit or the name confirms is preferred, and the reverse
 FAR_APART = 8  # times the usual median
 
 
@@ -181,9 +182,9 @@ def _weigh(
     risk = float(doubt(as_right, odds * (as_wrong.sum() + CONFLICT_FLOOR * conflict), ERROR_RATE))
 
     coded = meaning[labels[:EXCLUDED_PLACE]]
-    units = catalog.verdicts["unit"]
-    unit_signs = units.for_rows([read_row(row)])[0, units.fact_of_term[labels[:EXCLUDED_PLACE]]]
-    pooled = (coded[:, None] == coded) @ (chances[:EXCLUDED_PLACE] * CONFIRMED_FIX**unit_signs) * ~same[:EXCLUDED_PLACE]
+    units, terms, readings = catalog.verdicts["unit"], labels[None, :EXCLUDED_PLACE], [read_row(row)]
+    signs = np.sign(units.for_rows(readings)[0, units.fact_of_term[terms]] + hint_signs(catalog, terms, readings))[0]
+    pooled = (coded[:, None] == coded) @ (chances[:EXCLUDED_PLACE] * CONFIRMED_FIX**signs) * ~same[:EXCLUDED_PLACE]
     best = np.lexsort((chances[:EXCLUDED_PLACE], pooled))[-1]
     likelier = chances[meaning[labels] == coded[best]].sum() > chances[same].sum()
     return risk, catalog.label(labels[best]) if pooled[best] > 0.005 and (

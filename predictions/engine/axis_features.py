@@ -34,7 +34,7 @@ def axis_features(
         check: np.take_along_axis(verdicts[check], catalog.verdicts[check].fact_of_term[terms], axis=1)
         for check in ("unit", "specimen", "timing", "scale", "qualifiers", "method")
     }
-    signs["hint"] = _hint_signs(catalog, terms, readings)
+    signs["hint"] = hint_signs(catalog, terms, readings)
     fit = signs["unit"] + signs["specimen"] + signs["hint"] + signs["method"] + signs["timing"]
     standing = [
         *(signs[check] for check in ("unit", "specimen", "hint", "method")),
@@ -50,7 +50,8 @@ def axis_features(
     ]
 
 
-def _hint_signs(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> Array:
+def hint_signs(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> Array:
+    """1 where a word of the name, such as "titer" or "%", fits the candidate's property, and -1 where none does."""
     numbers, properties = catalog.axes["property"]
     suits = [sum(cue for cue, suited in HINTED_PROPERTIES.items() if name in suited) for name in properties]
     hints = narrow([reading.term.cues for reading in readings], cues.SCALE)[:, None]

@@ -23,7 +23,7 @@ from predictions.engine.paraphrase import Paraphraser
 from predictions.engine.ranker import Inputs, Ranker, places_of
 from predictions.engine.records import Example
 
-STEPS, BATCH, RATE = 1000, 96, 4e-3
+STEPS, BATCH, RATE = 1000, 192, 4e-3
 # Laboratories differ most in what they do with rows and codes of a given sort, so those weights are held tightest.
 DECAY = {
     "pairs": 1.0,
