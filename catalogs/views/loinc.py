@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from catalogs.errors import CatalogError
 from catalogs.filters import LoincFilter
 from catalogs.forms import ReleaseForm
+from catalogs.loinc import NOTICE
 from catalogs.models import LoincRelease, LoincTerm, SourceTerm
 from catalogs.selectors import loinc_names, release_index
 from catalogs.services.releases import LOAD_JOB, queue_release
@@ -89,4 +90,4 @@ def _releases_page(request: SignedInRequest, form: ReleaseForm) -> HttpResponse:
 @public
 def notice(request: SignedInRequest) -> HttpResponse:
     """Every page's footer links here, the sign-in page's too."""
-    return render(request, "catalogs/loinc_notice.html")
+    return render(request, "catalogs/loinc_notice.html", {"notice": NOTICE})

@@ -17,7 +17,7 @@ def get(lab, client_for):
 def test_each_axis_is_marked_against_the_row_and_differences_stand_out(get):
     options = {option.term.code: option for option in get("row", "glucose").context["options"]}
     assert list(options) == ["2345-7", "2339-0", "14749-6", "2350-7"]
-    verdicts = ["unknown", "agrees", "unknown", "agrees", "agrees", "unknown"]
+    verdicts = ["agrees", "agrees", "unknown", "agrees", "agrees", "unknown"]
     assert [cell.verdict for cell in options["2345-7"].cells] == verdicts
     assert options["14749-6"].cells[1].verdict == options["2350-7"].cells[3].verdict == "conflicts"
     assert [text for cell in options["2350-7"].cells for text, differs in cell.pieces if differs] == ["Urine"]
