@@ -1,0 +1,51 @@
+import pytest
+
+from predictions.engine.audit import SUSPECT_FROM, Cause, audit
+from predictions.engine.records import Example, Row
+
+
+def test_an_error_under_many_panels_cannot_vouch_for_itself(index):
+    wrong = [Example(Row("Sodium", "mmol/L", f"panel {n}", "Serum"), "2823-3") for n in range(30)]  # potassium
+    right = Example(Row("Chloride", "mmol/L", "", "Serum"), "2075-0")
+    *findings, last = audit(index, [*wrong, right])
+    assert {(finding.suggestion, finding.cause) for finding in findings} == {("2951-2", Cause.DISAGREEMENT)}
+    assert min(finding.risk for finding in findings) > 20 * last.risk
+    assert (last.suggestion, last.cause) == ("2075-0", Cause.NONE)
+
+
+def test_a_unit_conflict_is_a_finding_with_its_fix(index):
+    (finding,) = audit(index, [Example(Row("Glucose", "mmol/L", specimen="Serum"), "2345-7")])
+    assert (finding.cause, finding.suggestion) == (Cause.CONFLICT, "14749-6")
+    assert finding.risk >= SUSPECT_FROM
+
+
+def test_a_code_that_differs_only_in_method_is_kept(index):
+    row = Row("WBC", "10*3/uL", "CBC", "Blood")
+    for code in ("6690-2", "26464-8"):
+        (finding,) = audit(index, [Example(row, code)])
+        assert finding.suggestion == code
+        assert finding.risk < SUSPECT_FROM
+
+
+@pytest.mark.parametrize("label", ["900001-1", "no code"])
+def test_an_unusable_code_is_certainly_wrong(index, label):
+    (finding,) = audit(index, [Example(Row("Zorbitol", "mg/dL"), label)])
+    assert (finding.risk, finding.cause, finding.suggestion) == (1, Cause.STATUS, "900002-2")
+
+
+def test_the_odd_one_among_identical_rows_is_inconsistent(index):
+    labels = ["2951-2", "2951-2", "2823-3"]
+    findings = audit(index, [Example(Row("Lyte", "mmol/L", f"p{n}", code="7"), code) for n, code in enumerate(labels)])
+    assert [finding.cause == Cause.INCONSISTENT for finding in findings] == [False, False, True]
+
+
+def test_result_values_far_from_the_codes_others_are_a_cause(index):
+    rows = [
+        Row(f"Sodium {n}", "mmol/L", results=(("median", median),)) for n, median in enumerate([139, 140, 141, 4.1])
+    ]
+    findings = audit(index, [Example(row, "2951-2") for row in rows])
+    assert [finding.cause == Cause.VALUES for finding in findings] == [False, False, False, True]
+
+
+def test_no_mappings_give_no_findings(index):
+    assert audit(index, []) == []

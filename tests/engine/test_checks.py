@@ -1,0 +1,68 @@
+import pytest
+
+from predictions.engine.checks import check_code
+from predictions.engine.likeness import group_key, like_rows
+from predictions.engine.records import Row
+
+
+@pytest.mark.parametrize(
+    ("row", "code", "check", "verdict"),
+    [
+        (Row("Glucose", "mg/dL"), "2345-7", "unit", "agrees"),
+        (Row("Glucose", "mmol/L"), "2345-7", "unit", "conflicts"),
+        (Row("Glucose", "furlongs"), "2345-7", "unit", "unknown"),
+        (Row("pH", "units"), "5803-2", "unit", "agrees"),
+        (Row("Creatinine", "g/24 h"), "2162-6", "timing", "agrees"),
+        (Row("Creatinine", "g/24 h"), "2161-8", "timing", "conflicts"),
+        (Row("Glucose", specimen="Blood"), "2345-7", "specimen", "agrees"),
+        (Row("Glucose", panel="Urine chemistry"), "2345-7", "specimen", "conflicts"),
+        (Row("Glucose, Serum", panel="Urine chemistry"), "2345-7", "specimen", "agrees"),
+        (Row("Glucose", specimen="Ascites"), "2347-3", "specimen", "agrees"),
+        (Row("Glucose", panel="F panel"), "2345-7", "specimen", "unknown"),
+        (Row("Mouse urine IgE"), "6181-2", "specimen", "unknown"),
+        (Row("Glucose, qualitative"), "2345-7", "scale", "conflicts"),
+        (Row("Oxycodone", "ng/mL"), "19642-8", "scale", "unknown"),
+        (Row("T4, total"), "3024-7", "qualifiers", "conflicts"),
+        (Row("Free T4"), "3024-7", "qualifiers", "agrees"),
+        (Row("Oxycodone confirm"), "19642-8", "method", "conflicts"),
+        (Row("SGPT"), "1742-6", "component", "agrees"),
+        (Row("Sodium"), "2345-7", "component", "unknown"),
+        (Row("Glucose"), "0-0", "status", "conflicts"),
+    ],
+)
+def test_verdicts(real_index, row, code, check, verdict):
+    assert {outcome.check: outcome.verdict for outcome in check_code(real_index, row, code)}[check] == verdict
+
+
+@pytest.mark.parametrize(
+    ("code", "word"), [("900001-1", "deprecated"), ("900003-3", "panel"), ("900004-4", "discouraged")]
+)
+def test_codes_that_cannot_stand_for_a_result_conflict(index, code, word):
+    (conflict,) = (outcome for outcome in check_code(index, Row("Zorbitol"), code) if outcome.verdict == "conflicts")
+    assert word in conflict.detail
+
+
+def test_spelling_and_neutral_panels_do_not_split_a_group():
+    assert group_key(Row("Glucose, fasting", "mg/dL", "BMP")) == group_key(Row("GLUCOSE  FASTING", "MG/DL", "CMP"))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (Row("Oxycodone", panel="Opiates, Urine"), Row("Oxycodone", panel="Opiates, Oral Fluid")),
+        (Row("Oxycodone", panel="Opiate screen"), Row("Oxycodone", panel="Opiate confirmation")),
+        (Row("Result 2", code="1"), Row("Result 2", code="2")),
+        (Row("Lymphs %"), Row("Lymphs #")),
+        (Row("CD4+"), Row("CD4-")),
+        (Row("WBC", "G/L"), Row("WBC", "g/L")),
+        (Row("Na", site="north"), Row("Na", site="south")),
+        (Row("鈣"), Row("鈉")),
+    ],
+)
+def test_different_tests_are_not_grouped(one, other):
+    assert group_key(one) != group_key(other)
+
+
+def test_a_decision_bears_on_near_names_and_its_local_code():
+    rows = [Row("CREATININE"), Row("Creatinin"), Row("Sodium"), Row("Krea", code="7")]
+    assert like_rows(rows, [Row("Creatinine", code="7")]) == [0, 1, 3]

@@ -1,0 +1,107 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from predictions.engine.records import EXCLUDED, Example, Lane, Reason, Row, Trust
+from predictions.engine.suggester import Suggester
+
+
+def suggest(index, row, history=(), model=None):
+    return Suggester(index, history, model).suggest([row])[0]
+
+
+@pytest.fixture(scope="module")
+def cold(real_index):
+    return Suggester(real_index, [])
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        (Row("Glucose", "mg/dL", specimen="Serum"), {"component": "Glucose", "property": "MCnc"}),
+        (Row("Glucose", "mmol/L", specimen="Serum"), {"component": "Glucose", "property": "SCnc"}),
+        (Row("NA", "mmol/L"), {"code": "2951-2"}),
+        (Row("SGPT", "U/L"), {"component": "Alanine aminotransferase"}),
+        (Row("Phenobarbitl", "mcg/mL"), {"component": "PHENobarbital"}),
+        (Row("Ceruloplas", "mg/dL"), {"component": "Ceruloplasmin"}),
+        (Row("Kreatinin", "µmol/l"), {"component": "Creatinine", "property": "SCnc"}),
+        (Row("creat", "g/24 h", "urine, 24 hour"), {"code": "2162-6"}),
+        (Row("Protein", "mg/dL", "CSF studies"), {"system": "CSF"}),
+        (Row("Amylase", "U/L", specimen="Ascites"), {"system": "Periton fld"}),
+        (Row("Factor XIII", "%"), {"component": "Coagulation factor XIII activity actual/Normal"}),
+        (Row("Monos #"), {"property": "NCnc"}),
+        (Row("Monos %"), {"property": "NFr"}),
+        (Row("Result", "ng/mL", "Ferritin"), {"component": "Ferritin"}),
+    ],
+)
+def test_with_no_history_it_reads_lab_text(real_index, cold, row, expected):
+    (prediction,) = cold.suggest([row])
+    assert expected.items() <= real_index.term(prediction.suggestion)._asdict().items()
+    assert prediction.lane == Lane.TRIAGE
+
+
+@pytest.mark.parametrize("term", ["Lavender Top Hold", "Specimen Storage Holding", "Billing Fee", "Cancelled"])
+def test_a_row_that_is_no_test_is_an_excluded_candidate(cold, term):
+    (prediction,) = cold.suggest([Row(term)])
+    assert (prediction.suggestion, prediction.reason) == (EXCLUDED, Reason.EXCLUDED)
+
+
+def test_only_current_result_codes_lead(index):
+    row = Row("Zorbitol", "mg/dL")
+    prediction = suggest(index, row, [Example(row._replace(panel="old"), "900001-1")])
+    assert prediction.suggestion == "900002-2"
+    assert not {"900001-1", "900005-5"} & {candidate.code for candidate in prediction.candidates}
+
+
+def test_common_clinical_codes_are_suggested(index):
+    assert suggest(index, Row("Body weight", "kg")).suggestion == "900006-6"
+
+
+def test_a_name_like_nothing_in_loinc_gets_no_code(index):
+    prediction = suggest(index, Row("鈣"))
+    assert (prediction.suggestion, prediction.confidence, prediction.reason) == ("", 0, Reason.NO_CANDIDATE)
+
+
+def test_an_override_outranks_many_imports_with_no_retraining(index, north, model):
+    def glucose(panel):
+        return Row("Sugar level", "mg/dL", panel, "Serum", "north")
+
+    history = [*north[0], *(Example(glucose(f"panel {n}"), "2345-7") for n in range(20))]
+    assert suggest(index, glucose("new"), history, model).suggestion == "2345-7"
+    after = suggest(index, glucose("new"), [*history, Example(glucose("other"), "2339-0", Trust.SINGLE)], model)
+    assert (after.suggestion, after.lane) == ("2339-0", Lane.TRIAGE)
+
+
+def test_another_sites_history_explains_a_cryptic_name(index):
+    history = [Example(Row("Qx7 assay", "mmol/L", site="south"), "2951-2")]
+    assert suggest(index, Row("Qx7 assay", "mmol/L", site="east"), history).suggestion == "2951-2"
+
+
+def test_a_prediction_does_not_depend_on_its_batch(index, north, model):
+    suggester, rows = Suggester(index, north[0], model), [example.row for example in north[1]]
+    together = suggester.suggest(rows)
+    for place in range(0, len(rows), 17):
+        (alone,) = suggester.suggest([rows[place]])
+        assert alone.suggestion == together[place].suggestion
+        assert alone.confidence == pytest.approx(together[place].confidence, abs=2e-3)
+
+
+@pytest.fixture(scope="module")
+def trained(index, north, model):
+    return Suggester(index, north[0], model)
+
+
+TEXT = st.text(max_size=25) | st.sampled_from(["", ".", "Na", "Result 2", "glucose " * 300, "%", "\x00"])
+
+
+@given(st.lists(st.builds(Row, TEXT, TEXT, TEXT, TEXT, st.sampled_from(["north", ""])), max_size=4))
+def test_any_rows_get_well_formed_predictions(trained, rows):
+    predictions = trained.suggest(rows)
+    assert len(predictions) == len(rows)
+    for prediction in predictions:
+        codes, chances = [c.code for c in prediction.candidates], [c.probability for c in prediction.candidates]
+        assert 0 <= prediction.confidence <= 1
+        assert prediction.explanation
+        assert len(set(codes)) == len(codes) <= 10
+        assert chances == sorted(chances, reverse=True)
+        assert prediction.suggestion in (EXCLUDED, "", *codes[:1])

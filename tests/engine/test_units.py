@@ -1,0 +1,49 @@
+import csv
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catalogs.loinc.units import PROPERTIES, read_unit
+
+
+@pytest.mark.parametrize(
+    ("dimension", "spellings"),
+    {
+        "mass/volume": ["mg/dL", "MG/DL", "mcg/mL", "µg/l", "gm/dl", "mg%", "ng/mL FEU", "g/L"],
+        "moles/volume": ["mmol/L", "mEq/L", "μmol/l", "mcmol/L", "mM"],
+        "count/volume": ["10*3/uL", "K/uL", "x10E3/uL", "10^9/l", "e9/l", "#/mm3", "M/cmm", "/µl", "copies/mL"],
+        "arbitrary/volume": ["IU/L", "U/L", "Units/mL", "k[IU]/L", "mIU/ml"],
+        "mass/time": ["mg/24 hr", "mg/(24.h)", "g/day", "ug/min"],
+        "count/field": ["/HPF", "#/lpf"],
+        "moles/mass": ["umol/g Cr"],
+        "percent": ["%", "% Hgb"],
+        "pressure": ["mm Hg", "mm[Hg]", "kPa"],
+        "log": ["log10 IU/mL"],
+    }.items(),
+)
+def test_spellings_of_a_unit_share_a_dimension(dimension, spellings):
+    assert {spelling: read_unit(spelling).dimensions for spelling in spellings} == {s: {dimension} for s in spellings}
+
+
+def test_an_ambiguous_or_double_unit_keeps_both_readings():
+    assert read_unit("G/L").dimensions == {"mass/volume", "count/volume"}
+    assert read_unit("%|g/dL").dimensions == {"percent", "mass/volume"}
+
+
+@pytest.mark.parametrize("text", ["", "N/A", "Geen", "-", "Pos/Neg", "see note"])
+def test_what_is_no_unit_proves_nothing(text):
+    assert not read_unit(text).dimensions
+
+
+@given(st.text(max_size=30) | st.text("mgdLU/%|{}[]()*^.10 ", max_size=15))
+def test_any_text_reads_as_known_dimensions_or_none(text):
+    assert read_unit(text).dimensions <= set(PROPERTIES)
+
+
+def test_spellings_agree_with_the_national_library_of_medicines_ucum(shared):
+    with (shared / "data" / "units" / "unit-to-ucum.csv").open(encoding="utf-8-sig", newline="") as file:
+        pairs = [(read_unit(row["UNIT"]).dimensions, read_unit(row["UCUM"]).dimensions) for row in csv.DictReader(file)]
+    read = [bool(typed & ucum) for typed, ucum in pairs if typed and ucum]
+    assert len(read) > 0.6 * len(pairs)
+    assert sum(read) > 0.95 * len(read)
