@@ -20,6 +20,7 @@ MAP_URL = "urn:mapping-workbench:concept-map"
 BLANK = "(none)"  # FHIR has no empty text
 
 _EQUIVALENCES = {"exact": "equivalent", "broader": "wider", "inexact": "inexact"}
+_CONDITIONS = ["unit", "specimen", "panel", "term"]
 _CODE = re.compile(r"\S+( \S+)*")
 
 
@@ -54,7 +55,18 @@ def concept_map_chunks(selection: Selection, key: str) -> Iterator[str]:
             raise ExportError(f"FHIR allows only single spaces in a code, and “{code[:60]}” has others.", key=["full"])
         return " ".join(code.split())
 
+    def with_conditions(row: Row) -> str:
+        return "\t".join([source_code(row), *(row.get(name, BLANK) for name in _CONDITIONS)])
+
     ambiguous = ambiguous_codes(selection, source_code)
+    # As when one row's local code is the name of another that has none.
+    if ambiguous and (alike := ambiguous_codes(selection, with_conditions)):
+        site, conditions = min(alike)
+        shared = conditions.partition("\t")[0][:60]
+        raise ExportError(
+            f"At {site}, FHIR could not tell two tests apart that both come out as “{shared}”.",
+            key=["full"],
+        )
 
     def element(row: Row) -> dict[str, Any]:
         code = source_code(row)
@@ -64,8 +76,7 @@ def concept_map_chunks(selection: Selection, key: str) -> Iterator[str]:
         if notice := row.get("loinc_copyright_notice"):
             target["comment"] = f"{target.get('comment', '')} {notice}".strip()
         # Where a code has several meanings, a condition left out would let this one match the others' results.
-        columns = ["unit", "specimen", "panel"]
-        stated = [*columns, "term"] if (row["site"], code) in ambiguous else [name for name in columns if name in row]
+        stated = _CONDITIONS if (row["site"], code) in ambiguous else [name for name in _CONDITIONS[:-1] if name in row]
         if stated:
             target["dependsOn"] = [{"property": property_uri(name), "value": row.get(name, BLANK)} for name in stated]
         return {"code": code, "display": row["term"], "target": [target]}

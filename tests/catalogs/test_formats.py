@@ -11,7 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 from fhir.resources.R4B.conceptmap import ConceptMap  # ConceptMap is the same in R4 and R4B
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from catalogs.errors import CatalogError, ExportError
@@ -151,10 +151,18 @@ FEW = st.sampled_from(["", "a", "b"])
 @given(
     st.dictionaries(st.tuples(FEW, st.sampled_from("ab"), FEW, FEW), st.sampled_from(["", GLUCOSE, SODIUM]), min_size=1)
 )
+@example({("", "a", "", ""): "", ("a", "a", "", ""): GLUCOSE})
 def test_joining_on_an_export_never_doubles_or_miscodes_a_result(concepts, terminologist, labels):
     with rolled_back():
         rows = [["code", "term", "unit", "panel", "loinc"], *([*key, label] for key, label in labels.items())]
         upload(terminologist, as_text(rows), use_codes=True)
+        # A row with no local code goes by its name, which may be its double's code.
+        exported_as = {(code or name, name, unit, panel): label for (code, name, unit, panel), label in labels.items()}
+        if any(exported_as[key[0] or key[1], *key[1:]] != label for key, label in labels.items()):
+            with pytest.raises(ExportError, match="could not tell two tests apart"):
+                concept_map()
+            assert concept_map(key="full")["group"]
+            return
         elements = [element for group in concept_map().get("group", []) for element in group["element"]]
         try:
             table = omop()
