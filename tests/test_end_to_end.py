@@ -11,6 +11,7 @@ from tests.support.product import PATIENCE, wait_for_jobs
 
 PASSWORD = "a long enough phrase"
 IDENTITY = ("site", "code", "term", "unit", "panel", "specimen")
+FROM_HISTORY = ("imported", "suspect")  # the audit marks some imported mappings
 # One test under many panels, kept out of the history, and two codes that it could have.
 NEW_TEST, ITS_CODES = "Platelets", {"777-3", "26515-7"}
 
@@ -126,8 +127,8 @@ def test_a_catalogue_goes_from_upload_to_export(shared, loinc_zip, chromium, pro
     with page.expect_download() as download:
         page.get_by_role("link", name="as CSV").click()
     exported = read(download.value.path())
-    assert {identity(row): row["loinc"] for row in exported if row["trust"] != "imported"} == decided
+    assert {identity(row): row["loinc"] for row in exported if row["trust"] not in FROM_HISTORY} == decided
     assert len(exported) == len(history) + len(decided)
-    assert {identity(row): row["loinc"] for row in exported if row["trust"] == "imported"} == {
+    assert {identity(row): row["loinc"] for row in exported if row["trust"] in FROM_HISTORY} == {
         identity(row): row["loinc"] for row in history
     }
