@@ -47,7 +47,8 @@ class Command(BaseCommand):
             if len(examples[laboratory]) < FEWEST_MAPPINGS:
                 raise CommandError(f"{laboratory}: a laboratory needs at least {FEWEST_MAPPINGS} usable mappings.")
 
-        rankers = {output.with_name(f"without-{name}"): [owners[name]] for name in without} | {output: []}
+        rankers = {output.with_name(f"without-{name}"): [owners[name]] for name in without}
+        rankers[output] = []
         with batch.shown_progress(quiet=not options["verbosity"]) as progress:
             course = Course(index, examples, progress)
             for done, (path, left_out) in enumerate(rankers.items()):
