@@ -1,6 +1,7 @@
 """The production web server."""
 
 import gc
+import signal
 import socket
 from importlib import import_module
 
@@ -34,6 +35,12 @@ def way_in(base: str) -> tuple[str, str]:
     if not User.objects.exists():
         return "Create the admin by this one-time link:", base + links.first_admin_link()
     return "Sign in at:", f"{base}/"
+
+
+def stop_on_signals() -> None:
+    """Also where a shell started the process in the background, with SIGINT ignored."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
 
 
 def serve(listener: socket.socket) -> None:

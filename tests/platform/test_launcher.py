@@ -97,10 +97,9 @@ def test_the_demo_opens_by_its_link_and_stays_apart_from_real_work(open_page, la
         page = open_page(demo.url)
         page.goto(demo.link)
         expect(page.get_by_text("are made up")).to_be_visible()
-        for name in page.get_by_role("navigation", name="Main").get_by_role("link").all_inner_texts():
-            with page.expect_navigation() as visit:
-                page.get_by_role("navigation", name="Main").get_by_role("link", name=name, exact=True).click()
-            assert visit.value.ok
+        links = page.get_by_role("navigation", name="Main").get_by_role("link").all()
+        for name, address in [(link.inner_text(), link.get_attribute("href")) for link in links]:
+            assert page.goto(address).ok
             assert not page.locator(".empty:visible").count(), f"{name} has nothing to show"
         assert open_page(demo.url).goto(demo.link).status == 410
     assert not real.exists()

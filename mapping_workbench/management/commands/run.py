@@ -1,5 +1,4 @@
 import os
-import signal
 import sys
 import webbrowser
 from contextlib import suppress
@@ -27,8 +26,6 @@ class Command(BaseCommand):
         os.environ["WORKBENCH_DEMO"] = str(demo)
         use_settings()
         django.setup()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             self.launch(port, open_browser=not no_browser and _has_screen())
         self.stdout.write("Stopped.")
@@ -36,6 +33,7 @@ class Command(BaseCommand):
     def launch(self, port: int | None, *, open_browser: bool) -> None:
         from mapping_workbench import launcher, server  # they need the settings
 
+        server.stop_on_signals()
         with launcher.sole_launcher():
             try:
                 listener = server.listen(HOST, USUAL_PORT if port is None else port)

@@ -1,4 +1,3 @@
-import signal
 from typing import Any
 
 from django.core.management import BaseCommand, CommandParser, call_command
@@ -18,5 +17,5 @@ class Command(BaseCommand):
         call_command("migrate", verbosity=0, skip_checks=True)
         self.stdout.write("\n".join(server.way_in(server.address(listener))))
         self.stdout.flush()
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        server.stop_on_signals()
         server.serve(listener)
