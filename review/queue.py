@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, TextChoices
-from django.db.models.functions import Lower
+from django.db.models.functions import Upper
 from django.utils import timezone
 
 from catalogs.models import Site, SourceTerm, Upload
@@ -45,11 +45,11 @@ class Sort(TextChoices):
     REASON = "reason", "Reason"
 
 
-_ORDER: dict[Sort, str | Lower] = {
+_ORDER: dict[Sort, str | Upper] = {
     Sort.LOW_VOLUME: "source_term__count",
     Sort.CONFIDENCE: "-confidence",
     Sort.LOW_CONFIDENCE: "confidence",
-    Sort.TERM: Lower("source_term__term"),
+    Sort.TERM: Upper("source_term__term"),
     Sort.SITE: "source_term__site__name",
     Sort.UPLOAD: "-source_term__upload_id",
     Sort.LANE: "lane",
@@ -129,6 +129,8 @@ class Queue:
         elif self.lane:
             # Said this way round, SQLite walks the index on volume and stops early, instead of sorting the lane.
             rows = rows.exclude(lane__in=[lane for lane in Lane if lane != self.lane])
+        if self.sort == Sort.TERM:
+            return rows.order_by(_ORDER[Sort.TERM], "source_term_id")  # as the index on names has them
         return rows.order_by(*([_ORDER[Sort(self.sort)]] if self.sort else []), *BY_VOLUME)
 
     def rows(self, at: datetime | None = None) -> QuerySet[Prediction]:
@@ -173,7 +175,7 @@ class Queue:
         conditions = {"source_term__site": self.site, "source_term__count__gte": self.min_volume, **conditions}
         rows = rows.filter(**{name: value for name, value in conditions.items() if value not in (None, "")})
         if self.upload:
-            rows = rows.filter(source_term__in=self.upload.rows.values("source_term"))
+            rows = rows.filter(Exists(self.upload.rows.filter(source_term=OuterRef("source_term"))))
         return rows.filter(source_term__in=terms.matching(self.q)) if self.q else rows
 
     def _not_with_colleagues(self, rows: QuerySet[Prediction]) -> QuerySet[Prediction]:

@@ -471,6 +471,7 @@ class Migration(migrations.Migration):
                     "source_term",
                     models.ForeignKey(
                         blank=True,
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="upload_rows",
@@ -608,6 +609,10 @@ class Migration(migrations.Migration):
                 condition=models.Q(("approved_by", models.F("decided_by")), _negated=True),
                 name="approved_by_a_second_person",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="uploadrow",
+            index=models.Index(fields=["source_term", "upload"], name="uploads_of_term"),
         ),
         migrations.AddConstraint(
             model_name="uploadrow",

@@ -201,12 +201,16 @@ class UploadRow(models.Model):
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="rows", db_index=False)
     line = models.PositiveIntegerField()
     outcome = models.CharField(max_length=10, choices=Outcome)
-    source_term = models.ForeignKey(SourceTerm, models.PROTECT, null=True, blank=True, related_name="upload_rows")
+    source_term = models.ForeignKey(
+        SourceTerm, models.PROTECT, null=True, blank=True, related_name="upload_rows", db_index=False
+    )
     note = models.TextField(blank=True)  # why the row was rejected, or what in it was not used
     cells = models.JSONField(default=list)  # of the upload's kept columns, as the file had them
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["upload", "line"], name="one_row_per_line")]
+        # Whether an upload holds a term is answered from this alone, without reading the wide rows.
+        indexes = [models.Index(fields=["source_term", "upload"], name="uploads_of_term")]
 
     def __str__(self) -> str:
         return f"Line {self.line}"
