@@ -230,8 +230,11 @@ def _names_component(index: LoincIndex, reading: Reading, code: str) -> Judgemen
     """Never a conflict, since no list of synonyms is complete. The ranker weighs the same words by degrees."""
     if (place := index.position[code]) < index.suggestable:
         said = speller_of(index.lexicon).mentioned(reading.subject)
+        # A percentage, or a unit per creatinine, speaks for a ratio's divisor.
+        unit_divides = "percent" in reading.unit.dimensions or reading.unit.per_creatinine
+        divisor = [] if unit_divides else index.lexicon.fields["divisor"][place].tolist()
         for head in ("core", "long"):
-            needed = set(index.lexicon.fields[head][place].tolist()) - {0}
+            needed = {*index.lexicon.fields[head][place].tolist(), *divisor} - {0}
             if needed and needed <= said:
                 return Verdict.AGREES, "The row names the whole component."
     return Verdict.UNKNOWN, "The row does not name the whole component."

@@ -26,6 +26,8 @@ from predictions.engine.records import Row
         (Row("Free T4"), "3024-7", "qualifiers", "agrees"),
         (Row("Oxycodone confirm"), "19642-8", "method", "conflicts"),
         (Row("SGPT"), "1742-6", "component", "agrees"),
+        (Row("Alb"), "1759-0", "component", "unknown"),
+        (Row("Neutrophils", "%"), "770-8", "component", "agrees"),
         (Row("Sodium"), "2345-7", "component", "unknown"),
         (Row("Glucose"), "0-0", "status", "conflicts"),
     ],
