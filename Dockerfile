@@ -1,17 +1,28 @@
+# The full image has a compiler, which sparse-dot-topn needs on Arm, where it has no wheel.
+FROM python:3.11 AS build
+
+ENV PIP_NO_CACHE_DIR=1
+RUN python -m venv /opt/workbench
+# The requirements come first, so that a change of code does not install them again.
+COPY requirements.txt requirements.lock /source/
+RUN /opt/workbench/bin/pip install --requirement /source/requirements.txt --constraint /source/requirements.lock
+COPY . /source
+RUN /opt/workbench/bin/pip install --no-deps /source
+
 FROM python:3.11-slim
 
-ENV PYTHONUNBUFFERED=1 \
-    PIP_NO_CACHE_DIR=1 \
+ENV PATH=/opt/workbench/bin:$PATH \
+    PYTHONUNBUFFERED=1 \
     WORKBENCH_DATA_DIR=/data \
     WORKBENCH_CACHE_DIR=/data/cache
 
-# The requirements come first, so that a change of code does not install them again.
-COPY requirements.txt /source/
-RUN pip install --requirement /source/requirements.txt
-COPY . /source
-RUN pip install --no-deps /source \
+# OpenMP is for that compiled package.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -r /var/lib/apt/lists \
     && useradd --system workbench \
     && install -d -o workbench -m 700 /data
+COPY --from=build /opt/workbench /opt/workbench
 
 USER workbench
 WORKDIR /data

@@ -1,4 +1,4 @@
-# Sourced by the other scripts: makes the virtual environment, and installs into it when the requirements change.
+# Sourced by the other scripts: makes the virtual environment, and installs the locked versions when they change.
 
 root=$(CDPATH= cd -- "$(dirname -- "$0")/.." && pwd)
 venv=$root/.venv
@@ -14,17 +14,23 @@ find_python() {
     return 1
 }
 
-# Usage: install_requirements FILE...
-install_requirements() {
+make_environment() {
     if [ ! -x "$venv/bin/pip" ]; then
         python=$(find_python)
         "$python" -m venv "$venv"
     fi
+}
+
+# Usage: install_requirements FILE...
+install_requirements() {
+    make_environment
     for file in "$@"; do
-        if ! cmp -s "$root/$file" "$venv/$file"; then
+        wanted=$(cat "$root/$file" "$root/requirements.lock")
+        if [ "$wanted" != "$(cat "$venv/$file" 2>/dev/null)" ]; then
             echo "Installing $file into $venv. This takes a minute or two, once." >&2
-            "$venv/bin/python" -m pip install --quiet --quiet --disable-pip-version-check --requirement "$root/$file"
-            cp "$root/$file" "$venv/$file"
+            "$venv/bin/python" -m pip install --quiet --quiet --disable-pip-version-check \
+                --requirement "$root/$file" --constraint "$root/requirements.lock"
+            printf '%s\n' "$wanted" >"$venv/$file"
         fi
     done
 }
