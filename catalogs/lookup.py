@@ -1,12 +1,12 @@
 """Finding a row's mapping from its fields: its own, or one that it inherits from the same test under another panel."""
 
 import hashlib
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from catalogs.bulk import batches
+from catalogs.files.spelling import visible
 from catalogs.models import Site, SourceTerm
 from catalogs.targets import Target
 
@@ -81,7 +81,7 @@ class Found(NamedTuple):
 
 def look_up(keys: Sequence[TermKey]) -> list[Found]:
     """Each row's mapping, as an export would give it. A local code alone never finds one."""
-    keys = [TermKey(*(unicodedata.normalize("NFC", text).strip() for text in key)) for key in keys]
+    keys = [TermKey(*(visible(text).strip() for text in key)) for key in keys]
     terms = SourceTerm.objects.select_related("site", "mapping__decided_by", "mapping__approved_by")
     identities = [key.identity for key in keys]
     known = {term.identity: term for batch in batches(identities) for term in terms.filter(identity__in=batch)}

@@ -11,14 +11,13 @@ from django import forms
 from django.http import QueryDict
 
 from catalogs.files.columns import DETAIL_ROLES, ROLES, SUMMARY_ROLES, likeliest_columns, looks_identifying, role_name
-from catalogs.files.errors import FileError
+from catalogs.files.errors import FileError, SheetChoiceError
 from catalogs.files.labels import is_not_applicable
 from catalogs.files.layouts import Layout, layout_of
 from catalogs.files.limits import MAX_ROLE_LENGTHS, MAX_ROWS
 from catalogs.files.options import ReadOptions
 from catalogs.files.reader import Reading
 from catalogs.files.table import Table
-from catalogs.files.workbook import SheetChoiceError
 from catalogs.forecast import Forecast, forecast
 from catalogs.intake import CODEBOOK
 from catalogs.models import Upload

@@ -71,7 +71,7 @@ def table_download(
         return download_as(name, format, chain([codecs.BOM_UTF8], map(str.encode, csv_chunks(header, rows))))
     if count() > MAX_SHEET_ROWS:
         raise ExportError(f"An Excel sheet holds at most {MAX_SHEET_ROWS:,} rows.", format=["csv"])
-    return download_as(name, format, workbook_chunks("Mappings", header, rows))
+    return download_as(name, format, workbook_chunks(header, rows))
 
 
 def download_as(name: str, format: str, chunks: Iterator[bytes]) -> Download:

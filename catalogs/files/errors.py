@@ -7,3 +7,9 @@ class FileError(ValueError):
     def __init__(self, message: str, option: str = "") -> None:
         super().__init__(message)
         self.option = option
+
+
+class SheetChoiceError(FileError):
+    def __init__(self, reason: str, sheets: list[str]) -> None:
+        super().__init__(f"{reason} Choose one of {', '.join(f'“{name}”' for name in sheets)}.", "sheet")
+        self.reason, self.sheets = reason, sheets

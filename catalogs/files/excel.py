@@ -1,38 +1,115 @@
-"""Writing a workbook in which text is always text."""
+"""Writing a workbook as a stream, in which text is always text.
 
-import tempfile
+The libraries for this give no byte before the last row is written, which for a large export is minutes too late.
+"""
+
+import io
+import re
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain
-from pathlib import Path
+from html import escape
+from itertools import chain, islice, product
+from string import ascii_uppercase
 
-import xlsxwriter
-
-from catalogs.files.writer import unguarded
+from catalogs.files.writer import ROWS_PER_CHUNK, unguarded
 
 MAX_SHEET_ROWS = 1_048_575  # under the header
+MAX_TEXT_LENGTH = 32_767  # in UTF-16's units. Excel calls a workbook with a longer cell damaged
+CUT_MARK = " […] Excel holds no more. The CSV export has it all."
+
+_SCHEMAS = "http://schemas.openxmlformats.org"
+_MAIN = f"{_SCHEMAS}/spreadsheetml/2006/main"
+_RELATIONS = f"{_SCHEMAS}/officeDocument/2006/relationships"
+_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
+_TEXT_STYLE, _HEADING_STYLE = 1, 2  # both in the text format, so that a code typed in later does not become a date
+_PARTS = {
+    "[Content_Types].xml": f"""<Types xmlns="{_SCHEMAS}/package/2006/content-types">
+        <Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>
+        <Default Extension="xml" ContentType="application/xml"/>
+        <Override PartName="/xl/workbook.xml" ContentType="{_TYPE}.sheet.main+xml"/>
+        <Override PartName="/xl/styles.xml" ContentType="{_TYPE}.styles+xml"/>
+        <Override PartName="/xl/worksheets/sheet1.xml" ContentType="{_TYPE}.worksheet+xml"/></Types>""",
+    "_rels/.rels": f"""<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">
+        <Relationship Id="rId1" Type="{_RELATIONS}/officeDocument" Target="xl/workbook.xml"/></Relationships>""",
+    "xl/workbook.xml": f"""<workbook xmlns="{_MAIN}" xmlns:r="{_RELATIONS}"><bookViews><workbookView/></bookViews>
+        <sheets><sheet name="Mappings" sheetId="1" r:id="rId1"/></sheets></workbook>""",
+    "xl/_rels/workbook.xml.rels": f"""<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">
+        <Relationship Id="rId1" Type="{_RELATIONS}/worksheet" Target="worksheets/sheet1.xml"/>
+        <Relationship Id="rId2" Type="{_RELATIONS}/styles" Target="styles.xml"/></Relationships>""",
+    "xl/styles.xml": f"""<styleSheet xmlns="{_MAIN}">
+        <fonts count="2"><font><sz val="11"/><name val="Calibri"/></font>
+        <font><b/><sz val="11"/><name val="Calibri"/></font></fonts>
+        <fills count="2"><fill><patternFill patternType="none"/></fill>
+        <fill><patternFill patternType="gray125"/></fill></fills>
+        <borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>
+        <cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>
+        <cellXfs count="3"><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/>
+        <xf numFmtId="49" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>
+        <xf numFmtId="49" fontId="1" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1"/></cellXfs>
+        <cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>""",
+}
+# The format writes what XML cannot hold as _x000D_, so text that already looks like that needs its own escape.
+_UNWRITABLE = re.compile("[\0-\b\v-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
-def workbook_chunks(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
-    """The workbook's bytes. It is put together on disk a row at a time, so its size costs no memory."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "book.xlsx")
-        with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book:
-            sheet = book.add_worksheet(title)
-            sheet.freeze_panes(1, 0)
-            sheet.set_row(0, None, book.add_format({"bold": True}))
-            # As text, so that a code typed into the sheet later does not become a date.
-            sheet.set_column(0, len(header) - 1, 18, book.add_format({"num_format": "@"}))
-            number = book.add_format()
-            for line, row in enumerate(chain([header], rows)):
-                for column, cell in enumerate(row):
-                    if isinstance(cell, int | float):
-                        sheet.write_number(line, column, cell, number)
-                    elif isinstance(cell, str) and cell:
-                        text = f"'{cell}" if cell[0] in "'=" and unguarded(cell) != cell else cell
-                        if text.startswith("<r>"):  # the library would write this as markup, unless it is in pieces
-                            sheet.write_rich_string(line, column, text[:1], text[1:2], text[2:])
-                        else:
-                            sheet.write_string(line, column, text)
-        with path.open("rb") as file:
-            yield from iter(partial(file.read, 2**16), b"")
+def workbook_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
+    """The workbook's bytes, as its rows come. The same rows always give the same bytes."""
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+        parts = {name: [xml] for name, xml in _PARTS.items()} | {"xl/worksheets/sheet1.xml": _sheet(header, rows)}
+        for name, pieces in parts.items():
+            with archive.open(name, "w") as member:
+                for piece in chain([_DECLARATION], pieces):
+                    member.write(piece.encode())
+                    yield from pipe.drained()
+    yield from pipe.drained()
+
+
+class _Pipe(io.RawIOBase):
+    """It cannot seek, so a zip written to it never goes back to bytes that are already on their way."""
+
+    def __init__(self) -> None:
+        self._written: list[bytes] = []
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self._written.append(data)
+        return len(data)
+
+    def drained(self) -> Iterator[bytes]:
+        written, self._written = b"".join(self._written), []
+        return filter(None, [written])
+
+
+def _sheet(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterable[str]:
+    names = ("".join(letters) for length in (1, 2, 3) for letters in product(ascii_uppercase, repeat=length))
+    columns = list(islice(names, len(header)))
+    yield f"""<worksheet xmlns="{_MAIN}"><sheetViews><sheetView workbookViewId="0">
+        <pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>
+        <cols><col min="1" max="{len(header)}" width="18" style="{_TEXT_STYLE}" customWidth="1"/></cols>
+        <sheetData>{_row(1, columns, header, _HEADING_STYLE)}"""
+    numbered = enumerate(rows, 2)
+    while chunk := [_row(number, columns, row, _TEXT_STYLE) for number, row in islice(numbered, ROWS_PER_CHUNK)]:
+        yield "".join(chunk)
+    yield "</sheetData></worksheet>"
+
+
+def _row(number: int, columns: Sequence[str], row: Sequence[object], style: int) -> str:
+    cells = [
+        f'<c r="{column}{number}" s="{style}" t="inlineStr"><is>{_text(cell)}</is></c>'
+        if isinstance(cell, str)
+        else f'<c r="{column}{number}"><v>{cell}</v></c>'
+        for column, cell in zip(columns, row, strict=True)
+        if cell not in (None, "")
+    ]
+    return f'<row r="{number}">{"".join(cells)}</row>'
+
+
+def _text(cell: str) -> str:
+    if cell[0] in "'=" and unguarded(cell) != cell:  # or an upload would take off a guard that was never put on
+        cell = f"'{cell}"
+    if 2 * len(cell) > MAX_TEXT_LENGTH and len(units := cell.encode("utf-16-le")) > 2 * MAX_TEXT_LENGTH:
+        cell = units[: 2 * (MAX_TEXT_LENGTH - len(CUT_MARK))].decode("utf-16-le", "ignore") + CUT_MARK
+    if "_x" in cell or not cell.isprintable():
+        cell = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", cell)
+    return f"<t>{escape(cell, quote=False)}</t>"

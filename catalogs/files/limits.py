@@ -4,6 +4,7 @@ from catalogs.files.errors import FileError
 
 MAX_FILE_MB = 500
 MAX_UNPACKED_MB = 1_000
+MAX_WORKBOOK_MEMORY_MB = 1_500
 MAX_ROWS = 2_500_000
 MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000

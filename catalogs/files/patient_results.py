@@ -16,8 +16,8 @@ from catalogs.files.layouts import squeezed
 from catalogs.files.limits import MAX_CELL_LENGTH, refuse_large_file
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import split_header
-from catalogs.files.text import stream_text
-from catalogs.files.workbook import is_workbook, read_sheet
+from catalogs.files.text import DelimitedText
+from catalogs.files.workbook import Sheet, is_workbook
 
 TEST_ROLES = ("site", "code", "term", "unit", "panel", "specimen", "loinc")
 
@@ -69,24 +69,19 @@ class PatientResults:
 
 
 @contextmanager
-def open_results(path: Path, options: ReadOptions, encoding: str = "") -> Iterator[PatientResults]:
+def open_results(path: Path, options: ReadOptions) -> Iterator[PatientResults]:
     with path.open("rb") as file:
         if not file.seekable():
             raise FileError("It is a pipe. Give a file, which may be gzipped.")
         try:
             if is_workbook(start := file.peek()):
                 refuse_large_file(path.stat().st_size)
-                lines, delimiter = read_sheet(file.read(), options.sheet)[0](), ""
+                lines, delimiter = iter(Sheet(file, options.sheet)), ""
             else:
-                unpacked = gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
-                lines, delimiter = stream_text(unpacked, encoding)
+                text = DelimitedText(gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file)
+                lines, delimiter = iter(text), text.delimiter
             (_, header), lines = split_header(lines, options.header_line)
             yield PatientResults(header, _columns(header, options.columns), delimiter, lines)
-        except UnicodeError as error:
-            raise FileError(
-                "Part of the file is not in the encoding that it began in, or that you named. "
-                "If it is from Windows, use --encoding cp1252."
-            ) from error
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise FileError("The gzipped file is damaged or cut short.") from error
 

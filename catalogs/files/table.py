@@ -1,7 +1,7 @@
 """A file's table: its header and rows as text, whatever way it was saved."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile, islice
 from typing import IO, NamedTuple
 
@@ -9,8 +9,8 @@ from catalogs.files.errors import FileError
 from catalogs.files.header import TOP_LINES, Line, find_header
 from catalogs.files.limits import refuse_large_file, refuse_large_table
 from catalogs.files.options import ReadOptions
-from catalogs.files.text import read_text
-from catalogs.files.workbook import is_workbook, read_sheet
+from catalogs.files.text import DelimitedText, count_line_ends
+from catalogs.files.workbook import Sheet, is_workbook
 from catalogs.files.writer import unguarded
 
 PART_ROWS = 20_000
@@ -29,13 +29,16 @@ class Table:
         file.seek(0)
         self.delimiter = ""  # empty for a workbook
         self.sheets: list[str] = []
-        self._lines: Callable[[], Iterator[Line]]
+        self._lines: Iterable[Line]
         line_count = 0
-        if is_workbook(start := file.read(4)):
-            self._lines, self.sheets = read_sheet(start + file.read(), options.sheet)
+        if is_workbook(file.read(4)):
+            self._lines = sheet = Sheet(file, options.sheet, limit and options.header_line + TOP_LINES + limit)
+            self.sheets = sheet.names
         else:
-            self._lines, self.delimiter, line_count = read_text(file)
-        (self.header_line, self._headings), below = split_header(self._lines(), options.header_line)
+            refuse_large_table(line_count := count_line_ends(file), 1)
+            self._lines = text = DelimitedText(file)
+            self.delimiter = text.delimiter
+        (self.header_line, self._headings), below = split_header(iter(self._lines), options.header_line)
         refuse_large_table(line_count, len(self._headings))
         self.first = self._tidied(self._survey(islice(below, limit)))
         self.header = _distinct(  # no two alike, and none empty
@@ -45,7 +48,7 @@ class Table:
     def parts(self) -> Iterator[Part]:
         yield self.first
         if self.row_count > PART_ROWS:
-            below = dropwhile(lambda line: line[0] <= self.header_line, self._lines())
+            below = dropwhile(lambda line: line[0] <= self.header_line, self._lines)
             rest = islice(below, PART_ROWS, self.row_count)
             while rows := list(islice(rest, PART_ROWS)):
                 yield self._tidied(rows)

@@ -1,84 +1,81 @@
-"""The lines of a sheet in an Excel workbook."""
+"""The lines of a sheet in an Excel workbook.
 
-import io
-import re
-import unicodedata
+The library loads a sheet whole, as a full rectangle, so a tiny file can fill any memory: by one cell in a far corner,
+or one long text that every cell shares. So catalogs.files.sheets runs it in a process that can be stopped.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import weakref
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from datetime import date
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
+from typing import IO
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+import psutil
 
-from catalogs.files.errors import FileError
-from catalogs.files.header import TOP_LINES, Line, roles_named
-from catalogs.files.limits import MAX_UNPACKED_MB, refuse_large_table
+from catalogs.files import limits
+from catalogs.files.decoding import text_lines
+from catalogs.files.errors import FileError, SheetChoiceError
+from catalogs.files.header import Line
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_WATCH_SECONDS = 0.01
 
 
-class SheetChoiceError(FileError):
-    def __init__(self, message: str, sheets: list[str]) -> None:
-        super().__init__(f"{message} Choose one of {', '.join(f'“{name}”' for name in sheets)}.", "sheet")
-        self.sheets = sheets
+def is_workbook(start: bytes) -> bool:
+    return start.startswith((_ZIP, _OLD_EXCEL))
 
 
-def is_workbook(data: bytes) -> bool:
-    return data.startswith((_ZIP, _OLD_EXCEL))
+class Sheet:
+    """The filled lines of the named sheet, or of the only likely one: all of them, or the first `limit`."""
 
+    def __init__(self, file: IO[bytes], name: str, limit: int | None = None) -> None:
+        _refuse_large_archive(file)
+        self._lines = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._lines.close)
+        _extract(file, self._lines, json.dumps({"name": name, "limit": limit}))
+        outcome = json.loads(next(text_lines(self._lines, "utf-8")))
+        self.names: list[str] = outcome["names"]  # of all the workbook's sheets
+        if fault := outcome["fault"]:
+            raise SheetChoiceError(fault, self.names) if self.names else FileError(fault)
 
-def read_sheet(data: bytes, name: str) -> tuple[Callable[[], Iterator[Line]], list[str]]:
-    """A way to read the filled lines of the named sheet, or of the only likely one, and the names of all sheets."""
-    try:
-        if data.startswith(_ZIP):
-            _refuse_large_workbook(data)
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = [
-            sheet.name
-            for sheet in workbook.sheets_metadata
-            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-        ]
-        if name and name not in names:
-            raise SheetChoiceError(f"The workbook has no sheet “{name}”.", names)
-        loaded = (workbook.get_sheet_by_name(one, load_merged_cells=False) for one in ([name] if name else names))
-        sheets = [sheet for sheet in loaded if sheet.height]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise FileError(
-            "This is not an Excel workbook, or it is damaged or has a password. "
-            "If it is a zip, unpack it. Otherwise save it again as .xlsx or as CSV."
-        ) from error
-    likely = [sheet for sheet in sheets if _names_a_term(sheet)] or sheets
-    if len(likely) > 1:
-        raise SheetChoiceError("Several sheets could hold the tests.", names)
-    return lambda: _lines(likely[0]) if likely else iter(()), names
-
-
-def _refuse_large_workbook(data: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 2**20:
-            raise FileError(f"The workbook unpacks to over {MAX_UNPACKED_MB:,} MB. Save the sheet as CSV.")
-        # A sheet is loaded as a full rectangle, so one stray cell in a far corner would fill the memory.
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/") and (extent := _EXTENT.search(archive.open(member).read(4096))):
-                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
-                refuse_large_table(int(extent[2]), columns)
-
-
-def _names_a_term(sheet: CalamineSheet) -> bool:
-    return any("term" in roles_named(cells) for _, cells in islice(_lines(sheet), TOP_LINES))
-
-
-def _lines(sheet: CalamineSheet) -> Iterator[Line]:
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        if any(cells := [_as_text(cell) for cell in row]):
+    def __iter__(self) -> Iterator[Line]:
+        for text in filter(None, islice(text_lines(self._lines, "utf-8"), 1, None)):
+            number, cells = json.loads(text)
             yield number, cells
 
 
-def _as_text(cell: object) -> str:
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.replace("\0", "").replace("\r\n", "\n")).strip()
-    if isinstance(cell, float):
-        return f"{cell:.15g}"  # the digits that Excel shows
-    return cell.isoformat() if isinstance(cell, date) else str(cell)
+def _refuse_large_archive(file: IO[bytes]) -> None:
+    # An .xls is no zip, and a damaged zip is for the library to report.
+    with suppress(zipfile.BadZipFile, NotImplementedError, UnicodeError), zipfile.ZipFile(file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.MAX_UNPACKED_MB * 2**20:
+            raise FileError(f"The workbook unpacks to over {limits.MAX_UNPACKED_MB:,} MB. Save the sheet as CSV.")
+
+
+def _extract(file: IO[bytes], output: IO[bytes], request: str) -> None:
+    with tempfile.TemporaryFile() as copy:
+        file.seek(0)
+        shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        command = [sys.executable, "-m", "catalogs.files.sheets", request]
+        home = Path(__file__).resolve().parents[2]
+        with psutil.Popen(command, cwd=home, stdin=copy, stdout=output, stderr=subprocess.DEVNULL) as process:
+            with suppress(psutil.NoSuchProcess):
+                while process.poll() is None and process.memory_info().rss < limits.MAX_WORKBOOK_MEMORY_MB * 2**20:
+                    time.sleep(_WATCH_SECONDS)
+                process.kill()
+            status = process.wait()
+    if status < 0:  # stopped above, or by the system, which had no such memory to give
+        raise FileError(
+            f"Reading the workbook takes over {limits.MAX_WORKBOOK_MEMORY_MB:,} MB of memory. "
+            "Delete any stray cells far from the table and the sheets that you do not need, or save the sheet as CSV."
+        )
+    if status:
+        raise FileError("The workbook could not be read: it is damaged, or the disk is full. Try it as CSV.")

@@ -191,6 +191,11 @@ def test_the_encoding_is_found_however_late_it_shows(encoding):
     assert records(content.encode(encoding))[-1].unit == "µmol/L"
 
 
+@given(st.text("µ°é±²×ß€– %+1a", min_size=1, max_size=8), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_symbols_are_not_taken_for_another_encoding(unit, encoding):
+    assert records(f"term,unit\nA,{unit}\n".encode(encoding))[0].unit == unit.strip()
+
+
 CELL = st.sampled_from(["", "Total", "term", "3", "1,234", "4,5", "12.000", "2345-7", "=x"])
 
 
@@ -242,12 +247,29 @@ def test_a_short_last_line_is_rejected_but_short_lines_throughout_are_not():
         (b'term,unit\n"Glucose,g\n"Urea, blood",g\n', "Line 2 opens a quotation mark"),
         (b"term\n" + b"x" * 2**22, "million characters"),
         (b"term" + b",x" * 600 + b"\nSodium\n", "500 columns"),
-        (workbook(Far=[["term"], *[[]] * 200_000, [None] * 400 + ["x"]]), "cells"),
+        (workbook(Wide=[["term", *"x" * 600], ["Sodium"]]), "500 columns"),
+        (workbook(Empty=[]), "empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_names_its_cause(content, cause):
     assert cause in str(refusal(content))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [[["term"], *[[]] * 200_000, [None] * 400 + ["x"]], [["x" * 30_000] * 100] * 100],
+    ids=["a stray cell", "one long text in every cell"],
+)
+def test_a_small_workbook_cannot_fill_the_memory(rows, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_MEMORY_MB", 60)
+    assert "over 60 MB of memory" in str(refusal(workbook(Tests=rows)))
+    assert records(workbook(Tests=[["term"], ["Sodium"]]))[0].term == "Sodium"
+
+
+def test_a_workbook_that_unpacks_too_far_is_not_opened(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_MB", 0)
+    assert "unpacks to over" in str(refusal(workbook(Tests=[["term"], ["Sodium"]])))
 
 
 def test_limits():

@@ -1,11 +1,13 @@
 import csv
 import io
 import unicodedata
+from itertools import count, islice
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from catalogs.files.excel import CUT_MARK, workbook_chunks
 from catalogs.files.reader import read_source_file
 from catalogs.files.writer import csv_chunks
 
@@ -37,3 +39,26 @@ cells = cell.map(lambda text: unicodedata.normalize("NFC", text).strip()).filter
 def test_what_is_written_is_read_back(rows, keep_signed_words):
     text = "".join(csv_chunks(["term", "unit"], rows, keep_signed_words=keep_signed_words))
     assert [[record.term, record.unit] for record in read_source_file(text.encode()).records] == rows
+
+
+ESCAPES = st.lists(st.sampled_from(["_x0041_", "_x005F", "_x000D_", "_", "x0041", "\x01", "<r>", "&amp;", "]]>"]))
+
+
+@settings(max_examples=5, deadline=None)
+@given(st.lists(cells | ESCAPES.map("".join).filter(bool), min_size=40, max_size=40))
+def test_what_is_written_to_a_workbook_is_read_back(texts):
+    texts = ["_x0041_", "_x005F_x0041_", "_x0041\x01", "a\tb\nc", *texts]
+    content = b"".join(workbook_chunks(["term", "count"], [[text, 0] for text in texts]))
+    assert [record.cells for record in read_source_file(content).records] == [[text, "0"] for text in texts]
+
+
+def test_a_workbook_streams():
+    numbers = count()
+    assert len(list(islice(workbook_chunks(["count"], ([number] for number in numbers)), 12))) == 12
+    assert 0 < next(numbers) < 50_000
+
+
+def test_text_too_long_for_excel_says_that_it_was_cut():
+    (record,) = read_source_file(b"".join(workbook_chunks(["term"], [["😀" * 20_000]]))).records
+    assert record.term.endswith(CUT_MARK)
+    assert len(record.term.encode("utf-16-le")) <= 2 * 32_767

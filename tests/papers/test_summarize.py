@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from catalogs.files import summaries, text
+from catalogs.files import decoding, summaries
 from catalogs.files.reader import read_source_file
 from tests.support.product import MANAGE
 
@@ -84,7 +84,7 @@ def test_statistics_are_numpys_however_little_is_kept_in_memory(summarize, monke
     ids=["gzip", "marked", "utf-16", "european"],
 )
 def test_a_long_file_as_people_save_it_gives_the_same_rows(summarize, monkeypatch, saved):
-    monkeypatch.setattr(text, "_START_BYTES", 1000)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1000)
     assert summarize(saved) == summarize(FILE)
 
 
@@ -102,12 +102,10 @@ def test_shifted_and_swallowed_lines_put_no_patient_in_the_output(summarize, cap
     assert "line break" in printed
 
 
-def test_an_encoding_that_shows_late_is_asked_for(summarize, monkeypatch):
-    monkeypatch.setattr(text, "_START_BYTES", 1000)
+def test_an_encoding_is_found_however_late_it_shows(summarize, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1000)
     saved = (HEADER + lines("Sodium", range(99), "mmol/L") + lines("Iron", range(11))).encode("cp1252")
-    with pytest.raises(CommandError, match="--encoding cp1252"):
-        summarize(saved)
-    assert summarize(saved, "--encoding", "cp1252")["Iron"].unit == "µmol/L"
+    assert summarize(saved)["Iron"].unit == "µmol/L"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from django.core.management import BaseCommand, CommandParser
 
 from catalogs.files.patient_results import open_results
 from catalogs.files.summaries import FEWEST, summarize
-from catalogs.files.text import ENCODINGS
 from predictions.management import batch
 
 
@@ -17,7 +16,6 @@ class Command(BaseCommand):
         parser.add_argument("input", type=Path, help="a result on each line; text of any size, which may be gzipped")
         parser.add_argument("--output", type=Path, required=True, metavar="OUT.csv")
         parser.add_argument("--site", default="", help="the site of rows that name none")
-        parser.add_argument("--encoding", choices=ENCODINGS, default="", help="if the file's start does not show it")
         batch.add_read_arguments(parser, prefix="", title="where INPUT is not read rightly by itself")
 
     def handle(self, *args: Any, output: Path, **options: Any) -> None:
@@ -26,7 +24,7 @@ class Command(BaseCommand):
         with (
             batch.shown_progress(quiet=not options["verbosity"]) as progress,
             batch.reading(path, options, prefix="") as answers,
-            open_results(path, answers, options["encoding"]) as results,
+            open_results(path, answers) as results,
         ):
             header, rows = summarize(results, answers, lambda lines: progress("Reading results", lines, lines))
         batch.write_csv(output, header, rows)
