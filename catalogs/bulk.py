@@ -13,9 +13,9 @@ BATCH = 5_000  # few enough for one query's parameters, and for a transaction th
 FEW_ROWS = 100  # too few to spoil a query plan
 
 
-def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+def batches(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
     remaining = iter(items)
-    while batch := list(islice(remaining, BATCH)):
+    while batch := list(islice(remaining, size)):
         yield batch
 
 
@@ -69,6 +69,12 @@ def _tell_planner(model: type[models.Model], inserted: int) -> None:
         cursor.execute("SELECT reltuples FROM pg_class WHERE oid = %s::regclass", [model._meta.db_table])
         if inserted > cursor.fetchone()[0]:
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {model._meta.db_table}")
+
+
+def refresh_statistics() -> None:
+    """After many rows have changed: the pages' query plans depend on the tables' sizes."""
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
 
 
 def update_rows(model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -1,18 +1,46 @@
 """The jobs. Each imports the engine only when it runs, so that pages and commands start without it."""
 
+from datetime import datetime
+
+from catalogs.bulk import BATCH, refresh_statistics
 from catalogs.models import LoincRelease
 from catalogs.progress import Progress
 from mapping_workbench.jobs.models import Queue
+from mapping_workbench.jobs.parts import Plan
 from mapping_workbench.jobs.registry import job_kind
 from predictions.models import ModelVersion
-from predictions.services.schedule import LEARN, PREDICT, TRAIN, changes_until_training, request_training
+from predictions.services.schedule import (
+    END_PREDICTING,
+    LEARN,
+    PREDICT,
+    PREDICT_PART,
+    TRAIN,
+    changes_until_training,
+    request_training,
+)
+from predictions.services.storing import prune_predictions
 
 
 @job_kind(PREDICT, title="Suggesting codes")
-def predict(progress: Progress, *, upload_id: int | None = None) -> str:
-    from predictions.services.predicting import predict_open_rows
+def predict(progress: Progress, *, upload_id: int | None = None, term_ids: list[int] | None = None) -> Plan:
+    from predictions.services.predicting import plan_predictions
 
-    return _outcome(predict_open_rows(progress, upload_id=upload_id))
+    return plan_predictions(upload_id=upload_id, term_ids=term_ids)
+
+
+@job_kind(PREDICT_PART, title="Suggesting codes")
+def predict_part(progress: Progress, *, term_ids: list[int], since: str) -> None:
+    from predictions.services.predicting import predict_rows
+
+    predict_rows(term_ids, datetime.fromisoformat(since))
+
+
+@job_kind(END_PREDICTING, title="Clearing away old suggestions")
+def end_predicting(progress: Progress, *, count: int, preface: str) -> str:
+    prune_predictions()
+    if count > BATCH:
+        refresh_statistics()
+    return preface + _outcome(count)
 
 
 @job_kind(LEARN, title="Learning from decisions")
@@ -23,19 +51,19 @@ def learn(progress: Progress) -> str:
 
     if not changes_until_training():
         request_training()
-    return _outcome(predict_like_rows(progress))
+    return _outcome(predict_like_rows())
 
 
 @job_kind(TRAIN, title="Retraining", queue=Queue.TRAIN)
-def train(progress: Progress) -> str:
-    from predictions.services.predicting import predict_open_rows
+def train(progress: Progress) -> str | Plan:
+    from predictions.services.predicting import plan_predictions
     from predictions.services.retraining import retrain
 
     version = retrain(progress)
     if version.state != ModelVersion.State.LIVE:
         return f"{version} did not go live. {version.verdict}"
-    # Here and not on the predict queue, where it would keep uploads and decisions waiting.
-    return f"{version} is live. {_outcome(predict_open_rows(progress))}"
+    # On this queue and not the other, where it would slow uploads down.
+    return plan_predictions(preface=f"{version} is live. ")
 
 
 def _outcome(count: int) -> str:

@@ -1,14 +1,57 @@
 """The jobs of review. The engine is imported only when one runs."""
 
+import sys
+from datetime import datetime
+
+from django.dispatch import receiver
+
 from catalogs.progress import Progress
-from mapping_workbench.jobs.models import Queue
+from mapping_workbench.jobs.models import ACTIVE_STATES, Job, Queue
+from mapping_workbench.jobs.parts import Plan
 from mapping_workbench.jobs.registry import job_kind
-from review.qa.schedule import AUDIT
+from mapping_workbench.jobs.signals import tidying
+from review.qa.schedule import ADAPT, AUDIT, END_AUDIT, JUDGE, LOOK_AGAIN
 
 
 @job_kind(AUDIT, title="Auditing mappings", queue=Queue.TRAIN)
-def audit(progress: Progress) -> str:
-    from review.qa.auditing import audit_mappings
+def audit(progress: Progress) -> Plan:
+    from review.qa import auditing
 
-    judged, raised = audit_mappings(progress)
-    return f"Audited {judged:,} mapping{'s' * (judged != 1)}, with {raised:,} finding{'s' * (raised != 1)}."
+    return auditing.plan_audit()
+
+
+@job_kind(ADAPT, title="Learning the sites' conventions")
+def adapt(progress: Progress, *, started: str, fold: int) -> None:
+    from review.qa import auditing
+
+    auditing.adapt(datetime.fromisoformat(started), fold)
+
+
+@job_kind(JUDGE, title="Judging the mappings")
+def judge(progress: Progress, *, started: str, fold: int, share: int, shares: int) -> None:
+    from review.qa import auditing
+
+    auditing.judge_share(datetime.fromisoformat(started), fold, share, shares)
+
+
+@job_kind(LOOK_AGAIN, title="Looking again at rows that had no suitable code")
+def look_again(progress: Progress, *, started: str) -> None:
+    from review.qa import auditing
+
+    auditing.look_again(datetime.fromisoformat(started))
+
+
+@job_kind(END_AUDIT, title="Marking the suspect mappings")
+def end_audit(progress: Progress, *, started: str, count: int) -> str:
+    from review.qa import auditing
+
+    raised = auditing.end_audit(datetime.fromisoformat(started), count)
+    return f"Audited {count:,} mapping{'s' * (count != 1)}, with {raised:,} finding{'s' * (raised != 1)}."
+
+
+@receiver(tidying)
+def forget_ended_audit(**_: object) -> None:
+    """Only the worker that takes an audit's last part knows that it has ended."""
+    forget = getattr(sys.modules.get("review.qa.auditing"), "forget", None)
+    if forget and not Job.objects.filter(kind=AUDIT, state__in=ACTIVE_STATES).exists():
+        forget()

@@ -67,6 +67,7 @@ class Mapping(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["code"], name="mappings_by_code"),
+            models.Index(fields=["id"], condition=models.Q(trust=Trust.SUSPECT), name="suspect_mappings"),
             models.Index(
                 fields=["inherited_from"], condition=models.Q(inherited_from__isnull=False), name="inherited_mappings"
             ),

@@ -17,6 +17,7 @@ class Job(models.Model):
     """The record of a piece of background work. A Celery message only wakes a worker to look at it."""
 
     class State(models.TextChoices):
+        HELD = "held", "Waiting for other parts"
         QUEUED = "queued", "Waiting"
         RUNNING = "running", "Running"
         DONE = "done", "Done"
@@ -28,6 +29,12 @@ class Job(models.Model):
     subject = models.CharField(max_length=60, blank=True, db_index=True)  # what a page finds it by: "upload:12"
     arguments = models.JSONField(default=dict)
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+")
+
+    # Only for a part of another job: see parts.py.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="parts")
+    phase = models.PositiveSmallIntegerField(default=0)
+    place = models.PositiveIntegerField(default=0)
+    size = models.PositiveIntegerField(default=0)
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     attempts = models.PositiveIntegerField(default=0)

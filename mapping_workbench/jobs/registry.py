@@ -1,11 +1,15 @@
 """The kinds of job. An app declares its own in its tasks.py."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mapping_workbench.jobs.models import Queue
 
-Work = TypeVar("Work", bound=Callable[..., str | None])
+if TYPE_CHECKING:
+    from mapping_workbench.jobs.parts import Plan
+
+AnyWork = Callable[..., "str | Plan | None"]
+Work = TypeVar("Work", bound=AnyWork)
 
 
 class JobError(Exception):
@@ -15,14 +19,14 @@ class JobError(Exception):
 class JobKind(NamedTuple):
     title: str
     queue: Queue
-    work: Callable[..., str | None]
+    work: AnyWork
 
 
 KINDS: dict[str, JobKind] = {}
 
 
 def job_kind(name: str, *, title: str, queue: Queue = Queue.PREDICT) -> Callable[[Work], Work]:
-    """Register `work(progress, **arguments)`, which may return its outcome in words. It must be safe to run twice."""
+    """Register `work(progress, **arguments)`, which may return its outcome or a Plan. It must be safe to run twice."""
 
     def register(work: Work) -> Work:
         KINDS[name] = JobKind(title, queue, work)

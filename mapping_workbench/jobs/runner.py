@@ -11,6 +11,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.parts import Plan, advance, run_here, share_out, waiting_parts
 from mapping_workbench.jobs.registry import KINDS, JobError
 
 logger = logging.getLogger(__name__)
@@ -19,20 +20,38 @@ HEARTBEAT_SECONDS = 10
 PROGRESS_SECONDS = 0.3
 
 
-def run_job(job_id: int) -> None:
-    """Run the job unless another worker has it, so that a message may be delivered twice."""
+def take_turn(job_id: int) -> None:
+    """Answer a message. One for a part stands for any part, and lets the whole jobs that are waiting go first."""
+    if not (job := Job.objects.filter(pk=job_id).only("queue", "parent").first()):
+        return
+    if not job.parent_id:
+        run_job(job_id)
+        return
+    whole = Job.objects.filter(queue=job.queue, state=Job.State.QUEUED, parent=None)
+    for whole_id in whole.order_by("id").values_list("pk", flat=True):
+        run_job(whole_id)
+    any(map(run_job, waiting_parts(job.queue)))
+
+
+def run_job(job_id: int) -> bool:
+    """Run the job, unless another worker has it: a message may be delivered twice. Returns whether it ran."""
     now = timezone.now()
     if not Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
         state=Job.State.RUNNING, attempts=F("attempts") + 1, started_at=now, heartbeat_at=now
     ):
-        return
+        return False
     job = Job.objects.get(pk=job_id)
     # Empty once the sweep has given the job to another worker.
     claim = Job.objects.filter(pk=job_id, state=Job.State.RUNNING, attempts=job.attempts)
     state = Job.State.FAILED
     try:
         with repeating(lambda: claim.update(heartbeat_at=timezone.now()), seconds=HEARTBEAT_SECONDS):
-            message = KINDS[job.kind].work(_ProgressWriter(claim), **job.arguments) or ""
+            progress = _ProgressWriter(claim)
+            outcome = KINDS[job.kind].work(progress, **job.arguments)
+            if isinstance(outcome, Plan) and not outcome.is_small:
+                share_out(outcome, job, claim)
+                return True
+            message = run_here(outcome, progress) if isinstance(outcome, Plan) else outcome or ""
         state = Job.State.DONE
     except JobError as error:
         message = str(error)
@@ -40,6 +59,9 @@ def run_job(job_id: int) -> None:
         logger.exception("Job %s (%s) failed", job.pk, job.kind)
         message = f"An unexpected {type(error).__name__} stopped this job. The server's log has the details."
     claim.update(state=state, message=message, finished_at=timezone.now())
+    if job.parent_id:
+        advance(job.parent_id)
+    return True
 
 
 def run_queued_jobs() -> list[Job]:
@@ -47,9 +69,8 @@ def run_queued_jobs() -> list[Job]:
     ran = []
     while job := Job.objects.filter(state=Job.State.QUEUED).order_by("id").first():
         run_job(job.pk)
-        job.refresh_from_db()
-        ran.append(job)
-    return ran
+        ran.append(job.pk)
+    return list(Job.objects.filter(pk__in=ran, parent=None).order_by("id"))
 
 
 @contextmanager

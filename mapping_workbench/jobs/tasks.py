@@ -1,5 +1,5 @@
 from mapping_workbench.celery import app
-from mapping_workbench.jobs.runner import run_job
-from mapping_workbench.jobs.services import RUN_TASK
+from mapping_workbench.jobs.messages import RUN_TASK
+from mapping_workbench.jobs.runner import take_turn
 
-app.task(name=RUN_TASK)(run_job)
+app.task(name=RUN_TASK)(take_turn)

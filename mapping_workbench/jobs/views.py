@@ -17,7 +17,7 @@ PAGE_SIZE = 50
 @allow(Role.VIEWER)
 @require_safe
 def job_list(request: SignedInRequest) -> HttpResponse:
-    jobs = Job.objects.exclude(ROUTINE).select_related("created_by")
+    jobs = Job.objects.filter(parent=None).exclude(ROUTINE).select_related("created_by")
     page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "jobs/list.html", {"page": page, "unserved_queues": Worker.unserved_queues()})
 

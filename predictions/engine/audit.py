@@ -1,7 +1,7 @@
 """Judging existing mappings, each by models that saw neither it nor its twins."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from statistics import median
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from catalogs.loinc.arrays import Array
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress, no_progress
-from predictions.engine.adaptation import adapt
+from predictions.engine.adaptation import Adaptation, adapt
 from predictions.engine.axis_features import hint_signs
 from predictions.engine.batches import in_batches
 from predictions.engine.catalog import Catalog, catalog_of
@@ -28,7 +28,7 @@ from predictions.engine.reading import Reading, read_row
 from predictions.engine.records import EXCLUDED, Candidate, Example, Row
 
 SUSPECT_FROM = 0.3
-PARTS = 4
+FOLDS = 4
 ADAPTED_SHARE = 0.5
 ERROR_RATE = 0.1
 # Were a candidate right, the chance that a mistake lands on one given code: of its component, its family, or another.
@@ -74,17 +74,97 @@ def audit(
     progress: Progress = no_progress,
 ) -> list[Finding]:
     """A finding for each mapping, in order. `history` is further evidence, and is not judged."""
-    catalog = catalog_of(index)
-    readings = [read_row(mapping.row) for mapping in mappings]
-    with threadpool_limits(1):
+    auditor = Auditor(index, mappings, history, ranker)
+    findings: dict[int, Finding] = {}
+    for fold in range(FOLDS):
+        progress("Judging the mappings", len(findings), len(mappings))
+        if places := auditor.places(fold):
+            for batch in auditor.judge(places, fold, auditor.adapt(fold)):
+                findings |= batch
+                progress("Judging the mappings", len(findings), len(mappings))
+    return [findings[place] for place in range(len(mappings))]
+
+
+class Auditor:
+    """The audit in steps, which separate processes can share. Each fold is judged by what the others teach."""
+
+    def __init__(
+        self,
+        index: LoincIndex,
+        mappings: Sequence[Example],
+        history: Sequence[Example] = (),
+        ranker: Ranker | None = None,
+    ) -> None:
+        self._catalog, self._mappings, self._ranker = catalog_of(index), mappings, ranker or Ranker.load()
+        self._readings = [read_row(mapping.row) for mapping in mappings]
+        self._lots = _lots(self._readings, FOLDS)
         # A mistake made throughout a panel would pass for a convention, so what a check refutes teaches nothing.
-        sound = [example for example in (*history, *mappings) if not _conflicts(index, example.row, example.label)]
-        opinions = _opinions(catalog, ranker or Ranker.load(), readings, sound, progress)
-    rivals, strays = _inconsistencies(index, mappings, readings), _stray_values(mappings, readings)
-    return [
-        _judge(catalog, mapping, opinions[place], rivals.get(place, ""), strays.get(place, ""))
-        for place, mapping in enumerate(mappings)
-    ]
+        known = History.of(self._catalog, [*history, *mappings])
+        self._sound = known.take(~_refuted(self._catalog, known.readings.tolist(), known.labels))
+        self._sound_folds = _lots(self._sound.readings, FOLDS) % FOLDS
+        self._rivals = _inconsistencies(index, mappings, self._readings)
+        self._strays = _stray_values(mappings, self._readings)
+        self._memory: dict[int, Memory | None] = {}
+
+    def places(self, fold: int, share: int = 0, shares: int = 1) -> list[int]:
+        """Of a fold's mappings, or of one share of them. A row's share depends on nothing but the row."""
+        return list(np.flatnonzero((self._lots % FOLDS == fold) & (self._lots // FOLDS % shares == share)).tolist())
+
+    def adapt(self, fold: int) -> Adaptation | None:
+        known = self._sound.take(self._sound_folds != fold)
+        folds = _lots(known.readings, FOLDS + 1) % (FOLDS + 1)
+        with threadpool_limits(1):
+            return adapt(self._catalog, self._ranker, known, folds, teaching=np.ones(len(folds), bool))
+
+    def judge(self, places: list[int], fold: int, adaptation: Adaptation | None) -> Iterator[dict[int, Finding]]:
+        """The findings on these of a fold's mappings, by place, a batch at a time."""
+        catalog, inputs, memory = self._catalog, Inputs(self._catalog, self._ranker.usage), self._memory_for(fold)
+
+        def of_batch(part: slice) -> dict[int, Finding]:
+            asked = [self._readings[place] for place in places[part]]
+            evidence = gather(catalog, asked, memory, Encoded.of(asked))
+            chances = rank(self._ranker.weights, inputs, evidence)[0]
+            if adaptation:
+                # The adapted ranker knows the site's conventions, but has also picked up its habitual mistakes.
+                adapted = adaptation.rank(catalog, inputs, asked, evidence)[0]
+                chances = (1 - ADAPTED_SHARE) * chances + ADAPTED_SHARE * adapted
+            opinions = map(Opinion, evidence.labels, (chances * evidence.present).astype(np.float32))
+            labels = np.array([catalog.number(self._mappings[place].label, -1) for place in places[part]])
+            doubtful = _refuted(catalog, asked, labels) | (labels < 0)
+            return dict(zip(places[part], map(self._finding, places[part], opinions, doubtful), strict=True))
+
+        return in_batches(of_batch, len(places))
+
+    def _finding(self, place: int, opinion: Opinion, may_conflict: bool) -> Finding:
+        mapping = self._mappings[place]
+        conflicts = _conflicts(self._catalog.index, mapping.row, mapping.label) if may_conflict else []
+        return _judge(
+            self._catalog, mapping, opinion, conflicts, self._rivals.get(place, ""), self._strays.get(place, "")
+        )
+
+    def _memory_for(self, fold: int) -> Memory | None:
+        if fold not in self._memory:
+            self._memory.clear()
+            known = self._sound.take(self._sound_folds != fold)
+            self._memory[fold] = Memory(self._catalog, known) if len(known.labels) else None
+        return self._memory[fold]
+
+
+def _lots(readings: Iterable[Reading], salt: int) -> Array:
+    """A number for each row, by its name, so that a test's twins under other panels go with it."""
+    return np.array([fingerprint(str(salt), reading.row.site, reading.term.key) for reading in readings], np.uint64)
+
+
+def _refuted(catalog: Catalog, readings: Sequence[Reading], labels: Array) -> Array:
+    """Where a check conflicts with a code that can be suggested. Quicker than `_conflicts`, but without the words."""
+    coded = (labels >= 0) & (labels < catalog.size)
+
+    def of_batch(part: slice) -> Array:
+        terms = labels[part] * coded[part]
+        rows, tables = np.arange(len(terms)), catalog.verdicts.values()
+        return np.any([table.for_rows(readings[part])[rows, table.fact_of_term[terms]] < 0 for table in tables], axis=0)
+
+    return np.concatenate([np.empty(0, bool), *in_batches(of_batch, len(labels))]) & coded
 
 
 def _conflicts(index: LoincIndex, row: Row, label: str) -> list[Outcome]:
@@ -92,56 +172,13 @@ def _conflicts(index: LoincIndex, row: Row, label: str) -> list[Outcome]:
     return [outcome for outcome in outcomes if outcome.verdict == Verdict.CONFLICTS]
 
 
-def _part_of(reading: Reading, parts: int) -> int:
-    """By name, so that a test's twins under other panels go with it."""
-    return fingerprint(str(parts), reading.row.site, reading.term.key) % parts
-
-
-def _opinions(
-    catalog: Catalog, ranker: Ranker, readings: list[Reading], examples: list[Example], progress: Progress
-) -> dict[int, Opinion]:
-    everything, inputs = History.of(catalog, examples), Inputs(catalog, ranker.usage)
-    part_of_known = np.array([_part_of(reading, PARTS) for reading in everything.readings])
-    part_of_asked = np.array([_part_of(reading, PARTS) for reading in readings])
-    opinions: dict[int, Opinion] = {}
-    for part in np.unique(part_of_asked):
-        progress("Judging the mappings", len(opinions), len(readings))
-        places = np.flatnonzero(part_of_asked == part).tolist()
-        judged = _rank_unseen(
-            catalog, ranker, inputs, [readings[p] for p in places], everything.take(part_of_known != part)
-        )
-        opinions.update(zip(places, judged, strict=True))
-    return opinions
-
-
-def _rank_unseen(
-    catalog: Catalog, ranker: Ranker, inputs: Inputs, asked: list[Reading], known: History
-) -> list[Opinion]:
-    memory = adaptation = None
-    if len(known.labels):
-        memory = Memory(catalog, known)
-        folds = np.array([_part_of(reading, PARTS + 1) for reading in known.readings])
-        adaptation = adapt(catalog, ranker, known, folds, teaching=np.ones(len(folds), bool))
-
-    def of_batch(part: slice) -> list[Opinion]:
-        evidence = gather(catalog, asked[part], memory, Encoded.of(asked[part]))
-        chances = rank(ranker.weights, inputs, evidence)[0]
-        if adaptation:
-            # The adapted ranker knows the site's conventions, but has also picked up its habitual mistakes.
-            chances = (1 - ADAPTED_SHARE) * chances + ADAPTED_SHARE * adaptation.rank(
-                catalog, inputs, asked[part], evidence
-            )[0]
-        return list(map(Opinion, evidence.labels.astype(np.int32), (chances * evidence.present).astype(np.float32)))
-
-    return [opinion for batch in in_batches(of_batch, len(asked)) for opinion in batch]
-
-
-def _judge(catalog: Catalog, mapping: Example, opinion: Opinion, rival: str, stray: str) -> Finding:
+def _judge(
+    catalog: Catalog, mapping: Example, opinion: Opinion, conflicts: list[Outcome], rival: str, stray: str
+) -> Finding:
     row, label = mapping.row, mapping.label
     codes, chances = opinion.labels[:EXCLUDED_PLACE], opinion.chances[:EXCLUDED_PLACE]
     order = np.argsort(-chances, kind="stable")[:10]
     candidates = tuple(Candidate(catalog.label(codes[p]), round(float(chances[p]), 4)) for p in order if chances[p] > 0)
-    conflicts = _conflicts(catalog.index, row, label)
     unusable = " ".join(outcome.detail for outcome in conflicts if outcome.axis == "status")
     risk, better = _weigh(catalog, row, opinion, catalog.number(label, -1), bool(conflicts), bool(rival), bool(stray))
     if unusable:

@@ -1,14 +1,18 @@
 """Which source terms are the same test, and which are near enough for one's mapping to bear on the other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 from rapidfuzz import fuzz, process
 
+from catalogs.loinc.arrays import Array
 from catalogs.loinc.cues import METHOD, SPECIMEN
-from predictions.engine.reading import Reading, read_row, read_text
+from catalogs.loinc.text import words
+from predictions.engine.reading import Reading, read_row
 from predictions.engine.records import Row
 
 NEAR = 85
+MOST_COMPARISONS = 50_000_000  # of two names: a second or two
 
 
 def group_key(row: Row) -> str:
@@ -29,13 +33,32 @@ def same_test_key(reading: Reading) -> str:
     )
 
 
-def like_rows(rows: Sequence[Row], decided: Sequence[Row]) -> list[int]:
-    """The places of the rows with a decided row's local code, or with nearly its name."""
-    codes = {(row.site, row.code) for row in decided if row.code}
-    decided_names = {read_text(row.term).key for row in decided}
-    names = {term: read_text(term).key for term in {row.term for row in rows}}
-    others = list(set(names.values()) - decided_names)
-    near = set(decided_names)
-    for name in decided_names:
-        near.update(hit[0] for hit in process.extract(name, others, scorer=fuzz.ratio, score_cutoff=NEAR, limit=50))
-    return [place for place, row in enumerate(rows) if names[row.term] in near or (row.site, row.code) in codes]
+class RowFinder:
+    """Rows' names and local codes, by id. It only grows, since neither ever changes."""
+
+    def __init__(self) -> None:
+        self.ids = self._names = self._codes = np.empty(0, np.int64)
+        self._numbers: dict[str, int] = {}
+
+    def add(self, rows: Mapping[int, Row]) -> None:
+        names = [self._numbers.setdefault(_name(row), len(self._numbers)) for row in rows.values()]
+        self._names = np.append(self._names, np.array(names, np.int64))
+        self._codes = np.append(self._codes, np.array([*map(_local_code, rows.values())], np.int64))
+        self.ids = np.append(self.ids, np.array([*rows], np.int64))
+
+    def like(self, decided: Sequence[Row]) -> Array:
+        """The ids of the rows with a decided row's local code or name, or with nearly the name of the first ones."""
+        names, known = list(dict.fromkeys(map(_name, decided))), list(self._numbers)
+        near = [self._numbers.get(name, -1) for name in names]
+        for name in names[: MOST_COMPARISONS // (len(known) + 1)]:
+            near += [hit[2] for hit in process.extract(name, known, scorer=fuzz.ratio, score_cutoff=NEAR, limit=50)]
+        codes = [_local_code(row) for row in decided if row.code]
+        return np.asarray(self.ids[np.isin(self._names, near) | np.isin(self._codes, np.array(codes, np.int64))])
+
+
+def _name(row: Row) -> str:
+    return " ".join(words(row.term)) or row.term.strip()
+
+
+def _local_code(row: Row) -> int:
+    return hash((row.site, row.code))

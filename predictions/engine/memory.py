@@ -4,7 +4,7 @@ Nothing here is trained. It is counted afresh from today's mappings, so a decisi
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
@@ -83,8 +83,17 @@ class Encoded(NamedTuple):
     def take(self, places: Array | slice) -> Self:
         return type(self)(*(part[places] for part in self))
 
+    def followed_by(self, later: Self) -> Self:
+        return type(self)(*map(_stacked, self, later))
+
     def key(self, name: str) -> Array:
         return self.keys[:, KEYS[name]]
+
+
+def _stacked(first: Any, later: Any) -> Any:
+    if isinstance(first, Encoded):
+        return first.followed_by(later)
+    return sparse.vstack([first, later], "csr") if sparse.issparse(first) else np.concatenate([first, later])
 
 
 def _hashed_words(texts: Sequence[tuple[str, ...]]) -> sparse.csr_matrix:
@@ -118,6 +127,9 @@ class History(NamedTuple):
     def take(self, places: Array) -> Self:
         parts = (self.labels, self.trust, self.weights)
         return type(self)(self.readings[places], self.encoded.take(places), *(part[places] for part in parts))
+
+    def followed_by(self, later: Self) -> Self:
+        return type(self)(*map(_stacked, self, later))
 
 
 class Tally:

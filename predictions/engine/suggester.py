@@ -25,11 +25,15 @@ class Suggester:
     """`history` is today's mappings, oldest first. It need not be what `model` was trained on."""
 
     def __init__(
-        self, index: LoincIndex, history: Sequence[Example], model: Model | None = None, ranker: Ranker | None = None
+        self,
+        index: LoincIndex,
+        history: Sequence[Example] | History,
+        model: Model | None = None,
+        ranker: Ranker | None = None,
     ) -> None:
         self._catalog = catalog_of(index)
         self._model = model or Model.untrained()
-        known = History.of(self._catalog, history)
+        known = history if isinstance(history, History) else History.of(self._catalog, history)
         memory = Memory(self._catalog, known) if len(known.labels) else None
         self._voters = Voters(self._catalog, ranker or Ranker.load(), self._model, memory)
 

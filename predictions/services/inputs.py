@@ -1,4 +1,4 @@
-"""What the engine is given: the index, the ranker, the live model and the history. A worker keeps them in memory."""
+"""What the engine is given: the index, the ranker, the live model and the history."""
 
 import json
 import logging
@@ -8,13 +8,13 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet, Sum, TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from catalogs.loinc.arrays import ArrayFileError
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import SourceTerm
-from catalogs.selectors import ROW_FIELDS, current_index, training_history
+from catalogs.selectors import ROW_FIELDS, current_index, site_progress, training_history
 from mapping_workbench.jobs.registry import JobError
 from predictions.engine.model import Model
 from predictions.engine.ranker import Ranker
@@ -37,15 +37,21 @@ def shipped_ranker() -> Ranker:
     return Ranker.load()
 
 
-def read_rows(terms: QuerySet[SourceTerm, Any], *others: str) -> Iterator[tuple[Row, tuple[Any, ...]]]:
+def site_volumes() -> dict[str, int]:
+    return {progress.site.name: progress.volume for progress in site_progress()}
+
+
+def read_rows(
+    terms: QuerySet[SourceTerm, Any], *others: str, volumes: dict[str, int] | None = None
+) -> Iterator[tuple[Row, tuple[Any, ...]]]:
     """Each term as the engine sees it, and its values of the other fields."""
-    volumes = cache(lambda: dict(SourceTerm.objects.values_list("site__name").annotate(Sum("count"))))
+    volumes = site_volumes() if volumes is None else volumes
     named = len(ROW_FIELDS)
     # As text, because most terms have no summary and need not pay for parsing one.
     for values in terms.values_list(*ROW_FIELDS, *others, "count", Cast("summary", TextField())):
         row, (count, summary) = Row(*values[:named]), values[-2:]
         if count or summary != "{}":
-            row = row._replace(results=results_of(json.loads(summary), count, volumes().get(row.site, 0)))
+            row = row._replace(results=results_of(json.loads(summary), count, volumes.get(row.site, 0)))
         yield row, values[named:-2]
 
 

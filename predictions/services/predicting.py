@@ -1,80 +1,73 @@
 """Predicting open rows with the live model and today's mappings."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from django.db import connection
-from django.db.models import QuerySet
-from django.utils import timezone
+from django.db import transaction
+from django.db.models import Exists, OuterRef
 
-from catalogs.bulk import BATCH, batches
+from catalogs.bulk import batches
 from catalogs.models import MappingChange, SourceTerm
-from catalogs.progress import Progress
-from predictions.engine.likeness import group_key, like_rows
+from catalogs.selectors import ROW_FIELDS
+from mapping_workbench.jobs.parts import Part, Plan
+from mapping_workbench.jobs.services import enqueue
+from predictions.engine.likeness import group_key
 from predictions.engine.records import Row
-from predictions.engine.suggester import Suggester
-from predictions.models import UnlearnedAction
-from predictions.services.inputs import live_model, read_history, read_rows, require_index, shipped_ranker
-from predictions.services.storing import prune_predictions, store_predictions
+from predictions.models import Prediction, UnlearnedAction
+from predictions.services.inputs import read_rows
+from predictions.services.kept import kept
+from predictions.services.schedule import END_PREDICTING, PREDICT, PREDICT_PART
+from predictions.services.storing import shared_now, store_predictions
 
-STAGE = "Suggesting codes"
-# Comparing each changed row with each open one grows with their product; predicting them all does not.
-MOST_TO_COMPARE = 20_000
-
-
-def predict_open_rows(progress: Progress, *, upload_id: int | None = None) -> int:
-    """Predict every open row, or an upload's. Those of highest volume are ready for review first."""
-    terms = SourceTerm.objects.open().by_volume()
-    count = _predict(_rows(terms if upload_id is None else terms.in_upload(upload_id)), progress)
-    prune_predictions()
-    if count > BATCH:
-        with connection.cursor() as cursor:
-            cursor.execute("ANALYZE")  # the queue's query plans depend on the tables' sizes
-    return count
+PART_ROWS = 2_000  # a second or two, which is as long as a decision waits behind an upload
+MOST_TO_COMPARE = 20_000  # more changes than these bear on most open rows
 
 
-def predict_like_rows(progress: Progress) -> int:
-    """Predict again the open rows that recent changes of mapping bear on, with no retraining."""
-    action_ids = list(UnlearnedAction.objects.values_list("pk", flat=True))
-    changed: dict[int, Row] = {}
-    for batch in batches(action_ids):
-        changes = MappingChange.objects.filter(action__in=batch)
-        changed |= _rows(SourceTerm.with_hidden.filter(pk__in=changes.values("source_term")))
-    rows = _rows(SourceTerm.objects.open().by_volume()) if changed else {}
-    if rows and len(changed) <= MOST_TO_COMPARE:
-        like = set(like_rows(list(rows.values()), list(changed.values())))
-        rows = {pk: row for place, (pk, row) in enumerate(rows.items()) if place in like or pk in changed}
-    count = _predict(rows, progress)
-    for batch in batches(action_ids):
-        UnlearnedAction.objects.filter(pk__in=batch).delete()
-    return count
+def plan_predictions(*, upload_id: int | None = None, term_ids: list[int] | None = None, preface: str = "") -> Plan:
+    """For these rows, an upload's, or else every open one. Those of highest volume are ready for review first."""
+    since = shared_now().isoformat()
+    if term_ids is None:
+        terms = SourceTerm.objects.open().by_volume()
+        term_ids = list((terms.in_upload(upload_id) if upload_id else terms).values_list("pk", flat=True))
+    parts = [Part(PREDICT_PART, {"term_ids": ids, "since": since}, len(ids)) for ids in batches(term_ids, PART_ROWS)]
+    ending = Part(END_PREDICTING, {"count": len(term_ids), "preface": preface})
+    return Plan([parts, [ending]], is_small=len(parts) <= 1)
 
 
-def _rows(terms: QuerySet[SourceTerm]) -> dict[int, Row]:
-    return {pk: row for row, (pk,) in read_rows(terms, "pk")}
+def predict_rows(term_ids: Sequence[int], since: datetime) -> None:
+    """Predict those that are still open, and that no other job has predicted since."""
+    newer = Prediction.objects.current().filter(source_term=OuterRef("pk"), history_at__gte=since)
+    terms = SourceTerm.objects.open().filter(~Exists(newer), pk__in=term_ids)
+    if not terms.exists():
+        return
+    engine = kept().engine(since)
+    rows = {pk: row for row, (pk,) in read_rows(terms, "pk", volumes=engine.volumes)}
+    store_predictions(
+        term_ids=list(rows),
+        predictions=engine.suggester.suggest(list(rows.values())),
+        group_keys=[group_key(row) for row in rows.values()],
+        version=engine.version,
+        history_at=engine.history_at,
+    )
 
 
-def _predict(rows: dict[int, Row], progress: Progress) -> int:
-    if not rows:
-        return 0
-    progress(STAGE, 0, len(rows))
-    history_at = timezone.now()
-    version, model = live_model()
-    suggester = Suggester(require_index(), read_history(), model, shipped_ranker())
-    done = 0
-    for term_ids in batches(list(rows)):
-        chunk = [rows[pk] for pk in term_ids]
-        store_predictions(
-            term_ids=term_ids,
-            predictions=suggester.suggest(chunk, _within(progress, chunk, done, len(rows))),
-            group_keys=[group_key(row) for row in chunk],
-            version=version,
-            history_at=history_at,
-        )
-        done += len(chunk)
-        progress(STAGE, done, len(rows))
-    return done
+def predict_like_rows() -> int:
+    """Predict again the open rows that recent changes of mapping bear on. Beyond one part, another job takes over."""
+    # The smallest first: a person's own choice says more about near names than one suggestion among thousands.
+    sizes = dict(UnlearnedAction.objects.order_by("action__size").values_list("pk", "action__size"))
+    since, is_sweeping = shared_now(), sum(sizes.values()) > MOST_TO_COMPARE
+    term_ids = [] if is_sweeping or not sizes else kept().open_rows_like(_changed_rows(list(sizes)))
+    predict_rows(term_ids[:PART_ROWS], since)
+    with transaction.atomic():
+        if is_sweeping:
+            enqueue(PREDICT)
+        elif rest := term_ids[PART_ROWS:]:
+            enqueue(PREDICT, term_ids=rest)
+        for batch in batches(sizes):
+            UnlearnedAction.objects.filter(pk__in=batch).delete()
+    return len(term_ids[:PART_ROWS])
 
 
-def _within(progress: Progress, chunk: Sequence[Row], before: int, total: int) -> Progress:
-    """Report a chunk's progress as part of the whole."""
-    return lambda stage, done, steps: progress(STAGE, before + len(chunk) * done // max(steps, 1), total)
+def _changed_rows(action_ids: list[int]) -> list[Row]:
+    changes = MappingChange.objects.order_by("action__size").values_list(*(f"source_term__{f}" for f in ROW_FIELDS))
+    return [Row(*fields) for batch in batches(action_ids) for fields in changes.filter(action__in=batch)]

@@ -11,10 +11,12 @@ from catalogs.progress import Progress
 from predictions.engine.training import compare, train
 from predictions.models import ModelVersion, Policy
 from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker
+from predictions.services.kept import forget
 from predictions.services.promotion import add_version, why_unfit
 
 
 def retrain(progress: Progress) -> ModelVersion:
+    forget()
     index, target = require_index(), Policy.get().target_precision
     version = ModelVersion(release=LoincRelease.objects.get(digest=index.digest), history_at=timezone.now())
     history = read_history()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from catalogs.bulk import batches, insert_rows
@@ -16,6 +16,16 @@ from predictions.models import ModelVersion, Policy, Prediction
 
 KEEP_SUPERSEDED = timedelta(days=1)  # longer than a sign-in, so that a page left open can still be accepted
 SHOWN = ("suggestion", "confidence", "lane", "reason", "explanation", "candidates", "votes")
+
+
+def shared_now() -> datetime:
+    """By the database's clock, so that workers on several hosts agree on which of them read the mappings later."""
+    if connection.vendor == "sqlite":
+        return timezone.now()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT clock_timestamp()")
+        now: datetime = cursor.fetchone()[0]
+    return now
 
 
 def store_predictions(

@@ -2,34 +2,36 @@
 
 import threading
 from collections.abc import Hashable, Sequence
+from datetime import datetime
+from functools import lru_cache
 
 from django.db.models import Count, Max, Sum
 
-from catalogs.models import Action, Mapping, Trust, Upload
+from catalogs.models import Action, Mapping, Trust
 from predictions.engine.records import Prediction, Row
-from predictions.engine.suggester import Suggester
-from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker
+from predictions.models import ModelVersion
+from predictions.services.kept import kept
+from predictions.services.storing import shared_now
 
 _one_at_a_time = threading.Lock()  # a call uses every core by itself
-_ready: dict[Hashable, Suggester] = {}
 
 
 def suggest_rows(rows: Sequence[Row]) -> list[Prediction]:
     """What these rows would be given if they were uploaded now."""
     with _one_at_a_time:
-        index, (version, model) = require_index(), live_model()
-        state = (index.digest, version and version.file.name, _history_state())
-        if state not in _ready:
-            _ready.clear()
-            _ready[state] = Suggester(index, read_history(), model, shipped_ranker())
-        return _ready[state].suggest(rows)
+        return kept().engine(since=_first_seen(_state())).suggester.suggest(rows)
 
 
-def _history_state() -> Hashable:
-    """Changes whenever the history does: by an action, by an upload's new counts, or by the audit's doubts."""
+@lru_cache(maxsize=1)
+def _first_seen(state: Hashable) -> datetime:
+    return shared_now()
+
+
+def _state() -> Hashable:
+    """Changes with the live model, with each action and with the audit's doubts. It is quicker to read than they."""
     # Counts, because ids are not committed in order.
     return (
+        *ModelVersion.objects.filter(state=ModelVersion.State.LIVE).values_list("file"),
         *Action.objects.aggregate(Count("pk"), Max("created_at")).values(),
-        Upload.objects.filter(state=Upload.State.IMPORTED).count(),
         *Mapping.with_past.filter(trust=Trust.SUSPECT).aggregate(Count("pk"), Sum("pk")).values(),
     )

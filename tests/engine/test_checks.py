@@ -1,7 +1,7 @@
 import pytest
 
 from predictions.engine.checks import check_code
-from predictions.engine.likeness import group_key, like_rows
+from predictions.engine.likeness import RowFinder, group_key
 from predictions.engine.records import Row
 
 
@@ -67,4 +67,6 @@ def test_different_tests_are_not_grouped(one, other):
 
 def test_a_decision_bears_on_near_names_and_its_local_code():
     rows = [Row("CREATININE"), Row("Creatinin"), Row("Sodium"), Row("Krea", code="7")]
-    assert like_rows(rows, [Row("Creatinine", code="7")]) == [0, 1, 3]
+    finder = RowFinder()
+    finder.add(dict(enumerate(rows)))
+    assert finder.like([Row("Creatinine", code="7")]).tolist() == [0, 1, 3]

@@ -3,15 +3,20 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
-from catalogs.models import SourceTerm
+from catalogs.models import Mapping, SourceTerm, Trust
+from catalogs.selectors import current_index
+from catalogs.services.mappings import Choice, Target, set_mappings
 from catalogs.services.releases import load_release
 from catalogs.services.undo import undo_action
 from mapping_workbench.jobs.models import Job
 from predictions.engine import records
+from predictions.engine.suggester import Suggester
 from predictions.models import ModelVersion, Prediction
+from predictions.services.inputs import live_model, read_history
 from predictions.services.storing import prune_predictions, store_predictions
+from predictions.services.suggesting import suggest_rows
 from review.models import Decision
-from tests.predictions.files import AUTOMATED_WBC, PLAIN_WBC, SODIUM
+from tests.predictions.files import AUTOMATED_WBC, NEW_ROWS, PLAIN_WBC, SODIUM
 
 
 def current(local_code):
@@ -62,6 +67,31 @@ def test_quick_decisions_share_one_job(open_rows, decide, run_jobs):
     decide("wbc1", override)
     assert len(run_jobs()) == 1
     assert current("wbc2").suggestion == override
+
+
+def test_rows_beyond_one_part_are_predicted_once_each_and_learn_too(
+    release, upload_rows, decide, run_jobs, monkeypatch
+):
+    monkeypatch.setattr("predictions.services.predicting.PART_ROWS", 1)
+    upload = upload_rows(NEW_ROWS + "wbc3,leukocytes,10*3/uL,Ward,Blood\n")
+    run_jobs()
+    job = Job.objects.get(subject=upload.job_subject)
+    assert (job.done, job.message, Prediction.objects.count()) == (5, "Suggested codes for 5 open rows.", 5)
+    decide("wbc1", override := other_wbc_code())
+    run_jobs()
+    assert current("wbc2").suggestion == current("wbc3").suggestion == override
+
+
+def test_a_history_that_is_kept_up_to_date_suggests_as_one_read_afresh(history, terminologist):
+    rows = [example.row._replace(panel="New") for example in read_history()[:60]]
+    before = suggest_rows(rows)
+    first, second, third = SourceTerm.objects.mapped().order_by("mapping_id")[:3]
+    set_mappings(user=terminologist, choices=[Choice(first.pk, first.version, Target(PLAIN_WBC))])
+    mistake = set_mappings(user=terminologist, choices=[Choice(second.pk, second.version, Target(PLAIN_WBC))]).action
+    suggest_rows(rows)
+    undo_action(user=terminologist, action=mistake)
+    Mapping.with_past.filter(source_term=third).update(trust=Trust.SUSPECT)
+    assert before != suggest_rows(rows) == Suggester(current_index(), read_history(), live_model()[1]).suggest(rows)
 
 
 def test_what_was_current_at_a_moment_can_be_found_later(open_rows):

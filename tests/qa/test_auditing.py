@@ -1,11 +1,16 @@
 import pytest
+from django.core.files.storage import default_storage
 from django.urls import reverse
 
 from catalogs.models import Action, Site, SiteLimit, Trust
 from catalogs.services.mappings import approve_mappings
 from catalogs.services.undo import withdraw_upload
+from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.runner import run_job
 from predictions.services.inputs import read_history
 from review.models import Cause, Finding, Ruling
+from review.qa import auditing
+from review.qa.schedule import request_audit
 
 WRONG = ["glucose", "creatinine_liver"]
 
@@ -123,3 +128,19 @@ def test_withdrawing_an_upload_takes_its_findings(catalog, admin):
     assert Finding.objects.get(pk=catalog.ids["lithium"]).cause == Cause.NONE
     withdraw_upload(user=admin, upload=catalog.upload)
     assert catalog.raised() == []
+
+
+def test_an_audit_shared_among_workers_finds_the_same(catalog, monkeypatch):
+    judged = Finding.objects.order_by("pk").values_list("pk", "is_raised", "cause", "suggestion", "explanation")
+    whole = list(judged)
+    Finding.objects.all().delete()
+    Job.objects.all().delete()  # and with them the training
+    monkeypatch.setattr(auditing, "PART_MAPPINGS", len(whole) // 7)
+    run_job((job := request_audit()).pk)
+    while part := job.parts.filter(state=Job.State.QUEUED).first():
+        auditing.forget()  # as if each part went to another worker
+        run_job(part.pk)
+    job.refresh_from_db()
+    assert (job.state, job.done) == (Job.State.DONE, len(whole))
+    assert list(judged.all()) == whole
+    assert default_storage.listdir(auditing.FOLDER) == ([], [])

@@ -1,0 +1,124 @@
+"""What a process keeps between jobs, and brings up to date by reading only what has changed."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db.models import QuerySet
+
+from catalogs.bulk import batches
+from catalogs.loinc.arrays import Array
+from catalogs.loinc.index import LoincIndex
+from catalogs.models import Mapping, SourceTerm, Upload
+from catalogs.selectors import ROW_FIELDS, training_history
+from predictions.engine.catalog import catalog_of
+from predictions.engine.likeness import RowFinder
+from predictions.engine.memory import History
+from predictions.engine.records import Example, Row, Trust
+from predictions.engine.suggester import Suggester
+from predictions.models import ModelVersion
+from predictions.services.inputs import live_model, require_index, shipped_ranker, site_volumes
+from predictions.services.storing import shared_now
+
+
+class Engine(NamedTuple):
+    suggester: Suggester
+    version: ModelVersion | None
+    volumes: dict[str, int]
+    history_at: datetime
+
+
+class Kept:
+    """Changes are found by comparing ids, since ids are not committed in order and an undo brings back old ones."""
+
+    def __init__(self, index: LoincIndex) -> None:
+        self.index = index
+        self._catalog = catalog_of(index)
+        self._history = History.of(self._catalog, [])
+        self._keys = np.empty(0, np.int64)  # of the history's mappings
+        self._finder = RowFinder()
+        self._engine: Engine | None = None
+        self._landmarks: list[QuerySet] = []
+
+    def is_of_this_database(self) -> bool:
+        """Not after an older copy was restored, in which the same ids come to mean other rows."""
+        return all(landmark.exists() for landmark in self._landmarks)
+
+    def engine(self, since: datetime) -> Engine:
+        """One that knows the model that was live at that moment and the mappings made by then, or later ones."""
+        if self._engine and self._engine.history_at >= since:
+            return self._engine
+        history_at = shared_now()
+        version, model = live_model()
+        if self._update_history() or not self._engine or _file_of(self._engine.version) != _file_of(version):
+            self._engine = None  # first, so that a large history's tallies are not held twice
+            suggester = Suggester(self.index, self._history, model, shipped_ranker())
+        else:
+            suggester = self._engine.suggester
+        self._engine = Engine(suggester, version, site_volumes(), history_at)
+        return self._engine
+
+    def open_rows_like(self, decided: list[Row]) -> list[int]:
+        """Their ids, highest volume first."""
+        open_ids = _ids(SourceTerm.objects.open().by_volume(), "pk")
+        rows = SourceTerm.with_hidden.values_list("pk", *ROW_FIELDS)
+        for batch in batches(np.setdiff1d(open_ids, self._finder.ids, assume_unique=True).tolist()):
+            self._finder.add({pk: Row(*fields) for pk, *fields in rows.filter(pk__in=batch)})
+        self._set_landmarks()
+        return list(open_ids[np.isin(open_ids, self._finder.like(decided))].tolist())
+
+    def _update_history(self) -> bool:
+        """Returns whether it changed."""
+        ids = _ids(SourceTerm.objects.mapped(), "mapping")
+        keys = _key(ids, np.isin(ids, _ids(Mapping.with_past.filter(trust=Trust.SUSPECT.value), "pk")))
+        staying = np.isin(self._keys, keys)
+        new: dict[int, Example] = {}
+        for batch in batches(np.sort(ids[~np.isin(keys, self._keys)]).tolist()):
+            mapped = training_history().filter(mapping__in=batch)
+            for pk, label, trust, *row in mapped.values_list("mapping", "mapping__code", "mapping__trust", *ROW_FIELDS):
+                if self._catalog.number(label, -1) >= 0:
+                    new[_key(pk, trust == Trust.SUSPECT)] = Example(Row(*row), label, Trust(trust))
+        self._set_landmarks()
+        if not new and staying.all():
+            return False
+        both = np.append(self._keys, np.array([*new], np.int64))
+        order = np.unique(both, return_index=True)[1]
+        order = order[np.append(staying, np.ones(len(new), bool))[order]]
+        added = History.of(self._catalog, list(new.values()))
+        self._history, self._keys = self._history.followed_by(added).take(order), both[order]
+        return True
+
+    def _set_landmarks(self) -> None:
+        uploads = Upload.objects.exclude(state__in=Upload.UNIMPORTED)
+        dated = (Mapping.with_past.values("pk", "decided_at"), uploads.values("pk", "uploaded_at"))
+        self._landmarks = [rows.filter(**newest) for rows in dated if (newest := rows.order_by("pk").last())]
+
+
+_kept: Kept | None = None
+
+
+def kept() -> Kept:
+    global _kept
+    index = require_index()
+    if not (_kept and _kept.index.digest == index.digest and _kept.is_of_this_database()):
+        _kept = Kept(index)
+    return _kept
+
+
+def forget() -> None:
+    """To make room for training."""
+    global _kept
+    _kept = None
+
+
+def _ids(rows: QuerySet, field: str) -> Array:
+    return np.array(list(rows.values_list(field, flat=True)), np.int64)
+
+
+def _key(mapping_id: Any, is_suspect: Any) -> Any:
+    """Oldest first. Suspicion is the one thing about a mapping that changes in place."""
+    return mapping_id * 2 + is_suspect
+
+
+def _file_of(version: ModelVersion | None) -> str | None:
+    return version.file.name if version else None
