@@ -22,16 +22,17 @@ class Forecast(NamedTuple):
     rejected: int
     coded: int
     sites: list[str]
+    people: list[tuple[str, bool]]  # in whose names decisions would be restored, and whether each has an account
     sample: list[Record]
     remarks: list[tuple[int, str]]  # the first rejections and notes, by line
     is_partial: bool
 
 
-def forecast(records: Sequence[Record], user: User, *, is_partial: bool) -> Forecast:
+def forecast(records: Sequence[Record], user: User, *, is_partial: bool, restore_decisions: bool) -> Forecast:
     census = Census()
     census.add(records)
     sites = census.sites_for(user)
-    intake = take_in(records)
+    intake = take_in(records, restore_decisions=restore_decisions)
     stored = SourceTerm.objects.values_list("identity", flat=True)
     identities = (entry.identity for entry in intake.entries)
     known = {identity for batch in batches(identities) for identity in stored.filter(identity__in=batch)}
@@ -40,6 +41,9 @@ def forecast(records: Sequence[Record], user: User, *, is_partial: bool) -> Fore
     rejections = [(record.line, f"Rejected. {record.rejection}") for record in intake.rejected]
     notes = [(record.line, record.note) for record in records if record.note and not record.rejection]
     notes += [(entry.records[0].line, entry.note) for entry in intake.entries if entry.note]
+    restored = [entry.provenance for entry in intake.entries if entry.provenance]
+    people = {name for each in restored for name in (each.decided_by, each.approved_by) if name}
+    accounts = set(map(str.lower, User.objects.values_list("username", flat=True))) if people else set()
     return Forecast(
         rows=len(records),
         new=len(new),
@@ -49,6 +53,7 @@ def forecast(records: Sequence[Record], user: User, *, is_partial: bool) -> Fore
         rejected=len(rejections),
         coded=sum(entry.target is not None for entry in intake.entries),
         sites=sites,
+        people=[(name, name.lower() in accounts) for name in sorted(people)],
         sample=[entry.records[0] for entry in intake.entries[:SAMPLE_ROWS]],
         remarks=[*rejections, *sorted(notes)][:SAMPLE_ROWS],
         is_partial=is_partial,

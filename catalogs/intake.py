@@ -4,19 +4,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from catalogs.bulk import batches
+from catalogs.errors import DeprecatedCodeError
 from catalogs.files.codebook import Codebook, sole_codes
 from catalogs.files.errors import FileError
-from catalogs.files.layouts import ORIGIN
 from catalogs.files.numbers import MAX_COUNT
 from catalogs.files.reader import Record
 from catalogs.lookup import TermKey
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, LoincRelease, LoincTerm, OmopConcept
+from catalogs.provenance import Provenance, origin_of, provenance_of
 from catalogs.rights import editable_sites, is_limited
 from catalogs.targets import Target, code_faults
+from catalogs.ucum import ucum_fault
 from mapping_workbench.accounts.models import User
 
 MAX_SITES = 500
-MAX_ORIGIN_LENGTH = 200
 
 
 @dataclass(slots=True)
@@ -28,7 +29,8 @@ class Entry:
     records: list[Record]
     target: Target | None = None
     origin: dict[str, str] | None = None
-    note: str = ""  # why its code is not used
+    provenance: Provenance | None = None  # to restore
+    note: str = ""  # why its code, or something about it, is not used
 
     @property
     def result_count(self) -> int | None:
@@ -100,7 +102,7 @@ def _by_long_name(names: Collection[str]) -> dict[str, str]:
 CODEBOOK = Codebook(_existing, _by_concept_id, _by_long_name)
 
 
-def take_in(records: Sequence[Record]) -> Intake:
+def take_in(records: Sequence[Record], *, restore_decisions: bool = False) -> Intake:
     """The records must include every row of each term that they name."""
     intake = Intake()
     entries: dict[TermKey, Entry] = {}
@@ -114,11 +116,11 @@ def take_in(records: Sequence[Record]) -> Intake:
         else:
             entries[key] = Entry(key, key.identity, [record])
     intake.entries = list(entries.values())
-    _settle_targets(intake.entries)
+    _settle_targets(intake.entries, restore_decisions)
     return intake
 
 
-def _settle_targets(entries: list[Entry]) -> None:
+def _settle_targets(entries: list[Entry], restore_decisions: bool) -> None:
     labels = {record.label for entry in entries for record in entry.records} - {""}
     faults = code_faults(labels) if labels and LoincRelease.current() else {}
     plain = {label: _target(label, {}) for label in labels}
@@ -131,14 +133,30 @@ def _settle_targets(entries: list[Entry]) -> None:
             entry.note = (
                 f"Line {other.line:,} gives the same term {other.label} instead of {label}, so neither is used."
             )
-        elif label in faults:
+        elif label in faults and not (restore_decisions and isinstance(faults[label], DeprecatedCodeError)):
             entry.note = str(faults[label])
         elif target := _target(label, details) if details else plain[label]:
             entry.target = target
             if details:
-                entry.origin = {name: details[name][:MAX_ORIGIN_LENGTH] for name in ORIGIN if name in details}
+                _settle_details(entry, target, details, restore_decisions)
+            if label in faults:  # a decision may have been made before its code was deprecated
+                entry.target, entry.note = entry.provenance and entry.target, f"{faults[label]} {entry.note}".strip()
         else:
             entry.note = f"{label} is not used: its equivalence is not one of {', '.join(Equivalence.values)}."
+
+
+def _settle_details(entry: Entry, target: Target, details: dict[str, str], restore_decisions: bool) -> None:
+    notes = []
+    if fault := ucum_fault(target.corrected_unit):
+        entry.target = target._replace(corrected_unit="")
+        notes.append(f"Its corrected unit was left out. {fault}")
+    if restore_decisions:
+        try:
+            entry.provenance = provenance_of(details)
+        except ValueError as error:
+            notes.append(f"{target.code} counts as imported, since {error}.")
+    entry.origin = origin_of(details, is_restored=entry.provenance is not None)
+    entry.note = " ".join(notes)
 
 
 def _target(label: str, details: dict[str, str]) -> Target | None:

@@ -56,6 +56,16 @@ class PreviewForm(forms.Form):
         widget=forms.RadioSelect,
         **_YES_OR_NO,
     )
+    restore_decisions = forms.TypedChoiceField(
+        label="This is a workbench's export. Do you vouch for who decided and approved its mappings?",
+        choices=[
+            ("yes", "Yes, restore their trust, authors, approvals and times"),
+            ("no", "No, count them as imported by me"),
+        ],
+        help_text="Anyone can edit a file, so say yes only if you know where it has been. Your word is recorded.",
+        widget=forms.RadioSelect,
+        **_YES_OR_NO,
+    )
     sheet = forms.CharField(required=False, strip=False, widget=forms.Select)
     header_line = forms.IntegerField(label="Header on line", required=False, min_value=1, max_value=MAX_ROWS)
     decimal = forms.ChoiceField(
@@ -89,6 +99,7 @@ class Preview:
         self.error: FileError | None = None
         self.has_codes = self.has_na = self.may_lack_header = False
         self.layout = Layout()
+        self.may_restore = False
         self.name_matches = 0
         self.site = ""
         self.recalled: Upload | None = None  # whose column choices are shown
@@ -137,6 +148,7 @@ class Preview:
             "use_codes": self.has_codes,
             "na_is_excluded": self.has_na and self.use_codes,
             "match_names": self.name_matches and self.use_codes,
+            "restore_decisions": self.may_restore and self.use_codes,
         }
         for name, is_asked in questions.items():
             if is_asked and self.answers.get(name) is None:
@@ -155,7 +167,10 @@ class Preview:
             self.has_na = any(is_not_applicable(record.cells[position]) for record in records)
             self.has_codes = any(record.cells[position] for record in records) or is_partial
         self.name_matches = reading.usagi.name_matches
-        self.forecast = forecast(records, user, is_partial=is_partial)
+        self.may_restore = user.is_admin and self.layout.maker == "workbench"
+        restores = self.may_restore and self.use_codes and bool(self.answers.get("restore_decisions"))
+        self.options = replace(self.options, restore_decisions=restores)
+        self.forecast = forecast(records, user, is_partial=is_partial, restore_decisions=restores)
 
     def _site_named(self, table: Table, likeliest: dict[str, list[str]]) -> str:
         in_file = table.first.rows[0][1][table.header.index(likeliest["site"][0])] if "site" in likeliest else ""

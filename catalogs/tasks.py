@@ -1,13 +1,17 @@
 """The catalogs' background jobs."""
 
+from django.core.exceptions import PermissionDenied
 from django.dispatch import receiver
+from django.template.defaultfilters import pluralize
 
 from catalogs.errors import CatalogError
-from catalogs.models import LoincRelease, Upload
+from catalogs.models import LoincRelease, MappingRelease, Upload
 from catalogs.progress import Progress
 from catalogs.services.imports import run_import
+from catalogs.services.mapping_releases import FREEZE_JOB, filtered_terms, freeze_release
 from catalogs.services.releases import LOAD_JOB, prepare_release
 from catalogs.services.uploads import IMPORT_JOB, discard_abandoned_uploads
+from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.registry import JobError, job_kind
 from mapping_workbench.jobs.signals import tidying
 
@@ -35,6 +39,20 @@ def import_upload(progress: Progress, *, upload_id: int) -> str:
     except CatalogError as error:
         raise JobError(str(error)) from error
     return f"{upload.new_count:,} new, {upload.known_count:,} already known, {upload.rejected_count:,} rejected."
+
+
+@job_kind(FREEZE_JOB, title="Freezing a release")
+def freeze(progress: Progress, *, user_id: int, name: str, query: str, description: str, asked_at: str) -> str:
+    progress(f"Freezing {name}", 0, 0)
+    user = User.objects.get(pk=user_id)
+    by_earlier_attempt = MappingRelease.objects.filter(name=name, frozen_by=user, frozen_at__gte=asked_at).first()
+    try:
+        release = by_earlier_attempt or freeze_release(
+            user=user, name=name, terms=filtered_terms(query), description=description
+        )
+    except (CatalogError, PermissionDenied) as error:
+        raise JobError(f"{name} was not frozen. {error}") from error
+    return f"{release} is frozen, with {release.size:,} mapping{pluralize(release.size)}."
 
 
 @receiver(tidying)

@@ -39,7 +39,7 @@ def source_to_concept_chunks(selection: Selection, key: str, *, unknown_as_zero:
             key=finer,
         )
     entries: dict[tuple[str, str], tuple[str, str]] = {}
-    for row in selection.rows():
+    for row in selection.brief_rows():
         entries.setdefault((row["site"], source_code(row)), (row["term"], row["loinc"]))
     if unfit := [
         code for _, code in entries if len(code) > CODE_LENGTH or guarded(code, keep_signed_words=True) != code

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from catalogs.bulk import BATCH, batches
@@ -36,12 +36,11 @@ MAPPING_COLUMNS = [
     "loinc_copyright_notice",
     *(f"original_{column}" for column in ORIGIN),
 ]
-_IDENTIFYING = {"id": "pk", "site": "site__name", **{column: column for column in TERM_COLUMNS[1:]}}
+_BRIEF = {"id": "pk", "site": "site__name", "loinc": "mapping__code", **{column: column for column in TERM_COLUMNS[1:]}}
 _STORED = {
-    **_IDENTIFYING,
+    **_BRIEF,
     **{column: column for column in ("count", "summary", "context")},
-    **{column: f"mapping__{column}" for column in (*TARGET_COLUMNS, *ORIGIN, "origin")},
-    "loinc": "mapping__code",
+    **{column: f"mapping__{column}" for column in (*TARGET_COLUMNS[1:], *ORIGIN, "origin")},
 }
 
 
@@ -53,7 +52,9 @@ class Selection:
     header: list[str]
     count: Callable[[], int]
     rows: Callable[[], Iterator[Row]]  # by site, and then by id
-    others: Callable[[], Iterator[Row]]  # the same sites' other terms, open or not: their TERM_COLUMNS and `loinc`
+    # These two are several times quicker, and hold only `id`, TERM_COLUMNS and `loinc`.
+    brief_rows: Callable[[], Iterator[Row]]
+    site_terms: Callable[[], Iterator[Row]]  # the same sites' terms, open or not. It may leave out the selected ones
 
 
 def exportable(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
@@ -63,8 +64,8 @@ def exportable(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
 
 def select_mappings(terms: QuerySet[SourceTerm]) -> Selection:
     chosen = exportable(terms)
-    others = SourceTerm.objects.filter(~Exists(chosen.filter(pk=OuterRef("pk"))), site__in=chosen.values("site"))
-    other_fields = _IDENTIFYING | {"loinc": "mapping__code"}
+    in_order = chosen.order_by("site_id", "pk")
+    site_terms = SourceTerm.objects.filter(site__in=chosen.values("site"))
     loinc = LoincRelease.current()
     return Selection(
         name=f"mappings-{timezone.localdate()}",
@@ -72,8 +73,9 @@ def select_mappings(terms: QuerySet[SourceTerm]) -> Selection:
         loinc_version=loinc.version if loinc else "",
         header=[*TERM_COLUMNS, "count", *MAPPING_COLUMNS, *_kept_columns(chosen)],
         count=chosen.count,
-        rows=lambda: mapping_rows(chosen.order_by("site_id", "pk")),
-        others=lambda: _stored_rows(others, other_fields),
+        rows=lambda: mapping_rows(in_order),
+        brief_rows=lambda: _stored_rows(in_order, _BRIEF),
+        site_terms=lambda: _stored_rows(site_terms, _BRIEF),
     )
 
 

@@ -13,14 +13,14 @@ from catalogs.models import MappingRelease
 
 def write_snapshot(selection: Selection, file: IO[bytes]) -> int:
     """Returns the number of mappings."""
-    size = 0
+    written: set[int] = set()
     with gzip.open(file, "wt", compresslevel=3, encoding="ascii", newline="\n") as lines:
         for batch in batches(selection.rows()):
-            size += len(batch)
+            written.update(row["id"] for row in batch)
             lines.writelines(f"{json.dumps(row)}\n" for row in batch)
         lines.write("\n")
-        lines.writelines(f"{json.dumps(row)}\n" for row in selection.others())
-    return size
+        lines.writelines(f"{json.dumps(row)}\n" for row in selection.site_terms() if row["id"] not in written)
+    return len(written)
 
 
 def select_release(release: MappingRelease) -> Selection:
@@ -34,6 +34,5 @@ def select_release(release: MappingRelease) -> Selection:
     def others() -> Iterator[Row]:
         return map(json.loads, islice(dropwhile(bytes.strip, lines()), 1, None))
 
-    return Selection(
-        release.name, release.frozen_at, release.loinc_version, release.header, lambda: release.size, rows, others
-    )
+    heading = (release.name, release.frozen_at, release.loinc_version, release.header)
+    return Selection(*heading, count=lambda: release.size, rows=rows, brief_rows=rows, site_terms=others)

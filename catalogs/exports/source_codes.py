@@ -34,10 +34,10 @@ def ambiguous_codes(selection: Selection, source_code: SourceCode) -> set[tuple[
     """The sites and codes of selected rows that also stand for a term with another target, or with none yet."""
     targets: dict[tuple[str, str], str] = {}
     ambiguous = set()
-    for row in selection.rows():
+    for row in selection.brief_rows():
         if targets.setdefault(key := (row["site"], source_code(row)), row["loinc"]) != row["loinc"]:
             ambiguous.add(key)
-    for row in selection.others():
+    for row in selection.site_terms():
         if targets.get(key := (row["site"], source_code(row))) not in (None, row.get("loinc")):
             ambiguous.add(key)
     return ambiguous

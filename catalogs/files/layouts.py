@@ -49,11 +49,3 @@ def layout_of(header: Sequence[str]) -> Layout:
 def origin_positions(header: Sequence[str]) -> dict[str, int]:
     positions = {squeezed(heading): position for position, heading in enumerate(header)}
     return {name: positions[squeezed(name)] for name in _ORIGIN_COLUMNS if squeezed(name) in positions}
-
-
-def origin_of(row: dict[str, str]) -> dict[str, str]:
-    """Who made an exported mapping, when and how. If it was imported, that is what its first file said."""
-    origin = {name: text for name in ORIGIN if (text := row.get(f"original_{name}") or row.get(name))}
-    if row.get("approved_by"):
-        origin |= {name: row[name] for name in ("trust", "approved_by", "approved_at")}
-    return origin

@@ -13,3 +13,4 @@ class ReadOptions:
     decimal: str = ""  # "." or ","
     na_is_excluded: bool = False  # what N/A in the LOINC column means; otherwise the row stays open
     match_names: bool = False  # whether a Usagi target whose concept id is unknown is found by its exact LOINC name
+    restore_decisions: bool = False  # whether an admin vouches for the trust, authors and times in an export

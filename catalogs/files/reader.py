@@ -13,7 +13,7 @@ from catalogs.files.codebook import NO_CODEBOOK, Codebook
 from catalogs.files.columns import DETAIL_ROLES, assign_columns, is_summary, position_of
 from catalogs.files.errors import FileError
 from catalogs.files.labels import read_label
-from catalogs.files.layouts import CONTEXT_PREFIX, layout_of, origin_of, origin_positions
+from catalogs.files.layouts import CONTEXT_PREFIX, layout_of, origin_positions
 from catalogs.files.limits import MAX_CELL_LENGTH, MAX_ROLE_LENGTHS
 from catalogs.files.numbers import as_count, evident_mark, is_missing, readings
 from catalogs.files.options import ReadOptions
@@ -137,7 +137,7 @@ class Reading:
                     notes[index].append(verdict.note)
         elif self._reads_details:
             positions = origin_positions(self.table.header)
-            origins = (origin_of({name: row[at] for name, at in positions.items()}) for row in rows)
+            origins = ({name: row[at] for name, at in positions.items() if row[at]} for row in rows)
             details = [stated | origin for stated, origin in zip(details, origins, strict=False)]
         known = {
             text: read_label(text, na_is_excluded=self.options.na_is_excluded, existing=self.codebook.existing)

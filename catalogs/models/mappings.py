@@ -103,6 +103,7 @@ class Action(models.Model):
         BULK = "bulk", "Bulk accept"
         APPROVE = "approve", "Approval"
         IMPORT = "import", "Import"
+        INHERIT = "inherit", "Inheritance"
         WITHDRAW = "withdraw", "Withdrawal"
         UNDO = "undo", "Undo"
 

@@ -87,7 +87,8 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
     with grouped(parts(), row_count) as groups, tempfile.TemporaryFile() as updates:
         sites = {name: Site.objects.get_or_create(name=name)[0].pk for name in census.sites_for(upload.uploaded_by)}
         staging = Staging(upload, sites, Spool(updates))
-        for intake in map(take_in, groups):
+        for group in groups:
+            intake = take_in(group, restore_decisions=reading.options.restore_decisions)
             for entries in batches(intake.entries):
                 progress("Storing the rows", staging.outcomes.total(), row_count)
                 with _still_importing(upload):

@@ -1,5 +1,6 @@
 """Freezing a set of mappings under a name, and giving out the same bytes ever after."""
 
+import hashlib
 import tempfile
 from collections.abc import Iterator
 from uuid import uuid4
@@ -7,22 +8,45 @@ from uuid import uuid4
 from django.core.files import File
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.http import QueryDict
+from django.utils import timezone
 
 from catalogs.errors import CatalogError
 from catalogs.exports.formats import Choices, Download, download_as, export
 from catalogs.exports.selection import select_mappings
 from catalogs.exports.snapshots import select_release, write_snapshot
+from catalogs.filters import MappingFilter
 from catalogs.models import MappingRelease, ReleaseFile, SourceTerm
 from catalogs.rights import require_edit_right
 from mapping_workbench.accounts.models import User
+from mapping_workbench.jobs.services import enqueue
+
+FREEZE_JOB = "catalogs.freeze"
+FREEZE_SUBJECT = "freezing"
+FROZEN_AT_ONCE = 20_000  # source terms in the catalog. Up to here, freezing is quicker than waiting for a worker
+
+
+def start_freezing(*, user: User, name: str, query: str, description: str = "") -> MappingRelease | None:
+    """Freeze the mappings that pass the filters in this query string. In a large catalog a job does, later."""
+    if not SourceTerm.objects.all()[FROZEN_AT_ONCE:].exists():
+        return freeze_release(user=user, name=name, terms=filtered_terms(query), description=description)
+    require_edit_right(user)
+    if MappingRelease.objects.filter(name__iexact=name).exists():
+        raise _taken(name)
+    asked = {"user_id": user.pk, "name": name, "query": query, "description": description}
+    enqueue(FREEZE_JOB, user=user, subject=FREEZE_SUBJECT, asked_at=timezone.now().isoformat(), **asked)
+    return None
+
+
+def filtered_terms(query: str) -> QuerySet[SourceTerm]:
+    return MappingFilter(QueryDict(query), SourceTerm.objects.mapped()).qs
 
 
 def freeze_release(*, user: User, name: str, terms: QuerySet[SourceTerm], description: str = "") -> MappingRelease:
     """Freeze what an export of these terms would hold now."""
     require_edit_right(user)
-    taken = CatalogError(f"There is already a release called “{name}”. A release is never replaced.")
     if MappingRelease.objects.filter(name__iexact=name).exists():
-        raise taken
+        raise _taken(name)
     selection = select_mappings(terms)
     with tempfile.TemporaryFile() as file:
         if not (size := write_snapshot(selection, file)):
@@ -39,20 +63,43 @@ def freeze_release(*, user: User, name: str, terms: QuerySet[SourceTerm], descri
         release.snapshot.save(uuid4().hex, File(file), save=False)
     if not _saved_first(release):
         release.snapshot.delete(save=False)
-        raise taken
+        raise _taken(name)
     return release
 
 
+def _taken(name: str) -> CatalogError:
+    return CatalogError(f"There is already a release called “{name}”. A release is never replaced.")
+
+
 def release_download(release: MappingRelease, choices: Choices) -> Download:
-    kept = release.files.filter(variant=choices.variant)
-    if not kept.exists():
-        written = ReleaseFile(release=release, variant=choices.variant)
-        with tempfile.TemporaryFile() as file:
-            file.writelines(export(select_release(release), choices).chunks)
-            written.file.save(uuid4().hex, File(file), save=False)
-        if not _saved_first(written):
-            written.file.delete(save=False)
-    return download_as(release.name, choices.format, _chunks(kept.get()))
+    if kept := release.files.filter(variant=choices.variant).first():
+        return download_as(release.name, choices.format, _chunks(kept))
+    first = export(select_release(release), choices)
+    return first._replace(chunks=_keeping(ReleaseFile(release=release, variant=choices.variant), first.chunks))
+
+
+def _keeping(written: ReleaseFile, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass the chunks on as they are made, and the last only once the file is kept: nobody gets all of another."""
+    with tempfile.TemporaryFile() as file:
+        held = b""
+        for chunk in chunks:
+            file.write(chunk)
+            yield held
+            held = chunk
+        written.file.save(uuid4().hex, File(file), save=False)
+    if not _saved_first(written):
+        is_alike = _digest(written) == _digest(written.release.files.get(variant=written.variant))
+        written.file.delete(save=False)
+        if not is_alike:
+            raise CatalogError(f"Another first download of {written} ended sooner, with other bytes.")
+    yield held
+
+
+def _digest(kept: ReleaseFile) -> bytes:
+    digest = hashlib.sha256()
+    for chunk in _chunks(kept):
+        digest.update(chunk)
+    return digest.digest()
 
 
 def _saved_first(row: MappingRelease | ReleaseFile) -> bool:

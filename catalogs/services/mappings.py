@@ -14,6 +14,7 @@ from catalogs.models import EXCLUDED, Action, Equivalence, ExclusionReason, Mapp
 from catalogs.rights import require_edit_right
 from catalogs.services.history import Move, Standing, lock_terms, record
 from catalogs.targets import Target, code_faults
+from catalogs.ucum import ucum_fault
 from mapping_workbench.accounts.models import User
 
 __all__ = ["Choice", "Target", "Written", "approve_mappings", "keep_mappings", "set_mappings"]
@@ -141,6 +142,8 @@ def _as_stored(target: Target) -> Target:
     specimen, unit = target.corrected_specimen.strip(), target.corrected_unit.strip()
     if max(len(specimen), len(unit)) > MAX_CORRECTION_LENGTH or "\0" in specimen + unit:
         raise CatalogError(f"A corrected specimen or unit is plain text of up to {MAX_CORRECTION_LENGTH} characters.")
+    if fault := ucum_fault(unit):
+        raise CatalogError(fault)
     return Target(target.code, str(target.equivalence), "", specimen, unit)
 
 

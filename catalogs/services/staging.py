@@ -15,6 +15,7 @@ from catalogs.files.reader import Record
 from catalogs.intake import Entry
 from catalogs.lookup import Relative, Relatives
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
+from catalogs.provenance import People
 from catalogs.services.history import has_target_of, hold_all, record_selected
 from catalogs.signals import upload_imported
 from catalogs.targets import Target
@@ -23,6 +24,8 @@ NEW, KNOWN, REJECTED = (outcome.value for outcome in UploadRow.Outcome)
 _TEXT_COLUMNS = ("code", "term", "unit", "panel", "specimen")
 _TERM_COLUMNS = ("identity", "site_id", *_TEXT_COLUMNS, "search_text", "count", "summary", "context", "predecessor_id")
 _MAPPING_COLUMNS = ("source_term_id", *Target._fields, "origin", "inherited_from_id")
+_PROVENANCE_COLUMNS = ("trust", "decided_by_id", "decided_at", "approved_by_id", "approved_at")
+_UNREVIEWED = (Trust.IMPORTED, Trust.SUSPECT)  # a restored decision also came from a file, but is a person's
 _ROW_COLUMNS = ("line", "outcome", "source_term_id", "note", "cells")
 
 _encoded = json.JSONEncoder(separators=(",", ":")).encode
@@ -35,13 +38,15 @@ class Staging:
         self.now = timezone.now()
         self.outcomes: Counter[str] = Counter()
         self.changed = 0
+        self.people = People()
 
     def add(self, entries: Sequence[Entry]) -> None:
         # Another import for these sites may be about to add the same terms.
         list(Site.objects.select_for_update(no_key=True).filter(pk__in=self.site_ids.values()).order_by("pk"))
         terms = SourceTerm.with_hidden.filter(identity__in=[entry.identity for entry in entries])
-        fields = ("pk", "identity", "is_visible", "count", "summary", "context", "mapping__code", "mapping__upload")
-        existing = {term["identity"]: term for term in terms.values(*fields)}
+        fields = ("pk", "identity", "is_visible", "count", "summary", "context")
+        of_mapping = ("mapping__code", "mapping__upload", "mapping__trust")
+        existing = {term["identity"]: term for term in terms.values(*fields, *of_mapping)}
         mapped = {identity for identity, term in existing.items() if term["mapping__code"]}
         relatives = Relatives(entry.key for entry in entries if entry.identity not in mapped)
         new = [self._term_row(entry, relatives) for entry in entries if entry.identity not in existing]
@@ -50,20 +55,24 @@ class Staging:
         ids = {identity: term["pk"] for identity, term in existing.items()}
         ids.update(SourceTerm.with_hidden.filter(pk__gt=latest).values_list("identity", "pk"))
 
-        rows, updates = [], []
+        rows, updates, restored = [], [], []
         mappings: list[tuple[object, ...]] = []
         for entry in entries:
             first, term_id, outcome, note = entry.records[0], ids[entry.identity], NEW, entry.note
             if term := existing.get(entry.identity):
                 updates += _update(entry, term)
                 outcome = KNOWN if term["is_visible"] else NEW
-                decided = term["mapping__code"] if not term["mapping__upload"] else None
+                is_replaceable = term["mapping__upload"] and term["mapping__trust"] in _UNREVIEWED
+                decided = None if is_replaceable else term["mapping__code"]
                 if entry.target and decided and decided != entry.target.code:
                     note = f"{entry.target.code} is not used: a person has decided on {decided}."
             if outcome == NEW and (predecessor := relatives.predecessor(entry.key)):
                 self.changed += 1
                 note = f"{note} {_what_changed(entry, predecessor)}"
-            if entry.target:
+            if entry.target and entry.provenance:
+                provenance = self.people.stored(entry.provenance)
+                restored.append((term_id, *entry.target, _as_json(entry.origin), None, *provenance))
+            elif entry.target:
                 mappings.append((term_id, *entry.target, _as_json(entry.origin), None))
             elif entry.identity not in mapped and not entry.note and (ancestor := relatives.ancestor(entry.key)):
                 mappings.append((term_id, *ancestor.target, "{}", ancestor.pk))
@@ -74,6 +83,7 @@ class Staging:
         self.updates.add(updates)
         made = {"upload": self.upload, "decided_by": self.upload.uploaded_by, "decided_at": self.now}
         insert_rows(Mapping, _MAPPING_COLUMNS, mappings, trust=Trust.IMPORTED, **made)
+        insert_rows(Mapping, (*_MAPPING_COLUMNS, *_PROVENANCE_COLUMNS), restored, upload=self.upload)
 
     def reject(self, records: Sequence[Record]) -> None:
         self._add_rows([(record.line, REJECTED, None, record.rejection, _encoded(record.cells)) for record in records])
@@ -96,14 +106,17 @@ class Staging:
         """A file's code fills an open row or replaces an earlier file's. It never replaces a person's decision."""
         staged = Mapping.with_past.filter(upload=self.upload)
         hold_all(SourceTerm.with_hidden.filter(pk__in=staged.values("source_term")))
-        replaces = Q(source_term__mapping__upload__isnull=False, inherited_from=None)
-        used = staged.filter(Q(source_term__mapping=None) | (replaces & ~has_target_of("source_term__mapping")))
+        replaceable = Q(source_term__mapping__upload__isnull=False, source_term__mapping__trust__in=_UNREVIEWED)
+        says_more = Q(inherited_from=None) & (~has_target_of("source_term__mapping") | ~Q(trust__in=_UNREVIEWED))
+        used = staged.filter(Q(source_term__mapping=None) | (replaceable & says_more))
         # What it would inherit may have been corrected while the file was being stored.
         used = used.filter(Q(inherited_from=None) | has_target_of("inherited_from__mapping"))
         if not used.exists():
             return 0
         action = Action(kind=Action.Kind.IMPORT, user=self.upload.uploaded_by, upload=self.upload)
-        action.description = f"Imported the codes in {self.upload}"
+        is_restored = self.upload.options.get("restore_decisions")
+        deed = "Restored the decisions and approvals" if is_restored else "Imported the codes"
+        action.description = f"{deed} in {self.upload}"
         record_selected(action, used, is_visible=True)  # PostgreSQL copies a whole row for each update
         return action.changes.filter(after__isnull=False).count()
 

@@ -15,7 +15,7 @@ from catalogs.files.errors import FileError
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import Table
 from catalogs.models import LoincRelease, Mapping, SourceTerm, Upload
-from catalogs.rights import require_edit_right
+from catalogs.rights import require_admin, require_edit_right
 from catalogs.services.imports import run_import
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.services import enqueue
@@ -42,6 +42,8 @@ def store_upload(*, user: User, file: File) -> Upload:
 def start_import(*, user: User, upload: Upload, options: ReadOptions, use_codes: bool) -> None:
     """Have a worker import the file. Its codes must be checked against LOINC, so with codes it waits for a release."""
     _lock_unimported(user, upload)
+    if options.restore_decisions:
+        require_admin(user)
     # The mappings are made in the name of the person who says that the codes are to be used.
     upload.uploaded_by, upload.options, upload.use_codes = user, asdict(options), use_codes
     upload.state = Upload.State.WAITING

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 from django.contrib import messages
@@ -18,13 +19,15 @@ from catalogs.exports.uploads import upload_download
 from catalogs.forms import ComparisonForm, ConceptsForm, ExportForm, FreezeForm
 from catalogs.models import MappingRelease, OmopConcept, Upload
 from catalogs.services.concepts import load_concepts
-from catalogs.services.mapping_releases import freeze_release, release_download
+from catalogs.services.mapping_releases import FREEZE_SUBJECT, release_download, start_freezing
 from catalogs.views.responses import page_of, streamed
 from catalogs.views.terms import mapping_filters
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
+from mapping_workbench.jobs.models import Job
 
 DIFFERENCES_SHOWN = 200
+JOBS_SHOWN = 10
 _REMEDIES: dict[str, dict[Any, str]] = {
     "key": KEY_NAMES,
     "format": {"csv": "Export as CSV"},
@@ -71,7 +74,9 @@ def upload(request: SignedInRequest, pk: int) -> HttpResponseBase:
 def release_list(request: SignedInRequest) -> HttpResponse:
     releases = MappingRelease.objects.select_related("frozen_by")
     page = page_of(request, releases.values_list("pk", flat=True), releases)
-    return render(request, "catalogs/mapping_releases.html", {"page": page})
+    # A failure is shown only until a later release has been frozen.
+    jobs = takewhile(lambda job: job.state != Job.State.DONE, Job.objects.filter(subject=FREEZE_SUBJECT)[:JOBS_SHOWN])
+    return render(request, "catalogs/mapping_releases.html", {"page": page, "jobs": list(jobs)})
 
 
 @allow(Role.TERMINOLOGIST)
@@ -80,7 +85,8 @@ def freeze(request: SignedInRequest) -> HttpResponse:
     form = FreezeForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            return redirect(freeze_release(user=request.user, terms=filters.qs, **form.cleaned_data))
+            release = start_freezing(user=request.user, query=request.GET.urlencode(), **form.cleaned_data)
+            return redirect(release or "catalogs:mapping_releases")
         except CatalogError as error:
             form.add_error(None, str(error))
     return render(request, "catalogs/freeze.html", {"form": form, "size": exportable(filters.qs).count()})

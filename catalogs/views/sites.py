@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from catalogs.forms import SiteLimitForm
@@ -37,9 +38,12 @@ def approval(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def inheritance(request: SignedInRequest, pk: int) -> HttpResponse:
     site = get_object_or_404(Site, pk=pk)
-    set_inheritance(user=request.user, site=site, inherits=request.POST.get("inherits") == "yes")
+    filled = set_inheritance(user=request.user, site=site, inherits=request.POST.get("inherits") == "yes")
     rule = "inherits its mapping" if site.panels_inherit else "is reviewed as a new row"
     messages.success(request, f"From now on, a test of {site} under a new panel {rule}.")
+    if filled:
+        inherited = f"{filled.size:,} open row{pluralize(filled.size)} inherited a mapping"
+        messages.success(request, f"{inherited}. You can see and undo that under Activity.")
     return redirect("catalogs:sites")
 
 

@@ -12,12 +12,12 @@ from rest_framework.parsers import JSONParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.throttling import UserRateThrottle
 from rest_framework.views import APIView
 
 from mapping_workbench.accounts.models import ApiToken, User
 from mapping_workbench.accounts.tokens import use_token
 from review.api.errors import refusal
+from review.api.rates import RateLimit
 
 
 class Call(Request):
@@ -39,17 +39,6 @@ class PersonalTokenScheme(TokenScheme):
     target_class = "review.api.access.PersonalToken"
     name = "token"
     priority = 1
-
-
-class RateLimit(UserRateThrottle):
-    """Counts for each person, whichever of their tokens they use."""
-
-    def __init__(self, scope: str) -> None:
-        self.scope = scope
-        super().__init__()
-
-    def get_rate(self) -> str:
-        return f"{settings.API_REQUESTS_A_MINUTE[str(self.scope)]}/minute"
 
 
 class BoundedJSONParser(JSONParser):

@@ -161,6 +161,9 @@ class NewUpload(Input):
     decimal = serializers.ChoiceField([".", ","], required=False)
     na_is_excluded = Answer(required=False, help_text="Whether N/A in the LOINC column excludes the row.")
     match_names = Answer(required=False, help_text="Whether Usagi's targets are found by their exact LOINC names.")
+    restore_decisions = Answer(
+        required=False, help_text="For admins: whether an export's trust, authors, approvals and times are restored."
+    )
 
     def validate(self, values: dict[str, Any]) -> dict[str, Any]:
         file, use_codes = values.pop("file"), values.pop("use_codes")

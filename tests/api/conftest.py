@@ -1,9 +1,9 @@
 import pytest
-from django.core.cache import cache
 from django.test import Client
 
 from mapping_workbench.accounts.models import User
 from mapping_workbench.accounts.tokens import issue_token
+from review.api import rates
 from tests.review.conftest import lab  # noqa: F401
 
 
@@ -27,8 +27,10 @@ class Api:
 
 
 @pytest.fixture(autouse=True)
-def _fresh_rate_limits():
-    cache.clear()
+def _fresh_rate_limits(settings):
+    rates.in_process.storage.reset()
+    if settings.CELERY_BROKER_URL.startswith("redis"):
+        rates.in_redis(settings.CELERY_BROKER_URL).storage.reset()
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """Tokens, rate limits, and requests that cannot be read."""
 
 import re
+import socket
 
 import pytest
 from django.test import Client
 
 from mapping_workbench.accounts.models import ApiToken, Role
+from review.api import rates
 from tests.api.conftest import Api
 
 
@@ -67,6 +69,19 @@ def test_rate_limits_count_each_person_and_heavy_calls_apart(api_for, settings):
     assert (refused.status_code, refused.json()["code"]) == (429, "throttled")
     assert 0 < int(refused["Retry-After"]) <= 60
     assert api_for("qa").get("sites/").status_code == 200
+
+
+def test_web_servers_count_together_in_redis_and_apart_while_it_is_away(api, settings):
+    settings.API_REQUESTS_A_MINUTE = {"light": 1, "heavy": 1}
+    is_shared = settings.CELERY_BROKER_URL.startswith("redis")
+    assert api.get("sites/").status_code == 200
+    rates.in_process.storage.reset()  # all that another process lacks
+    assert api.get("sites/").status_code == (429 if is_shared else 200)
+    rates.in_process.storage.reset()
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        settings.CELERY_BROKER_URL = f"redis://127.0.0.1:{unanswered.getsockname()[1]}/0"
+        assert [api.get("sites/").status_code for _ in range(2)] == [200, 429]
 
 
 @pytest.mark.parametrize(

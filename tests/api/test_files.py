@@ -43,6 +43,7 @@ def test_a_file_that_needs_an_answer_fails_its_job_with_the_question(lab, api, r
     [
         ("viewer", {"use_codes": "false"}, 403),
         ("terminologist", {}, 400),
+        ("qa", {"use_codes": "true", "restore_decisions": "true"}, 403),
         ("terminologist", {"use_codes": "false", "sight": "east"}, 400),
         ("terminologist", {"use_codes": "false", "column": "Bezeichnung"}, 400),
         ("terminologist", {"use_codes": "false", "content": b"%PDF-1.7\0\0\1"}, 422),

@@ -3,12 +3,15 @@ import io
 import pytest
 from django.urls import reverse
 
+from catalogs.errors import CatalogError
 from catalogs.exports import formats
-from catalogs.exports.formats import FORMATS
+from catalogs.exports.formats import FORMATS, Choices
 from catalogs.models import LoincTerm, MappingRelease, Site, SourceTerm
+from catalogs.services import mapping_releases
 from catalogs.services.concepts import load_concepts
-from catalogs.services.mapping_releases import freeze_release
+from catalogs.services.mapping_releases import freeze_release, release_download
 from catalogs.services.undo import undo_action, withdraw_upload
+from mapping_workbench.jobs.models import Job
 from tests.catalogs.support import CONCEPTS, CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, decide, downloaded, upload
 
 FREEZE = reverse("catalogs:freeze")
@@ -56,6 +59,35 @@ def test_a_release_gives_the_same_bytes_whatever_changes(tests, admin, client_fo
     assert b"".join(download(client, untouched).streaming_content) == before["csv"]
     monkeypatch.setattr(formats, "csv_chunks", lambda header, rows: ["a later version's layout"])
     assert contents() == before
+
+
+def test_a_job_freezes_a_large_catalog_once_and_its_failure_is_shown(tests, admin, client_for, monkeypatch, run_jobs):
+    monkeypatch.setattr(mapping_releases, "FROZEN_AT_ONCE", 1)
+    decide(admin, "Glucose Creat", GLUCOSE)
+    Job.objects.all().delete()
+    client = client_for(admin)
+    page = client.post(f"{FREEZE}?site={Site.objects.get(name='south').pk}", {"name": "Q1"}, follow=True)
+    assert ("Freezing a release" in page.text, MappingRelease.objects.count()) == (True, 0)
+    for _ in range(2):  # as when its worker died just before it could say that it was done
+        Job.objects.update(state=Job.State.QUEUED)
+        assert [job.message for job in run_jobs()] == ["Q1 is frozen, with 1 mapping."]
+    assert "already a release" in client.post(FREEZE, {"name": "q1"}).text
+    client.post(f"{FREEZE}?q=nothing", {"name": "Q2"})
+    run_jobs(may_fail=True)
+    assert "Q2 was not frozen. There is no mapping" in client.get(reverse("catalogs:mapping_releases")).text
+
+
+def test_a_first_download_streams_and_never_ends_with_other_bytes_than_are_kept(tests, admin):
+    load_concepts(io.BytesIO(CONCEPTS.encode()))
+    decide(admin, "Glucose", GLUCOSE)
+    release, omop = frozen(admin, "Q1"), Choices("omop")
+    first, alike = (release_download(release, omop).chunks for _ in range(2))
+    load_concepts(io.BytesIO(CONCEPTS.replace("\n11\t", "\n99\t").encode()))
+    unlike = release_download(release, omop).chunks
+    assert not release.files.exists()
+    assert b"".join(first) == b"".join(alike) == b"".join(release_download(release, omop).chunks)
+    with pytest.raises(CatalogError, match="other bytes"):
+        list(unlike)
 
 
 def test_a_release_remembers_that_a_code_had_another_meaning(loinc, admin, client_for):

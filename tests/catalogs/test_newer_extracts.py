@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from catalogs.lookup import TermKey, look_up
-from catalogs.models import Site, SourceTerm
+from catalogs.models import Action, Site, SourceTerm
 from catalogs.services.mappings import approve_mappings
 from catalogs.services.undo import undo_action, withdraw_upload
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
@@ -85,6 +85,20 @@ def test_a_new_panel_inherits_where_the_site_says_so(inheriting, terminologist, 
     assert "Inherited from" in client_for("viewer").get(term("Sugar").get_absolute_url()).text
     upload(terminologist, NEW_PANEL, site="south")
     assert term("Sugar", site__name="south").mapping is None
+
+
+def test_the_declaration_fills_open_rows_in_one_action(first, admin, client_for):
+    upload(admin, f"{NEW_PANEL}G,Molar,mmol/L,Renal,\nN,Odd,mmol/L,Odd,{GLUCOSE}\nN,Na,mmol/L,Renal,\n", use_codes=True)
+    upload(admin, NEW_PANEL.replace("Sugar", "Elsewhere"), site="south")
+    before, url = catalog(), reverse("catalogs:site_inheritance", args=[term("Sugar").site_id])
+    assert "1 open row inherited" in client_for(admin).post(url, {"inherits": "yes"}, follow=True).text
+    assert catalog() == before | {"Sugar": GLUCOSE}
+    assert found(name="Sugar", panel="Renal") == ("inherited", GLUCOSE)
+    undo_action(user=admin, action=Action.objects.first())
+    assert catalog() == before
+    client_for(admin).post(url, {"inherits": "yes"})
+    upload(admin, f"{HEADER}G,Sugar,mg/dL,Renal,{MOLAR_GLUCOSE}\n", use_codes=True)
+    assert catalog()["Sugar"] == MOLAR_GLUCOSE
 
 
 def test_nothing_is_inherited_without_a_code_or_from_mappings_that_disagree(inheriting, terminologist):

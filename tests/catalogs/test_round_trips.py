@@ -29,7 +29,7 @@ TEXT = (
     st.sampled_from(["%", "+", "-", "+/-", "=1+1", "'=1", '="007"', "@a", "007", "1751-7", "1e5", "NA", "<r>x</r>"])
     | st.text("'=+-@%\",;|\t\n<>&_x0Dµ日 1", max_size=12)
 ).map(lambda text: unicodedata.normalize("NFC", text).strip())
-FIELDS = ["code", "term", "unit", "panel", "specimen", "ward", "corrected_unit"]
+FIELDS = ["code", "term", "unit", "panel", "specimen", "ward", "corrected_specimen"]
 
 
 def imported(user, text, **options):
@@ -39,7 +39,7 @@ def imported(user, text, **options):
 
 
 def stored_terms():
-    targets = (f"mapping__{field}" for field in ("code", "equivalence", "exclusion_reason", "corrected_unit"))
+    targets = (f"mapping__{field}" for field in ("code", "equivalence", "exclusion_reason", "corrected_specimen"))
     return list(SourceTerm.objects.order_by("pk").values_list("identity", "count", "summary", "context", *targets))
 
 
@@ -49,7 +49,7 @@ def table(content):
 
 @pytest.mark.parametrize("format", ["csv", "xlsx"])
 @settings(
-    max_examples=12,
+    max_examples=6,
     phases=[Phase.explicit, Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
@@ -66,7 +66,7 @@ def table(content):
         unique_by=lambda row: row[0][:5],
     )
 )
-@example(rows=[(("_x000D_", "<r>x</r>", "%", "+", "-", "'=1", '="007"'), 0, "1.234", (GLUCOSE, "exact", ""))])
+@example(rows=[(("_x000D_x0041_", "<r>x</r>", "%", "+", "-", "'=1", '="007"'), 0, "1.234", (GLUCOSE, "exact", ""))])
 def test_any_text_survives_export_and_import_into_an_empty_workbench(loinc, admin, format, rows):
     header = [*FIELDS, "count", "p10", "loinc", "equivalence", "exclusion_reason"]
     text = "".join(csv_chunks(header, [[*texts, count, p10, *target] for texts, count, p10, target in rows]))

@@ -17,7 +17,7 @@ from catalogs.exports.uploads import upload_download
 from catalogs.filters import MappingFilter, UploadFilter
 from catalogs.forms import ExportForm
 from catalogs.models import MappingRelease, Upload, UploadRow
-from catalogs.rights import require_edit_right
+from catalogs.rights import require_admin, require_edit_right
 from catalogs.services.mapping_releases import release_download
 from catalogs.services.uploads import start_import, store_upload
 from catalogs.views.responses import streamed
@@ -73,6 +73,8 @@ class Uploads(Endpoint):
         """Store a file and start its import. Follow the upload until none of its jobs is queued or running."""
         require_edit_right(request.user)
         values = inputs.NewUpload.read(request)
+        if values["options"].restore_decisions:
+            require_admin(request.user)  # before the file is kept
         upload = store_upload(user=request.user, file=values.pop("file"))
         start_import(user=request.user, upload=upload, **values)
         headers = {"Location": reverse("api:upload", args=[upload.pk])}
