@@ -25,6 +25,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("WORKBENCH_CACHE_DIR") or platformdirs.user_cache_dir(APP_NAME)).expanduser().resolve()
 
 
+def backup_folder(data: Path) -> Path:
+    (data / "backups").mkdir(mode=0o700, exist_ok=True)
+    return data / "backups"
+
+
 def stored_secret_key(folder: Path) -> str:
     path = folder / "secret-key"
     if not path.exists():

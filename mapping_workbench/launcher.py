@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
@@ -18,6 +18,7 @@ from django.db import connection
 from mapping_workbench.jobs.models import Queue
 from mapping_workbench.jobs.services import sweep
 from mapping_workbench.jobs.worker import tidy_embedded_broker
+from mapping_workbench.upgrade import upgrade
 
 logger = logging.getLogger(__name__)
 
@@ -37,8 +38,8 @@ def sole_launcher() -> Iterator[None]:
         lock.release()
 
 
-def prepare() -> None:
-    call_command("migrate", verbosity=0, skip_checks=True)
+def prepare(say: Callable[[str], object]) -> None:
+    upgrade(say)
     tidy_embedded_broker()  # before the workers, which would race to create it
     if settings.DEMO:
         call_command("load_demo")

@@ -15,7 +15,7 @@ hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, m
 hypothesis.settings.load_profile("quick")
 
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.support.browser"]
+pytest_plugins = ["tests.support.browser", "tests.support.own_servers"]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

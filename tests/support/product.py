@@ -47,6 +47,17 @@ def shared_database_environment():
     return {"DATABASE_URL": url, "WORKBENCH_DATA_DIR": str(settings.DATA_DIR)}
 
 
+def own_installation(folder, **environment):
+    """What makes another process keep an installation of its own, on SQLite and the embedded broker unless told."""
+    return {"WORKBENCH_DATA_DIR": str(folder), "DATABASE_URL": "", "REDIS_URL": ""} | environment
+
+
+def manage(*arguments, environment):
+    """Run a command to its end."""
+    command = [*MANAGE, *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=PATIENCE)
+
+
 class Process:
     """A management command that keeps running, with its output in a file."""
 

@@ -42,7 +42,7 @@ class Command(BaseCommand):
                     raise
                 listener = server.listen(HOST, 0)
             self.stdout.write(f"Data folder: {settings.DATA_DIR}")
-            launcher.prepare()
+            launcher.prepare(self.stdout.write)
             with launcher.workers():
                 address = server.address(listener)
                 invitation, link = server.way_in(address)

@@ -1,12 +1,13 @@
 from typing import Any
 
-from django.core.management import BaseCommand, CommandParser, call_command
+from django.core.management import BaseCommand, CommandParser
 
 from mapping_workbench import server
+from mapping_workbench.upgrade import upgrade
 
 
 class Command(BaseCommand):
-    help = "Migrate, then run the web server alone, for a team whose workers run apart."
+    help = "Back up and migrate if there is need, then run the web server alone, for a team whose workers run apart."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the interface to listen on (default: %(default)s)")
@@ -14,7 +15,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         listener = server.listen(host, port)
-        call_command("migrate", verbosity=0, skip_checks=True)
+        upgrade(self.stdout.write)
         self.stdout.write("\n".join(server.way_in(server.address(listener))))
         self.stdout.flush()
         server.stop_on_signals()

@@ -1,0 +1,96 @@
+"""A little of everything that people do with a workbench, on made-up rows."""
+
+from datetime import UTC, datetime
+from io import BytesIO
+
+from django.core.files.base import ContentFile
+
+from catalogs.exports.formats import Choices
+from catalogs.models import EXCLUDED, ExclusionReason, Site, SourceTerm, Upload
+from catalogs.services.concepts import load_concepts
+from catalogs.services.mapping_releases import freeze_release, release_download
+from catalogs.services.mappings import Target, approve_mappings
+from catalogs.services.releases import load_release, switch_release
+from catalogs.services.sites import limit_to_sites
+from catalogs.services.undo import undo_action
+from catalogs.services.uploads import discard_upload, import_file, store_upload
+from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.accounts.tokens import issue_token
+from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.runner import run_queued_jobs
+from predictions.models import Prediction
+from review.demo.catalog import write_loinc_csv
+from review.models import Finding, Note, Sample
+from review.qa.rulings import KEEP, rule
+from review.qa.sampling import draw_sample
+from review.queue import Queue
+from review.services.assignments import assign
+from review.services.claims import hand_out
+from review.services.decisions import Seen, decide
+from review.services.notes import add_note
+from tests.predictions.files import SODIUM, history_csv
+
+PASSWORD = "a made-up pass phrase"
+LOINC_TERMS = 60
+# With text that a careless copy would change.
+NEW_ROWS = """code,term,unit,panel,specimen,count,median
+007,Sodium,mmol/L,Renal,Serum,5000000000,140.1
+K,Potassium,mmol/L,Renal,Serum,20,0.30000000000000004
+\\N,"Créatinine ""µ"" 尿 🧪 100%s\\t",µmol/L,"Two
+lines",NULL,3,1e-7
+com,Comment,,,,1,
+glu,Glucose,mg/dL,Renal,Serum,7,
+,,mg/dL,No term,,,
+"""
+
+
+def fill_every_table(folder):
+    admin, qa, terminologist = (_person(role) for role in (Role.ADMIN, Role.QA, Role.TERMINOLOGIST))
+    issue_token(user=admin, name="nightly load")
+    _load_loinc(folder, admin, "2.80", LOINC_TERMS - 1)
+    history = f"{history_csv(12)}odd,Urine culture,CFU/mL,Cultures,{SODIUM}\r\n"
+    import_file(user=admin, name="old.csv", content=history.encode(), site="north", use_codes=True)
+    import_file(user=terminologist, name="new.csv", content=NEW_ROWS.encode(), site="south")
+    switch_release(_load_loinc(folder, admin, "2.81", LOINC_TERMS))
+    assert all(job.state == Job.State.DONE for job in run_queued_jobs())
+
+    limit_to_sites(user=admin, person=terminologist, sites=Site.objects.all())
+    decide(user=terminologist, rows=[_seen("007")], target=Target(SODIUM), confirmed=True)
+    approve_mappings(user=qa, versions={_seen("007").source_term_id: _seen("007").version})
+    decide(
+        user=terminologist, rows=[_seen("com")], target=Target(EXCLUDED, exclusion_reason=ExclusionReason.NOT_A_TEST)
+    )
+    mistake = decide(user=terminologist, rows=[_seen("K")], target=Target(SODIUM), confirmed=True)
+    undo_action(user=terminologist, action=mistake.action)
+    rule(user=qa, rows=[_seen(Finding.objects.order_by("-risk")[0].source_term.code)], target=Target(KEEP))
+    add_note(user=terminologist, kind=Note.Kind.QUESTION, source_term_ids=[_seen("glu")[0]], text="Fasting?")
+    assign(queue=Queue(qa), assignee=terminologist, limit=1)
+    hand_out(Queue(terminologist))
+    draw_sample(
+        user=qa, population=Sample.Population.ALL, per_stratum=1, seed=1, first_reviewer=qa, second_reviewer=admin
+    )
+
+    load_concepts(BytesIO(f"concept_id\tvocabulary_id\tstandard_concept\tconcept_code\n1\tLOINC\tS\t{SODIUM}".encode()))
+    release_download(freeze_release(user=admin, name="First", terms=SourceTerm.objects.all()), Choices())
+    waiting, discarded = (store_upload(user=admin, file=ContentFile(b"term\nUrea\n", "next.csv")) for _ in range(2))
+    discard_upload(user=admin, upload=discarded)  # so that the last id is no row's
+    Upload.objects.filter(pk=waiting.pk).update(uploaded_at=datetime(2100, 1, 1, tzinfo=UTC))  # so that none tidies it
+
+
+def _person(role):
+    user = User(username=role.value, role=role)
+    user.set_password(PASSWORD)
+    user.save()
+    return user
+
+
+def _load_loinc(folder, user, version, terms):
+    write_loinc_csv(path := folder / f"Loinc {version}.csv")
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[: terms + 1]))
+    return load_release(path=path, user=user)
+
+
+def _seen(local_code):
+    term = SourceTerm.objects.get(code=local_code)
+    shown = Prediction.objects.current().filter(source_term=term).first()
+    return Seen(term.pk, term.version, shown and shown.pk)

@@ -1,0 +1,46 @@
+import json
+import zipfile
+from pathlib import Path
+
+from django.apps import apps
+from django.db import models
+
+VERSIONS = sorted(Path(__file__).with_name("versions").iterdir())
+SAMPLE = VERSIONS[-1] / "backup.zip"
+LATER = ("--settings", "tests.backups.later.settings")
+
+
+def contents(path):
+    """A backup's tables as sorted rows by column, each table's last id, and its files. No spelling of JSON shows."""
+    is_json = {
+        (model._meta.db_table, field.column)
+        for model in apps.get_models()
+        for field in model._meta.fields
+        if isinstance(field, models.JSONField)
+    }
+    with zipfile.ZipFile(path) as archive:
+        manifest, tables = json.loads(archive.read("manifest.json")), {}
+        for table in manifest["tables"]:
+            name, columns = table["name"], table["columns"]
+            rows = [row for line in archive.read(f"tables/{name}.jsonl").splitlines() for row in json.loads(line)]
+            tables[name] = [
+                {
+                    column: json.loads(value) if value and (name, column) in is_json else value
+                    for column, value in zip(columns, row, strict=True)
+                }
+                for row in sorted(rows, key=lambda row: row[0])
+            ]
+        return {
+            "tables": tables,
+            "last_ids": {table["name"]: table["last_id"] for table in manifest["tables"]},
+            "files": {name: archive.read(f"files/{name}") for name in manifest["files"]},
+        }
+
+
+def assert_holds_all_of(backup, earlier):
+    """Later versions may add tables and columns. A migration that changes stored values must be allowed for here."""
+    now, then = contents(backup), contents(earlier)
+    for name, rows in then["tables"].items():
+        assert [{column: row[column] for column in rows[0]} for row in now["tables"][name]] == rows, name
+        assert now["last_ids"][name] == then["last_ids"][name], name
+    assert now["files"] == then["files"]
