@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -28,8 +29,9 @@ def save_arrays(file: IO[bytes], arrays: Mapping[str, Array], version: str, *, c
 def load_arrays(file: IO[bytes] | Path, version: str) -> Arrays:
     try:
         with zipfile.ZipFile(file) as archive:
+            # Read whole, so that its checksum is tested before NumPy believes its header.
             arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+                name.removesuffix(".npy"): np.lib.format.read_array(BytesIO(archive.read(name)), allow_pickle=False)
                 for name in archive.namelist()
             }
     except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:

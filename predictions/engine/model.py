@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib import metadata
 from typing import IO, NamedTuple, Self
 
 import numpy as np
@@ -23,7 +24,9 @@ from predictions.engine.calibration import SHIPPED_WEIGHTS
 from predictions.engine.lanes import NEVER, VOTERS, Policy
 from predictions.engine.studies import Studies
 
-VERSION = f"model 1, {ranker.VERSION}"
+# What they compute shaped a model's arrays, and may change between their releases: such a model is trained again.
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "rapidfuzz")
+VERSION = ", ".join(["model 1", ranker.VERSION, *(f"{name} {metadata.version(name)}" for name in LIBRARIES)])
 DEFAULT_TARGET = 0.99
 
 
