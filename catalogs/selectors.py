@@ -1,26 +1,18 @@
 """The reads that other apps share."""
 
-import shutil
-import tempfile
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from django.conf import settings
 from django.db.models import Count, Q, QuerySet, Sum
 
 from catalogs.bulk import batches
+from catalogs.indexes import release_index
 from catalogs.models import EXCLUDED, ExclusionReason, LoincRelease, Site, SourceTerm
 
 if TYPE_CHECKING:
     from catalogs.loinc.index import LoincIndex
 
 ROW_FIELDS = ("term", "unit", "panel", "specimen", "site__name", "code")
-
-_opening_index = threading.Lock()
 
 
 def training_history() -> QuerySet[SourceTerm, tuple[Any, ...]]:
@@ -75,29 +67,3 @@ def current_index() -> "LoincIndex | None":
     """The current release's search index, kept in memory. None until a release is loaded."""
     release = LoincRelease.current()
     return release_index(release.digest) if release else None
-
-
-def release_index(digest: str) -> "LoincIndex":
-    with _opening_index:  # if its cache was lost, one request builds it again and the others wait
-        return _opened_index(digest)
-
-
-@lru_cache(maxsize=2)  # the current release, and one whose upgrade is being previewed
-def _opened_index(digest: str) -> "LoincIndex":
-    # Imported late, so that pages and commands that never search start without NumPy and SciPy.
-    from catalogs.loinc.index import cached_index, open_index
-
-    if (index := cached_index(digest, settings.INDEX_CACHE_DIR)) is not None:
-        return index
-    with local_copy(LoincRelease.objects.get(digest=digest)) as path:
-        return open_index(path, settings.INDEX_CACHE_DIR)
-
-
-@contextmanager
-def local_copy(release: LoincRelease) -> Iterator[Path]:
-    """The release's file on this machine, whatever storage holds it."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "release")
-        with release.file.open("rb") as stored, path.open("wb") as copy:
-            shutil.copyfileobj(stored, copy)
-        yield path

@@ -7,6 +7,7 @@ from django.template.defaultfilters import pluralize
 from catalogs.errors import CatalogError
 from catalogs.models import LoincRelease, MappingRelease, Upload
 from catalogs.progress import Progress
+from catalogs.selectors import current_index
 from catalogs.services.imports import run_import
 from catalogs.services.mapping_releases import FREEZE_JOB, filtered_terms, freeze_release
 from catalogs.services.releases import LOAD_JOB, prepare_release
@@ -14,6 +15,7 @@ from catalogs.services.uploads import IMPORT_JOB, discard_abandoned_uploads
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.registry import JobError, job_kind
 from mapping_workbench.jobs.signals import tidying
+from mapping_workbench.signals import warming_up
 
 
 @job_kind(LOAD_JOB, title="Loading LOINC")
@@ -58,3 +60,8 @@ def freeze(progress: Progress, *, user_id: int, name: str, query: str, descripti
 @receiver(tidying)
 def tidy_uploads(**_: object) -> None:
     discard_abandoned_uploads()
+
+
+@receiver(warming_up)
+def open_the_index(**_: object) -> None:
+    current_index()

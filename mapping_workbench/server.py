@@ -3,15 +3,18 @@
 import gc
 import signal
 import socket
+import threading
 from importlib import import_module
 
 import waitress
 from django.conf import settings
 from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
 
 from mapping_workbench.accounts import links
 from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.signals import warming_up
 
 THREADS = 8
 
@@ -48,5 +51,11 @@ def serve(listener: socket.socket) -> None:
     application = get_wsgi_application()
     import_module(settings.ROOT_URLCONF)  # now, so that the first visitor does not wait for it
     gc.freeze()  # a full collection of all that was imported would stall a request for a tenth of a second
+    threading.Thread(target=_warm_up, daemon=True).start()
     scheme = "https" if settings.PUBLIC_URL.startswith("https://") else "http"
     waitress.serve(application, sockets=[listener], threads=THREADS, url_scheme=scheme, ident="")
+
+
+def _warm_up() -> None:
+    warming_up.send_robust(None)
+    connection.close()

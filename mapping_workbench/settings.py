@@ -1,5 +1,6 @@
 """All settings, read from the environment. docs/administration.md lists the variables."""
 
+import json
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -48,6 +49,7 @@ INSTALLED_APPS = [
     "review",
 ]
 MIDDLEWARE = [
+    "mapping_workbench.request_log.request_log",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -58,6 +60,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "catalogs.indexes.impatient_pages",
+    "mapping_workbench.outages.OutageMiddleware",
     "mapping_workbench.accounts.gate.GateMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -87,7 +91,14 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # served from where they are, so there is no collectstatic step
-MEDIA_ROOT = DATA_DIR / "files"
+MEDIA_ROOT = Path(_shared("WORKBENCH_FILES_DIR") or DATA_DIR / "files").expanduser().resolve()
+STORAGES = {
+    "default": {
+        "BACKEND": _shared("WORKBENCH_STORAGE") or "mapping_workbench.storage.FolderStorage",
+        "OPTIONS": json.loads(_shared("WORKBENCH_STORAGE_OPTIONS") or "{}"),
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 MEDIA_URL = "/never-served/"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
@@ -185,6 +196,7 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": env.str("WORKBENCH_LOG_LEVEL", default="WARNING").upper()},
     "loggers": {
         "django.request": {"level": "ERROR"},  # its warnings would copy one-time links into the log
+        "celery": {"level": "WARNING"},  # it would repeat what the jobs log
         "waitress.queue": {"level": "ERROR"},
     },
 }

@@ -4,6 +4,7 @@ from mapping_workbench import views
 
 urlpatterns = [
     path("health/", views.health, name="health"),
+    path("health/live/", views.live, name="live"),
     path("accounts/", include("mapping_workbench.accounts.urls")),
     path("jobs/", include("mapping_workbench.jobs.urls")),
     path("catalogs/", include("catalogs.urls")),

@@ -1,21 +1,36 @@
+import shutil
+
 from django.conf import settings
 from django.db import DatabaseError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_safe
 
 from mapping_workbench.accounts.gate import public
+from mapping_workbench.celery import broker_answers
 from mapping_workbench.jobs.models import Worker
+
+LOW_DISK = 500 * 2**20  # bytes; about what an import of a large file needs
 
 
 @public
 @require_safe
 def health(request: HttpRequest) -> JsonResponse:
-    """Healthy while the database answers: review goes on without workers, so they are only reported."""
+    """Healthy while the database answers: review goes on without the broker and workers, so they are only reported."""
     try:
         unserved = Worker.unserved_queues()
     except DatabaseError:
         return JsonResponse({"database": False}, status=503)
-    return JsonResponse({"database": True, "queues_without_worker": unserved})
+    free = shutil.disk_usage(settings.DATA_DIR).free
+    return JsonResponse(
+        {"database": True, "broker": broker_answers(), "disk": free > LOW_DISK, "queues_without_worker": unserved}
+    )
+
+
+@public
+@require_safe
+def live(request: HttpRequest) -> JsonResponse:
+    """For whatever restarts a server that hangs. A restart would not bring a database back, so none is asked."""
+    return JsonResponse({"live": True})
 
 
 def installation(request: HttpRequest) -> dict[str, bool]:

@@ -1,6 +1,5 @@
 """Loading a LOINC release and making it the current one."""
 
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,15 +9,16 @@ from django.db import transaction
 
 from catalogs.bulk import BATCH, batches, insert_rows
 from catalogs.errors import CatalogError
+from catalogs.indexes import local_copy
 from catalogs.models import LoincRelease, LoincTerm, SourceTerm, Upload
 from catalogs.progress import Progress, no_progress
 from catalogs.rights import require_admin
-from catalogs.selectors import local_copy
 from catalogs.services.uploads import queue_import
 from catalogs.signals import release_loaded
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.services import enqueue
+from mapping_workbench.storage import digest_of, stored_digest
 
 if TYPE_CHECKING:
     from catalogs.loinc.release import Release
@@ -81,13 +81,12 @@ def switch_release(release: LoincRelease) -> None:
 def _store(file: File, user: User | None) -> LoincRelease:
     if file.size > MAX_RELEASE_MB * 2**20:
         raise CatalogError(f"The file is over {MAX_RELEASE_MB} MB, more than any LOINC release.")
-    digest = hashlib.sha256()
-    for chunk in file.chunks():
-        digest.update(chunk)
-    release = LoincRelease.objects.filter(digest=digest.hexdigest()).first()
-    release = release or LoincRelease(digest=digest.hexdigest(), file_name=str(file.name)[-255:], loaded_by=user)
-    if not release.file or not release.file.storage.exists(str(release.file.name)):
-        release.file.save(release.digest, file)
+    digest = digest_of(file)
+    release = LoincRelease.objects.filter(digest=digest).first()
+    release = release or LoincRelease(digest=digest, file_name=str(file.name)[-255:], loaded_by=user)
+    if not release.file or stored_digest(str(release.file.name)) != digest:  # loading it again repairs it
+        release.file.delete(save=False)
+        release.file.save(digest, file)
     return release
 
 

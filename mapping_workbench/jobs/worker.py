@@ -1,17 +1,24 @@
 """A Celery worker, and the rounds that it makes beside its jobs."""
 
+import logging
 import socket
+import time
 import warnings
 from collections.abc import Sequence
 
+from django.db import OperationalError, connection
 from django.utils import timezone
 from kombu.transport import sqlalchemy as embedded_broker
 
-from mapping_workbench.celery import app
+from mapping_workbench.celery import app, broker_answers
 from mapping_workbench.jobs.models import Queue, Worker
 from mapping_workbench.jobs.runner import HEARTBEAT_SECONDS, repeating
 from mapping_workbench.jobs.services import sweep
 from mapping_workbench.jobs.signals import tidying
+from mapping_workbench.outages import RETRY_SECONDS, in_one_line
+from mapping_workbench.upgrade import usable_schema
+
+logger = logging.getLogger(__name__)
 
 
 def work(queues: Sequence[str]) -> None:
@@ -19,7 +26,11 @@ def work(queues: Sequence[str]) -> None:
     embedded_broker.Transport.polling_interval = 0.2
     # Celery's long warning to root would push the launcher's link off the screen. Messages are JSON, never pickle.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    _make_rounds(queues)
+    _wait_for_database()
+    try:
+        _make_rounds(queues)
+    except Exception as error:  # Celery waits for the broker, and the next round may do better
+        logger.warning("A round was missed: %s", in_one_line(error))
     with repeating(lambda: _make_rounds(queues), seconds=HEARTBEAT_SECONDS):
         # The engine uses every core by itself, so a worker needs no pool.
         worker = app.Worker(
@@ -35,7 +46,24 @@ def work(queues: Sequence[str]) -> None:
         worker.start()
 
 
+def _wait_for_database() -> None:
+    """A worker may be started before its database, or before the web server has migrated that."""
+    while True:
+        try:
+            if not usable_schema().pending:
+                return
+            logger.warning("Waiting for `serve` to bring the database to this version.")
+        except OperationalError as error:
+            logger.warning("Waiting for the database: %s", in_one_line(error))
+        connection.close()
+        time.sleep(RETRY_SECONDS)
+
+
 def _make_rounds(queues: Sequence[str]) -> None:
+    # No job can reach a worker that is cut off from the broker, so pages must not count on it.
+    if not broker_answers():
+        logger.warning("The broker is not answering.")
+        return
     for queue in queues:
         Worker.objects.update_or_create(queue=queue, defaults={"seen_at": timezone.now()})
     sweep()

@@ -3,7 +3,8 @@ const banner = document.getElementById("request-error");
 
 function explain({ xhr, requestConfig }) {
   const saving = requestConfig.verb !== "get";
-  if (xhr.status < 500 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
+  const explained = xhr.status < 500 || xhr.status === 503;
+  if (explained && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
   if (xhr.status >= 400 && xhr.status < 500) {
     return `The server refused this (${xhr.status})${saving ? ", and nothing was saved" : ""}. Reload the page.`;
   }

@@ -114,7 +114,7 @@ def test_a_queue_without_a_worker_is_reported(client_for):
     Worker.objects.create(queue="train", seen_at=timezone.now() - timedelta(minutes=5))
     client = client_for("viewer")
     assert "No worker is running for the train queue" in client.get("/jobs/").text
-    assert client.get("/health/").json() == {"database": True, "queues_without_worker": ["train"]}
+    assert client.get("/health/").json()["queues_without_worker"] == ["train"]
     call_command("worker", "--check", "--queue", "predict")
     with pytest.raises(CommandError, match="train"):
         call_command("worker", "--check")

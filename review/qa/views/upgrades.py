@@ -8,8 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from catalogs.indexes import release_index
 from catalogs.models import ExclusionReason, LoincRelease, SourceTerm
-from catalogs.selectors import loinc_names, release_index
+from catalogs.selectors import loinc_names
 from catalogs.services.releases import switch_release
 from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
