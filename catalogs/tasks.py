@@ -40,6 +40,8 @@ def import_upload(progress: Progress, *, upload_id: int) -> str:
             run_import(upload=upload, progress=progress)
     except CatalogError as error:
         raise JobError(str(error)) from error
+    if upload.file:  # an earlier attempt died between publishing the rows and deleting their file
+        upload.file.delete()
     return f"{upload.new_count:,} new, {upload.known_count:,} already known, {upload.rejected_count:,} rejected."
 
 

@@ -98,7 +98,7 @@ def _store_terms(release: LoincRelease, content: "Release", progress: Progress) 
     ).sort_values(["inactive", "unranked", "rank", "class_type", "long_name", "code"])
     columns = [field.name for field in LoincTerm._meta.fields if field.name in terms]
     rows = list(zip(range(len(terms)), *(terms[column].tolist() for column in columns), strict=True))
-    for number, batch in enumerate(batches(rows)):
+    for number, batch in enumerate(batches(rows, BATCH)):
         progress("Storing the terms", number * BATCH, len(rows))
         with transaction.atomic():
             LoincRelease.objects.select_for_update(no_key=True).get(pk=release.pk)

@@ -6,18 +6,23 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from mapping_workbench.jobs.messages import wake_worker
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.parts import Plan, advance, run_here, share_out, waiting_parts
 from mapping_workbench.jobs.registry import KINDS, JobError
+from mapping_workbench.jobs.services import MAX_ATTEMPTS
+from mapping_workbench.outages import DATABASE_AWAY, DATABASE_BUSY, in_one_line, outage_behind
 
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 10
 PROGRESS_SECONDS = 0.3
+OUTAGE_PAUSE_SECONDS = 1
 
 
 def take_turn(job_id: int) -> None:
@@ -43,25 +48,59 @@ def run_job(job_id: int) -> bool:
     job = Job.objects.get(pk=job_id)
     # Empty once the sweep has given the job to another worker.
     claim = Job.objects.filter(pk=job_id, state=Job.State.RUNNING, attempts=job.attempts)
-    state = Job.State.FAILED
-    try:
-        with repeating(lambda: claim.update(heartbeat_at=timezone.now()), seconds=HEARTBEAT_SECONDS):
-            progress = _ProgressWriter(claim)
-            outcome = KINDS[job.kind].work(progress, **job.arguments)
-            if isinstance(outcome, Plan) and not outcome.is_small:
-                share_out(outcome, job, claim)
-                return True
-            message = run_here(outcome, progress) if isinstance(outcome, Plan) else outcome or ""
-        state = Job.State.DONE
-    except JobError as error:
-        message = str(error)
-    except Exception as error:
-        logger.exception("Job %s (%s) failed", job.pk, job.kind)
-        message = f"An unexpected {type(error).__name__} stopped this job. The server's log has the details."
-    claim.update(state=state, message=message, finished_at=timezone.now())
-    if job.parent_id:
-        advance(job.parent_id)
+    logger.info("Job %s (%s) began attempt %s", job.pk, job.kind, job.attempts)
+    with repeating(lambda: claim.update(heartbeat_at=timezone.now()), seconds=HEARTBEAT_SECONDS):
+        state, message = _attempt(job, claim)
+        if state != Job.State.RUNNING:
+            _record(job, claim, state, message)
+    seconds = (timezone.now() - now).total_seconds()
+    level = logging.WARNING if state in (Job.State.FAILED, Job.State.QUEUED) else logging.INFO
+    logger.log(level, "Job %s (%s) is %s after %.1f s. %s", job.pk, job.kind, state, seconds, message)
     return True
+
+
+def _attempt(job: Job, claim: QuerySet[Job]) -> tuple[Job.State, str]:
+    """The job's next state, and its message. It is still running if its parts, or another worker, have taken over."""
+    progress = _ProgressWriter(claim)
+    try:
+        outcome = KINDS[job.kind].work(progress, **job.arguments)
+        if isinstance(outcome, Plan) and not outcome.is_small:
+            share_out(outcome, job, claim)
+            return Job.State.RUNNING, "Its parts go on."
+        return Job.State.DONE, run_here(outcome, progress) if isinstance(outcome, Plan) else outcome or ""
+    except _ClaimLostError:
+        return Job.State.RUNNING, "It was given to another worker."
+    except JobError as error:
+        return Job.State.FAILED, str(error)
+    except Exception as error:
+        if not (cause := outage_behind(error)):
+            logger.exception("Job %s (%s) failed", job.pk, job.kind)
+            kind = type(error).__name__
+            return Job.State.FAILED, f"An unexpected {kind} stopped this job. The server's log has the details."
+        logger.error("Job %s (%s) was stopped by %s", job.pk, job.kind, in_one_line(error))
+        passes = cause in (DATABASE_AWAY, DATABASE_BUSY) and job.attempts < MAX_ATTEMPTS
+        return (Job.State.QUEUED, "") if passes else (Job.State.FAILED, cause)
+
+
+def _record(job: Job, claim: QuerySet[Job], state: Job.State, message: str) -> None:
+    """Wait for as long as the database is away or full: this worker could do nothing else meanwhile."""
+    while True:
+        try:
+            now = timezone.now()
+            if state == Job.State.QUEUED:
+                claim.update(state=state, heartbeat_at=now)
+                wake_worker(job)
+            else:
+                claim.update(state=state, message=message, finished_at=now)
+            if job.parent_id:
+                advance(job.parent_id)
+        except DatabaseError as error:
+            if connection.in_atomic_block or not outage_behind(error):
+                raise
+            connection.close()
+            time.sleep(OUTAGE_PAUSE_SECONDS)
+        else:
+            return
 
 
 def run_queued_jobs() -> list[Job]:
@@ -83,7 +122,7 @@ def repeating(action: Callable[[], object], *, seconds: float) -> Iterator[None]
             try:
                 action()
             except Exception as error:
-                logger.warning("A heartbeat was missed: %s", error)
+                logger.warning("A heartbeat was missed: %s", in_one_line(error))
             finally:
                 connection.close()
 
@@ -96,6 +135,10 @@ def repeating(action: Callable[[], object], *, seconds: float) -> Iterator[None]
         stopped.set()
 
 
+class _ClaimLostError(Exception):
+    """Stops a worker that was given up for dead, before it gets in its successor's way."""
+
+
 class _ProgressWriter:
     def __init__(self, claim: QuerySet[Job]) -> None:
         self.claim = claim
@@ -104,5 +147,6 @@ class _ProgressWriter:
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         if stage != self.stage or done == total or time.monotonic() - self.written_at > PROGRESS_SECONDS:
-            self.claim.update(stage=stage[:200], done=done, total=total)
+            if not self.claim.update(stage=stage[:200], done=done, total=total):
+                raise _ClaimLostError
             self.stage, self.written_at = stage, time.monotonic()

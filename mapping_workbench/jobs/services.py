@@ -1,5 +1,6 @@
 """Putting jobs in the queue, and back in it."""
 
+import logging
 from datetime import timedelta
 from typing import Any
 
@@ -11,6 +12,8 @@ from mapping_workbench.jobs.messages import wake_worker
 from mapping_workbench.jobs.models import ROUTINE, SILENCE, Job
 from mapping_workbench.jobs.parts import advance_all
 from mapping_workbench.jobs.registry import KINDS
+
+logger = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 3
 KEEP_ROUTINE_JOBS = timedelta(hours=1)
@@ -51,6 +54,8 @@ def sweep(*, silence: timedelta = SILENCE) -> None:
     now = timezone.now()
     silent = Job.objects.filter(heartbeat_at__lte=now - silence)
     abandoned = silent.filter(~Exists(Job.objects.filter(parent=OuterRef("pk"))), state=Job.State.RUNNING)
+    for job in abandoned.defer("arguments"):
+        logger.warning("The worker of job %s (%s) fell silent in attempt %s.", job.pk, job.kind, job.attempts)
     abandoned.filter(attempts__gte=MAX_ATTEMPTS).update(
         state=Job.State.FAILED,
         finished_at=now,

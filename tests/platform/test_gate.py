@@ -13,6 +13,7 @@ from mapping_workbench.urls import urlpatterns as product_urls
 
 PUBLIC = {
     "health",
+    "live",
     "accounts:sign_in",
     "accounts:sign_out",
     "accounts:first_admin",
