@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 from django.db import connection, models
+from django.db.models.expressions import RawSQL
 
 Item = TypeVar("Item")
 
 BATCH = 5_000  # few enough for one query's parameters, and for a transaction that keeps nobody waiting
+ROWS_A_STATEMENT = 250  # on SQLite, where starting a statement costs more than inserting a row
 FEW_ROWS = 100  # too few to spoil a query plan
 
 
-def batches(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
+def batches(items: Iterable[Item], size: int | None = None) -> Iterator[list[Item]]:
     remaining = iter(items)
-    while batch := list(islice(remaining, size)):
+    while batch := list(islice(remaining, size or BATCH)):
         yield batch
 
 
@@ -48,8 +50,20 @@ def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
                     copy.write_row((*row, *shared))
             _tell_planner(model, cursor.rowcount)
         else:
-            marks = ", ".join(["%s"] * len(names))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", [(*row, *shared) for row in rows])
+            marks = f"({_marks(columns)})"
+            for size, lots in groupby(batches(rows, ROWS_A_STATEMENT), len):
+                select = f"SELECT *{', %s' * len(shared)} FROM (VALUES {', '.join([marks] * size)})"
+                values = [[*shared, *chain.from_iterable(lot)] for lot in lots]
+                cursor.executemany(f"INSERT INTO {target} {select}", values)
+
+
+def listed(texts: Sequence[str]) -> RawSQL | list[str]:
+    """For `__in`, which would spend longer on checking each of thousands of values than the database on finding it."""
+    return RawSQL(_marks(texts), texts) if texts else []
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join(["%s"] * len(values))
 
 
 def insert_selected(model: type[models.Model], columns: Sequence[str], rows: models.QuerySet) -> int:

@@ -102,6 +102,10 @@ def _by_long_name(names: Collection[str]) -> dict[str, str]:
 CODEBOOK = Codebook(_existing, _by_concept_id, _by_long_name)
 
 
+def key_of(record: Record) -> TermKey:
+    return TermKey(record.site, record.code, record.term, record.unit, record.panel, record.specimen)
+
+
 def take_in(records: Sequence[Record], *, restore_decisions: bool = False) -> Intake:
     """The records must include every row of each term that they name."""
     intake = Intake()
@@ -110,7 +114,7 @@ def take_in(records: Sequence[Record], *, restore_decisions: bool = False) -> In
         if record.rejection or not record.site:
             intake.rejected.append(record._replace(rejection=record.rejection or "It names no site."))
             continue
-        key = TermKey(record.site, record.code, record.term, record.unit, record.panel, record.specimen)
+        key = key_of(record)
         if entry := entries.get(key):
             entry.records.append(record)
         else:

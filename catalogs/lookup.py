@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from catalogs.bulk import batches
+from catalogs.bulk import batches, listed
 from catalogs.files.spelling import visible
 from catalogs.models import Site, SourceTerm
 from catalogs.targets import Target
@@ -54,7 +54,9 @@ class Relatives:
                 "pk", "code", "unit", "specimen", *(f"mapping__{field}" for field in fields)
             )
             for batch in batches(list(codes[name])):
-                for pk, code, unit, specimen, inherited, approver, *target in sorted(terms.filter(code__in=batch)):
+                for pk, code, unit, specimen, inherited, approver, *target in sorted(
+                    terms.filter(code__in=listed(batch))
+                ):
                     relative = Relative(pk, unit, specimen, Target(*target), bool(inherited), bool(approver))
                     self._latest[name, code] = relative
                     self._by_test[name, code, unit, specimen].append(relative)

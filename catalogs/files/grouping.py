@@ -2,7 +2,7 @@
 
 import marshal
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
@@ -26,8 +26,14 @@ class Spool:
 
 
 @contextmanager
-def grouped(parts: Iterable[list[Record]], row_count: int) -> Iterator[Iterator[list[Record]]]:
-    """Reads every part, and then gives the records in new parts, each of which holds all the rows of its terms."""
+def grouped(
+    parts: Iterable[list[Record]], row_count: int, identity: Callable[[Record], str]
+) -> Iterator[Iterator[list[Record]]]:
+    """Reads every part, and then gives the records in new parts, each of which holds all the rows of its terms.
+
+    A term's `identity` is a hexadecimal hash. Each part has one range of those, so storing it changes only a short
+    stretch of their index, however large the file.
+    """
     if row_count <= table.PART_ROWS:
         yield iter(list(parts))
         return
@@ -36,7 +42,8 @@ def grouped(parts: Iterable[list[Record]], row_count: int) -> Iterator[Iterator[
         for records in parts:
             lots: list[list[tuple[Any, ...]]] = [[] for _ in spools]
             for record in records:
-                lots[(record.line if record.rejection else hash(record[2:8])) % len(lots)].append(tuple(record))
+                place = record.line if record.rejection else int(identity(record)[:4], 16) * len(lots) >> 16
+                lots[place % len(lots)].append(tuple(record))
             for spool, lot in zip(spools, lots, strict=True):
                 spool.add(lot)
         yield ([Record._make(values) for lot in spool for values in lot] for spool in spools)

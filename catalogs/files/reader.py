@@ -174,6 +174,8 @@ class _Numbers:
         return list(map(known.get, column))
 
     def _count(self, text: str) -> int | None:
+        if len(text) < 12 and text.isdecimal():  # nearly all are
+            return int(text)
         values = readings(text)
         is_settled = len({value for value in values.values() if value.is_integer()}) < 2
         return as_count(values, "" if is_settled else self.mark)

@@ -18,7 +18,7 @@ from catalogs.files.limits import MAX_CELL_LENGTH
 from catalogs.files.options import ReadOptions
 from catalogs.files.reader import Reading, Record
 from catalogs.files.table import Table
-from catalogs.intake import CODEBOOK, Census, take_in
+from catalogs.intake import CODEBOOK, Census, Intake, key_of, take_in
 from catalogs.models import Mapping, Site, SourceTerm, Upload
 from catalogs.progress import Progress, no_progress
 from catalogs.remembered import remembered_choices
@@ -40,7 +40,8 @@ def run_import(*, upload: Upload, progress: Progress = no_progress) -> Upload:
     """Import an upload that is marked as importing. Safe to run again after an interruption."""
     with _still_importing(upload):
         upload.rows.all().delete()
-        Mapping.with_past.filter(upload=upload).delete()
+        # Never current, so they are only disowned: deleting each would search the whole history for it.
+        Mapping.with_past.filter(upload=upload).update(upload=None)
     progress("Reading the file", 0, 0)
     try:
         with upload.opened() as file:
@@ -84,24 +85,31 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
         "summary": list(filter(is_summary, reading.columns)),
         "context": list(reading.context),
     }
-    with grouped(parts(), row_count) as groups, tempfile.TemporaryFile() as updates:
+    with (
+        grouped(parts(), row_count, lambda record: key_of(record).identity) as groups,
+        tempfile.TemporaryFile() as updates,
+    ):
         sites = {name: Site.objects.get_or_create(name=name)[0].pk for name in census.sites_for(upload.uploaded_by)}
         staging = Staging(upload, sites, Spool(updates))
         for group in groups:
-            intake = take_in(group, restore_decisions=reading.options.restore_decisions)
-            for entries in batches(intake.entries):
-                progress("Storing the rows", staging.outcomes.total(), row_count)
-                with _still_importing(upload):
-                    staging.add(entries)
-            for rejected in batches(intake.rejected):
-                with _still_importing(upload):
-                    staging.reject(rejected)
+            _store(take_in(group, restore_decisions=reading.options.restore_decisions), staging, progress, row_count)
+            group.clear()
             gc.collect(0)  # but the queries leave a few
         progress("Adding the rows to the catalog", 0, 0)
         upload.sites.set(sites.values())
         upload.gone_count = SourceTerm.objects.gone_from(upload).count()
         with scratch_on_disk(), _still_importing(upload):
             staging.publish()
+
+
+def _store(intake: Intake, staging: Staging, progress: Progress, row_count: int) -> None:
+    for entries in batches(intake.entries):
+        progress("Storing the rows", staging.outcomes.total(), row_count)
+        with _still_importing(staging.upload):
+            staging.add(entries)
+    for rejected in batches(intake.rejected):
+        with _still_importing(staging.upload):
+            staging.reject(rejected)
 
 
 @contextmanager

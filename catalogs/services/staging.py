@@ -3,12 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from json.encoder import encode_basestring
 from typing import Any
 
 from django.db.models import Max, Q
 from django.utils import timezone
 
-from catalogs.bulk import insert_rows, update_rows
+from catalogs.bulk import insert_rows, listed, update_rows
 from catalogs.errors import CatalogError
 from catalogs.files.grouping import Spool
 from catalogs.files.reader import Record
@@ -23,7 +24,7 @@ from catalogs.targets import Target
 NEW, KNOWN, REJECTED = (outcome.value for outcome in UploadRow.Outcome)
 _TEXT_COLUMNS = ("code", "term", "unit", "panel", "specimen")
 _TERM_COLUMNS = ("identity", "site_id", *_TEXT_COLUMNS, "search_text", "count", "summary", "context", "predecessor_id")
-_MAPPING_COLUMNS = ("source_term_id", *Target._fields, "origin", "inherited_from_id")
+_MAPPING_COLUMNS = ("source_term_id", *Target._fields, "origin")
 _PROVENANCE_COLUMNS = ("trust", "decided_by_id", "decided_at", "approved_by_id", "approved_at")
 _UNREVIEWED = (Trust.IMPORTED, Trust.SUSPECT)  # a restored decision also came from a file, but is a person's
 _ROW_COLUMNS = ("line", "outcome", "source_term_id", "note", "cells")
@@ -43,7 +44,7 @@ class Staging:
     def add(self, entries: Sequence[Entry]) -> None:
         # Another import for these sites may be about to add the same terms.
         list(Site.objects.select_for_update(no_key=True).filter(pk__in=self.site_ids.values()).order_by("pk"))
-        terms = SourceTerm.with_hidden.filter(identity__in=[entry.identity for entry in entries])
+        terms = SourceTerm.with_hidden.filter(identity__in=listed([entry.identity for entry in entries]))
         fields = ("pk", "identity", "is_visible", "count", "summary", "context")
         of_mapping = ("mapping__code", "mapping__upload", "mapping__trust")
         existing = {term["identity"]: term for term in terms.values(*fields, *of_mapping)}
@@ -55,8 +56,7 @@ class Staging:
         ids = {identity: term["pk"] for identity, term in existing.items()}
         ids.update(SourceTerm.with_hidden.filter(pk__gt=latest).values_list("identity", "pk"))
 
-        rows, updates, restored = [], [], []
-        mappings: list[tuple[object, ...]] = []
+        rows, updates, imported, inherited, restored = [], [], [], [], []
         for entry in entries:
             first, term_id, outcome, note = entry.records[0], ids[entry.identity], NEW, entry.note
             if term := existing.get(entry.identity):
@@ -71,22 +71,23 @@ class Staging:
                 note = f"{note} {_what_changed(entry, predecessor)}"
             if entry.target and entry.provenance:
                 provenance = self.people.stored(entry.provenance)
-                restored.append((term_id, *entry.target, _as_json(entry.origin), None, *provenance))
+                restored.append((term_id, *entry.target, _as_json(entry.origin), *provenance))
             elif entry.target:
-                mappings.append((term_id, *entry.target, _as_json(entry.origin), None))
+                imported.append((term_id, *entry.target, _as_json(entry.origin)))
             elif entry.identity not in mapped and not entry.note and (ancestor := relatives.ancestor(entry.key)):
-                mappings.append((term_id, *ancestor.target, "{}", ancestor.pk))
+                inherited.append((term_id, *ancestor.target, "{}", ancestor.pk))
                 note = f"It inherits {ancestor.target.code} from the same test under another panel or name."
-            rows.append((first.line, outcome, term_id, f"{first.note} {note.strip()}".strip(), _encoded(first.cells)))
-            rows += [(repeat.line, KNOWN, term_id, repeat.note, _encoded(repeat.cells)) for repeat in entry.records[1:]]
+            rows.append((first.line, outcome, term_id, f"{first.note} {note.strip()}".strip(), _as_list(first.cells)))
+            rows += [(repeat.line, KNOWN, term_id, repeat.note, _as_list(repeat.cells)) for repeat in entry.records[1:]]
         self._add_rows(rows)
         self.updates.add(updates)
         made = {"upload": self.upload, "decided_by": self.upload.uploaded_by, "decided_at": self.now}
-        insert_rows(Mapping, _MAPPING_COLUMNS, mappings, trust=Trust.IMPORTED, **made)
+        insert_rows(Mapping, _MAPPING_COLUMNS, imported, trust=Trust.IMPORTED, **made)
+        insert_rows(Mapping, (*_MAPPING_COLUMNS, "inherited_from_id"), inherited, trust=Trust.IMPORTED, **made)
         insert_rows(Mapping, (*_MAPPING_COLUMNS, *_PROVENANCE_COLUMNS), restored, upload=self.upload)
 
     def reject(self, records: Sequence[Record]) -> None:
-        self._add_rows([(record.line, REJECTED, None, record.rejection, _encoded(record.cells)) for record in records])
+        self._add_rows([(record.line, REJECTED, None, record.rejection, _as_list(record.cells)) for record in records])
 
     def publish(self) -> None:
         upload = self.upload
@@ -145,6 +146,11 @@ def _what_changed(entry: Entry, predecessor: Relative) -> str:
     pairs = {"unit": (predecessor.unit, entry.key.unit), "specimen": (predecessor.specimen, entry.key.specimen)}
     before = [f"the {name} “{old[:40]}”" if old else f"no {name}" for name, (old, new) in pairs.items() if old != new]
     return f"Its local code was mapped to {predecessor.target.code} with {' and '.join(before)}."
+
+
+def _as_list(cells: list[str]) -> str:
+    """JSON, in a third of the time that the encoder takes to set itself up for each row."""
+    return f"[{','.join(map(encode_basestring, cells))}]"
 
 
 def _as_json(values: dict[str, Any] | None) -> str:

@@ -113,7 +113,12 @@ def test_an_interrupted_import_shows_nothing_and_then_finishes_whole(tests, term
     assert not Mapping.objects.exists()
 
     run_import(upload=stored)
-    assert (stored.new_count, stored.known_count, Mapping.with_past.count(), term("NA").count) == (5, 1, 6, 99)
+    assert (
+        stored.new_count,
+        stored.known_count,
+        Mapping.with_past.filter(upload=stored).count(),
+        term("NA").count,
+    ) == (5, 1, 6, 99)
     with pytest.raises(CatalogError):
         run_import(upload=stored)
     assert stored.rows.count() == 6
