@@ -10,6 +10,8 @@ from catalogs.exports.selection import TARGET_COLUMNS, TERM_COLUMNS, Row
 from catalogs.exports.snapshots import select_release
 from catalogs.models import MappingRelease, Site
 
+Entry = tuple[tuple[int, int], str, Row]  # a row, after its place in either release and which of them it is from
+
 _SHOWN = ["loinc", "loinc_name", *TARGET_COLUMNS[1:], "decided_by", "decided_at"]
 
 
@@ -27,10 +29,14 @@ def differences(old: MappingRelease, new: MappingRelease) -> Iterator[Difference
     """The source terms whose target differs. A new count, approval or LOINC name alone is no difference."""
     site_ids = dict(Site.objects.values_list("name", "pk"))
 
-    def placed(release: MappingRelease, side: str) -> Iterator[tuple[tuple[int, int], str, Row]]:
+    def placed(release: MappingRelease, side: str) -> Iterator[Entry]:
         return (((site_ids[row["site"]], row["id"]), side, row) for row in select_release(release).rows())
 
-    for _, found in groupby(merge(placed(old, "old"), placed(new, "new")), key=lambda entry: entry[0]):
+    return _differing(merge(placed(old, "old"), placed(new, "new")))
+
+
+def _differing(entries: Iterator[Entry]) -> Iterator[Difference]:
+    for _, found in groupby(entries, key=lambda entry: entry[0]):
         sides = {side: row for _, side, row in found}
         before, after = sides.get("old", {}), sides.get("new", {})
         if any(before.get(column) != after.get(column) for column in TARGET_COLUMNS):
@@ -38,9 +44,10 @@ def differences(old: MappingRelease, new: MappingRelease) -> Iterator[Difference
 
 
 def comparison_download(old: MappingRelease, new: MappingRelease) -> Download:
+    changes = differences(old, new)
     header = ["change", *TERM_COLUMNS, *(f"{side}_{column}" for side in ("old", "new") for column in _SHOWN)]
     rows = (
         [found.change, *map(found.row.get, TERM_COLUMNS), *map(found.old.get, _SHOWN), *map(found.new.get, _SHOWN)]
-        for found in differences(old, new)
+        for found in changes
     )
     return table_download(f"{old} to {new}", header, rows)

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from itertools import dropwhile, islice, takewhile
 from typing import IO
 
+from django.db.models.fields.files import FieldFile
+
 from catalogs.bulk import batches
 from catalogs.exports.selection import Row, Selection
 from catalogs.models import MappingRelease
+from mapping_workbench.outages import UnavailableError
 
 
 def write_snapshot(selection: Selection, file: IO[bytes]) -> int:
@@ -23,7 +26,15 @@ def write_snapshot(selection: Selection, file: IO[bytes]) -> int:
     return len(written)
 
 
+def require_stored(release: MappingRelease, file: FieldFile) -> None:
+    """Checked before a download starts, since an error could not be shown after that."""
+    if not file.storage.exists(str(file.name)):
+        raise UnavailableError(f"A file of the release {release} is lost. An admin must restore it from a backup.")
+
+
 def select_release(release: MappingRelease) -> Selection:
+    require_stored(release, release.snapshot)
+
     def lines() -> Iterator[bytes]:
         with release.snapshot.storage.open(str(release.snapshot.name)) as file, gzip.open(file) as unpacked:
             yield from unpacked

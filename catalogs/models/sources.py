@@ -7,6 +7,8 @@ from django.db import models
 from django.db.models.functions import Lower, Upper
 from django.urls import reverse
 
+from catalogs.files.errors import FileError
+
 AWAITING_APPROVAL = models.Q(site__needs_approval=True, mapping__approved_by__isnull=True)
 
 
@@ -71,7 +73,10 @@ class Upload(models.Model):
         return reverse("catalogs:upload", args=[self.pk])
 
     def opened(self) -> IO[bytes]:
-        return self.file.storage.open(str(self.file.name))
+        try:
+            return self.file.storage.open(str(self.file.name))
+        except FileNotFoundError as error:
+            raise FileError("The server has lost this file. Discard it, and upload it again.") from error
 
     @property
     def job_subject(self) -> str:

@@ -14,7 +14,7 @@ from django.utils import timezone
 from catalogs.errors import CatalogError
 from catalogs.exports.formats import Choices, Download, download_as, export
 from catalogs.exports.selection import select_mappings
-from catalogs.exports.snapshots import select_release, write_snapshot
+from catalogs.exports.snapshots import require_stored, select_release, write_snapshot
 from catalogs.filters import MappingFilter
 from catalogs.models import MappingRelease, ReleaseFile, SourceTerm
 from catalogs.rights import require_edit_right
@@ -73,6 +73,7 @@ def _taken(name: str) -> CatalogError:
 
 def release_download(release: MappingRelease, choices: Choices) -> Download:
     if kept := release.files.filter(variant=choices.variant).first():
+        require_stored(release, kept.file)
         return download_as(release.name, choices.format, _chunks(kept))
     first = export(select_release(release), choices)
     return first._replace(chunks=_keeping(ReleaseFile(release=release, variant=choices.variant), first.chunks))

@@ -90,6 +90,17 @@ def test_a_first_download_streams_and_never_ends_with_other_bytes_than_are_kept(
         list(unlike)
 
 
+def test_a_lost_file_is_reported_and_never_written_anew(tests, admin, client_for):
+    decide(admin, "Glucose", GLUCOSE)
+    client, release, other = client_for("viewer"), frozen(admin, "Q1"), frozen(admin, "Q2")
+    download(client, release).getvalue()
+    release.files.get().file.delete(save=False)
+    MappingRelease.objects.get(name="Q2").snapshot.delete(save=False)
+    compared = client.get(release.get_absolute_url(), {"against": other.pk, "download": 1})
+    for response in (download(client, release), download(client, other), compared):
+        assert (response.status_code, "from a backup" in response.text) == (503, True)
+
+
 def test_a_release_remembers_that_a_code_had_another_meaning(loinc, admin, client_for):
     load_concepts(io.BytesIO(CONCEPTS.encode()))
     upload(admin, f"code,term,unit,loinc\nG,Glucose,mg/dL,{GLUCOSE}\nG,Glucose,mmol/L,\n", use_codes=True)

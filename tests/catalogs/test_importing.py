@@ -1,6 +1,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.core.files.base import ContentFile
+from django.urls import reverse
 
 from catalogs import bulk
 from catalogs.errors import CatalogError
@@ -162,3 +163,14 @@ def test_importing_needs_the_right_to_edit_every_site_in_the_file(tests, admin, 
             upload(terminologist, f"site,term\nnorth,A\n{other},B\n")
     assert (SourceTerm.with_hidden.count(), Site.objects.count()) == (4, 2)
     assert upload(terminologist, "term\nA\n").new_count == 1
+
+
+def test_an_upload_whose_file_is_lost_says_so_and_can_be_discarded(terminologist, client_for):
+    stored, client = started(terminologist, "term\nSodium\n"), client_for(terminologist)
+    stored.file.storage.delete(stored.file.name)
+    Upload.objects.update(state=Upload.State.IMPORTING)
+    with pytest.raises(CatalogError, match="lost this file"):
+        run_import(upload=stored)
+    assert "lost this file" in client.get(reverse("catalogs:upload_preview", args=[stored.pk])).text
+    client.post(reverse("catalogs:upload_discard", args=[stored.pk]))
+    assert not Upload.objects.exists()
