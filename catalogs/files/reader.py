@@ -26,6 +26,7 @@ Value = TypeVar("Value")
 Notes = defaultdict[int, list[str]]  # by a row's place in its part
 
 _IDENTITY = ("term", "unit", "panel", "specimen", "site", "code")
+_GARBLED = re.compile("[ÂÃÎ][\xa1-\xbf]|â[€‰]")  # as in Âµmol/L
 _CONTEXT_MARK = re.compile(f"^(?:{CONTEXT_PREFIX}|ADD_INFO:)", re.IGNORECASE)
 
 
@@ -108,6 +109,7 @@ class Reading:
         counts = self._numbers.read("count", cells.get("count", blank), lines, notes)
         summaries = {role: self._numbers.read(role, cells[role], lines, notes) for role in cells if is_summary(role)}
         labels, details = self._labels(rows, cells, notes)
+        _note_garbled(identity, notes)
         faults = _faults(cells, context)
         records = map(
             Record,
@@ -202,6 +204,15 @@ def _details(role: str, column: list[str]) -> list[str | None]:
     if role in ("equivalence", "exclusion_reason"):
         return [text.lower().replace(" ", "_") or None for text in column]
     return [text or None for text in column]
+
+
+def _note_garbled(columns: list[list[str]], notes: Notes) -> None:
+    garbled = {}
+    for column in columns:
+        if _GARBLED.search(" ".join(set(column))):
+            garbled |= {index: text for index, text in enumerate(column) if _GARBLED.search(text)}
+    for index, text in garbled.items():
+        notes[index].append(f"“{text[:40]}” looks garbled. Was the file put together from several encodings?")
 
 
 def _faults(cells: dict[str, list[str]], context: dict[str, list[str]]) -> dict[int, str]:

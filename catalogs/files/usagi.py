@@ -1,5 +1,6 @@
 """Usagi's save file and its export for review: a line for each target, of which only some are decisions on a test."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from catalogs.files.layouts import squeezed
 
 # Usagi's NARROWER is a target that says less than the source, which everywhere else is called broader.
 _EQUIVALENCES = {"NARROWER": "broader", "WIDER": "inexact", "INEXACT": "inexact", "UNMATCHED": "inexact"}
+_NUMBERS = ("conceptid", "targetconceptid", "statusseton")
+_FORMATTED = re.compile(r"(\d+)[.,]0{1,2}|\d{1,3}(?:[.,'\s]\d{3})+")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -35,12 +38,14 @@ class UsagiLines:
 
     def verdicts(self, rows: Sequence[Sequence[str]]) -> list[Verdict]:
         lines = [dict(zip(self.names, cells, strict=True)) for cells in rows]
+        for line in lines:
+            line |= {name: _digits(line[name]) for name in _NUMBERS if name in line}
         targets = [line for line in lines if "targetconceptcode" not in line and _is_decision(line)]
         by_id = self.codebook.by_concept_id({line["conceptid"] for line in targets})
         unknown = [line.get("conceptname", "") for line in targets if line["conceptid"] not in by_id]
         by_name = self.codebook.by_long_name(set(unknown)) if unknown else {}
         self.name_matches += sum(name in by_name for name in unknown)
-        return [self._verdict(line, by_id, by_name) for line in lines]
+        return [_with_lost_time(self._verdict(line, by_id, by_name), line.get("statusseton", "")) for line in lines]
 
     def _verdict(self, line: dict[str, str], by_id: dict[str, str], by_name: dict[str, str]) -> Verdict:
         if not _is_decision(line):
@@ -70,10 +75,23 @@ class UsagiLines:
         return Verdict("", {}, f"Concept {concept} needs Athena's CONCEPT.csv, or is not a LOINC term.")
 
 
+def _digits(text: str) -> str:
+    """A whole number, without the `.0` or the thousands' marks that a spreadsheet or a data frame gave it."""
+    found = _FORMATTED.fullmatch(text)
+    return text if not found else found[1] or re.sub(r"\D", "", text)
+
+
 def _is_decision(line: dict[str, str]) -> bool:
     """Approved, and about the test itself rather than its unit or its value."""
     is_about_test = line.get("mappingtype", "").upper() in ("MAPS_TO", "EVENT", "")
     return is_about_test and line.get("mappingstatus", "APPROVED").upper() == "APPROVED"
+
+
+def _with_lost_time(verdict: Verdict, milliseconds: str) -> Verdict:
+    if not verdict.label or milliseconds in ("", "0") or "decided_at" in verdict.details:
+        return verdict
+    lost = f"Its time “{milliseconds[:40]}” was left out. Has a spreadsheet rounded it?"
+    return verdict._replace(note=f"{verdict.note} {lost}".strip())
 
 
 def _moment(milliseconds: str) -> str:

@@ -59,7 +59,7 @@ def read_release(path: Path, name: str = "") -> Release:
     """Read the file at `path`; `name` is what the user called it, which often holds the version."""
     try:
         terms, replacements = _read_zip(path) if zipfile.is_zipfile(path) else _read_bare_table(path)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ReleaseError("The zip is damaged or encrypted. Download it again from loinc.org.") from error
     except (UnicodeError, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise ReleaseError(
@@ -80,11 +80,12 @@ def _read_zip(path: Path) -> tuple[pd.DataFrame, dict[str, list[str]]]:
             raise ReleaseError("The zip holds no LoincTable/Loinc.csv. Download the complete release.")
         terms = _read_terms(archive.open(table))
         if member := _member(archive, "consumername.csv"):
-            names = _read_csv(archive.open(member)).drop_duplicates("LoincNumber").set_index("LoincNumber")
+            names = _read_columns(archive, member, ["LoincNumber", "ConsumerName"])
+            names = names.drop_duplicates("LoincNumber").set_index("LoincNumber")
             terms["consumer_name"] = terms["code"].map(names["ConsumerName"]).fillna(terms["consumer_name"])
         replacements: dict[str, list[str]] = {}
         if member := _member(archive, "mapto.csv"):
-            for old, new in _read_csv(archive.open(member))[["LOINC", "MAP_TO"]].to_numpy():
+            for old, new in _read_columns(archive, member, ["LOINC", "MAP_TO"]).to_numpy():
                 replacements.setdefault(old, []).append(new)
         return terms, replacements
 
@@ -113,6 +114,16 @@ def _read_csv(file: IO[bytes]) -> pd.DataFrame:
     return pd.read_csv(file, dtype=str, keep_default_na=False, encoding="utf-8-sig", index_col=False)
 
 
+def _read_columns(archive: zipfile.ZipFile, member: zipfile.ZipInfo, columns: list[str]) -> pd.DataFrame:
+    table = _read_csv(archive.open(member))
+    if not set(columns) <= set(table):
+        raise ReleaseError(
+            f"The first line of {member.filename} lacks {' and '.join(columns)}, separated by commas. "
+            "Use the zip as loinc.org gives it."
+        )
+    return table.loc[table[columns[0]] != "", columns]
+
+
 def _read_terms(file: IO[bytes]) -> pd.DataFrame:
     table = _read_csv(file)
     if missing := [column for column in REQUIRED_COLUMNS if column not in table]:
@@ -131,9 +142,9 @@ def _read_terms(file: IO[bytes]) -> pd.DataFrame:
     ):
         if rows.any():
             raise ReleaseError(f"In the LOINC table, “{terms['code'][rows].iloc[0][:40]}” {fault}.")
-    terms["rank"] = pd.to_numeric(terms["rank"], errors="coerce").fillna(0).astype(int)
+    terms["rank"] = pd.to_numeric(terms["rank"], errors="coerce").fillna(0).clip(0, 10**9).astype(int)
     terms["status"] = terms["status"].replace("", "ACTIVE")
-    terms["class_type"] = terms["class_type"].replace("", "1")
+    terms["class_type"] = terms["class_type"].str.removesuffix(".0").replace("", "1")
     return terms
 
 

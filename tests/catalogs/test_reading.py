@@ -196,6 +196,11 @@ def test_symbols_are_not_taken_for_another_encoding(unit, encoding):
     assert records(f"term,unit\nA,{unit}\n".encode(encoding))[0].unit == unit.strip()
 
 
+def test_a_file_joined_from_two_encodings_has_its_garbled_rows_pointed_out():
+    rows = records("term,unit\nIron,µmol/L\n".encode() + "Zinc,µmol/L\nSÃO,\n".encode("cp1252"))
+    assert ["looks garbled" in record.note for record in rows] == [True, False, False]
+
+
 CELL = st.sampled_from(["", "Total", "term", "3", "1,234", "4,5", "12.000", "2345-7", "=x"])
 
 

@@ -2,6 +2,7 @@ import io
 
 from django.core.management import call_command
 
+from catalogs.files.codebook import Codebook
 from catalogs.files.reader import read_source_file
 from catalogs.models import SourceTerm
 from catalogs.services.concepts import load_concepts
@@ -81,3 +82,16 @@ def test_a_batch_command_learns_from_a_save_file_only_when_told_to_match_names(r
 
     assert f"has the name of {GLUCOSE}" in remarks()
     assert f"{GLUCOSE} was found by its name" in remarks("--match-names")
+
+
+def test_numbers_that_a_spreadsheet_formatted_are_read_and_a_rounded_time_is_reported():
+    text = "sourceName;mappingStatus;statusSetOn;conceptId\n"
+    text += "A;APPROVED;1.612.345.678.901;3004501.0\nB;APPROVED;1,61235E+12;3,004,501\n"
+    codebook = Codebook(by_concept_id=lambda ids: {"3004501": GLUCOSE})
+    formatted, rounded = read_source_file(text.encode(), None, codebook).records
+    assert (formatted.label, formatted.details["decided_at"], formatted.note) == (
+        GLUCOSE,
+        "2021-02-03T09:47:58+00:00",
+        "",
+    )
+    assert (rounded.label, "decided_at" in rounded.details, "1,61235E+12" in rounded.note) == (GLUCOSE, False, True)

@@ -54,6 +54,12 @@ def test_a_zip_without_the_table_is_refused(tmp_path):
         read_release(zipped(tmp_path / "other.zip", {"readme.txt": "hello"}))
 
 
+def test_an_altered_table_of_replacements_is_named(release_file, tmp_path):
+    members = {"LoincTable/Loinc.csv": release_file.read_bytes(), "LoincTable/MapTo.csv": "LOINC;MAP_TO\n1-8;2345-7\n"}
+    with pytest.raises(ReleaseError, match=r"MapTo\.csv lacks LOINC and MAP_TO"):
+        read_release(zipped(tmp_path / "upload", members))
+
+
 def test_a_damaged_cache_is_rebuilt(release_file, tmp_path):
     digest = open_index(release_file, tmp_path).digest
     (cache,) = tmp_path.iterdir()
