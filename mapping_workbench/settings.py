@@ -1,6 +1,7 @@
 """All settings, read from the environment. docs/administration.md lists the variables."""
 
 import json
+import re
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -23,9 +24,13 @@ def _shared(name: str) -> str:
 
 
 SECRET_KEY = _shared("WORKBENCH_SECRET_KEY") or stored_secret_key(DATA_DIR)
-PUBLIC_URL: str = _shared("WORKBENCH_URL").rstrip("/")
+if len(SECRET_KEY) < 50:
+    raise SystemExit("The secret key must have at least 50 random characters. Check WORKBENCH_SECRET_KEY.")
+PUBLIC_URL: str = _shared("WORKBENCH_URL").rstrip("/").lower()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if PUBLIC_URL:
+    if not re.fullmatch(r"https?://[^/?#@\s]+", PUBLIC_URL):
+        raise SystemExit("WORKBENCH_URL must be an address with no path, such as https://mapping.example.org.")
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
@@ -143,9 +148,9 @@ SESSION_COOKIE_AGE = int(timedelta(hours=12).total_seconds())
 # Browsers share cookies between ports, and the demo may run beside real work.
 SESSION_COOKIE_NAME = "workbench_demo_session" if DEMO else "workbench_session"
 
-# One name from one address, for a while: a whole hospital may share an address, and nobody may lock it out.
+# One name from one address, for a while: a whole hospital may share an address. See also accounts/throttle.py.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_USERNAME_CALLABLE = "mapping_workbench.accounts.forms.throttled_name"
+AXES_USERNAME_CALLABLE = "mapping_workbench.accounts.throttle.throttled_name"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=5)
 AXES_RESET_ON_SUCCESS = True
@@ -164,7 +169,9 @@ CONTENT_SECURITY_POLICY = {
 }
 if PUBLIC_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_REDIRECT = True  # the server marks every request as secure, since only the TLS proxy reaches it
     SECURE_HSTS_SECONDS = int(timedelta(days=365).total_seconds())
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
@@ -191,11 +198,17 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {
+        "plain": {
+            "class": "mapping_workbench.redaction.RedactingFormatter",
+            "format": "{asctime} {levelname} {name}: {message}",
+            "style": "{",
+        }
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": env.str("WORKBENCH_LOG_LEVEL", default="WARNING").upper()},
     "loggers": {
-        "django.request": {"level": "ERROR"},  # its warnings would copy one-time links into the log
+        "django.request": {"level": "ERROR"},  # it warns of every 404
         "celery": {"level": "WARNING"},  # it would repeat what the jobs log
         "waitress.queue": {"level": "ERROR"},
     },

@@ -1,12 +1,13 @@
-from collections.abc import Mapping
+from datetime import date, timedelta
 from typing import Any
 
 from django import forms
 from django.contrib.auth.forms import BaseUserCreationForm
-from django.http import HttpRequest
+from django.utils import timezone
 
 from mapping_workbench.accounts.models import ApiToken, User
 
+USUAL_TOKEN_LIFE = timedelta(days=90)
 ROLE_HELP = (
     "A viewer reads and exports. A terminologist also uploads and decides. "
     "A QA reviewer also approves, and undoes others' work. An admin also manages people, LOINC and the model."
@@ -41,11 +42,19 @@ class PersonForm(forms.ModelForm):
 
 
 class TokenForm(forms.ModelForm):
+    expires_on = forms.DateField(
+        label="Last day",
+        required=False,
+        initial=lambda: timezone.localdate() + USUAL_TOKEN_LIFE,
+        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
+        help_text="Leave it empty for a token that never expires.",
+    )
+
     class Meta:
         model = ApiToken
-        fields = ["name"]
+        fields = ["name", "expires_on"]
 
-
-def throttled_name(request: HttpRequest, credentials: Mapping[str, Any] | None) -> str:
-    """Sign-in ignores the case of a name, so its throttle must too."""
-    return User.normalize_username((credentials or request.POST).get("username") or "").strip().upper()
+    def clean_expires_on(self) -> date | None:
+        if (day := self.cleaned_data["expires_on"]) and day < timezone.localdate():
+            raise forms.ValidationError("That day has passed.")
+        return day

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.views import APIView
 
@@ -48,6 +49,11 @@ class GateMiddleware(MiddlewareMixin):
         if not admits(view, request.user):
             raise PermissionDenied("Your role does not allow this. An admin can change it.")
         return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """After signing out on a shared computer, Back and the browser's cache must show nothing."""
+        add_never_cache_headers(response)
+        return response
 
 
 def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:

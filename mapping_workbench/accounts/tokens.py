@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from datetime import date
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -11,19 +12,20 @@ from mapping_workbench.accounts.models import ApiToken, User
 PREFIX = "mwb_"  # lets a scanner for leaked secrets know one
 
 
-def issue_token(*, user: User, name: str) -> str:
+def issue_token(*, user: User, name: str, expires_on: date | None = None) -> str:
     """The new token's secret, which cannot be read again."""
     secret = PREFIX + secrets.token_urlsafe(32)
-    ApiToken.objects.create(user=user, name=name, digest=_digest(secret), ending=secret[-4:])
+    ApiToken.objects.create(user=user, name=name, expires_on=expires_on, digest=_digest(secret), ending=secret[-4:])
     return secret
 
 
 def use_token(secret: str) -> ApiToken | None:
-    """The token with this secret, unless it was revoked or its owner deactivated."""
+    """The token with this secret, unless it has expired, was revoked or its owner deactivated."""
     usable = ApiToken.objects.filter(digest=_digest(secret), revoked_at=None, user__is_active=True)
-    token = usable.select_related("user").first()
+    if not (token := usable.select_related("user").first()) or token.has_expired:
+        return None
     # Only the day is kept, so that reading seldom waits for a write lock.
-    if token and token.last_used_on != timezone.localdate():
+    if token.last_used_on != timezone.localdate():
         ApiToken.objects.filter(pk=token.pk).update(last_used_on=timezone.localdate())
     return token
 

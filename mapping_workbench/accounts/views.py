@@ -1,5 +1,7 @@
 """Getting in, and managing people."""
 
+from typing import Any
+
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login
@@ -8,13 +10,13 @@ from django.contrib.messages.views import SuccessMessageMixin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse_lazy
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from mapping_workbench.accounts import links, tokens
 from mapping_workbench.accounts.forms import FirstAdminForm, NewPersonForm, PersonForm, TokenForm
 from mapping_workbench.accounts.gate import SignedInRequest, allow, public
 from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.accounts.throttle import remember_browser
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 
@@ -23,6 +25,10 @@ class SignIn(auth_views.LoginView):
     template_name = "accounts/sign_in.html"
     redirect_authenticated_user = True
     extra_context = {"has_people": lambda: User.objects.exists()}
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        self.request.session.clear_expired()  # nothing else would
+        return remember_browser(self.request, super().form_valid(form))
 
 
 class ChoosePassword(auth_views.PasswordResetConfirmView):
@@ -35,6 +41,9 @@ class ChoosePassword(auth_views.PasswordResetConfirmView):
         user = super().get_user(uidb64)
         return user if isinstance(user, User) and user.is_active else None
 
+    def form_valid(self, form: Any) -> HttpResponse:
+        return remember_browser(self.request, super().form_valid(form))
+
 
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
     template_name = "accounts/password.html"
@@ -43,14 +52,13 @@ class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
 
 
 @public
-@never_cache
 def first_admin(request: HttpRequest, token: str) -> HttpResponse:
     if not links.opens_first_admin(token):
         return _dead_link(request)
     form = FirstAdminForm(request.POST if request.method == "POST" else None, instance=User(role=Role.ADMIN))
     if form.is_valid():
         login(request, form.save(), BACKEND)
-        return redirect("home")
+        return remember_browser(request, redirect("home"))
     return render(request, "accounts/first_admin.html", {"form": form})
 
 
@@ -90,11 +98,10 @@ def new_link(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @allow(Role.VIEWER)
-@never_cache
 def token_list(request: SignedInRequest) -> HttpResponse:
     form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
     if form.is_valid():
-        form, secret = TokenForm(), tokens.issue_token(user=request.user, name=form.cleaned_data["name"])
+        form, secret = TokenForm(), tokens.issue_token(user=request.user, **form.cleaned_data)
     context = {"form": form, "secret": secret, "tokens": tokens.revocable_by(request.user).select_related("user")}
     return render(request, "accounts/tokens.html", context)
 
@@ -108,7 +115,6 @@ def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
     return redirect("accounts:tokens")
 
 
-@never_cache
 def _show_link(request: HttpRequest, user: User) -> HttpResponse:
     path = links.password_link(user)
     link = settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)

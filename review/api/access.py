@@ -31,7 +31,7 @@ class PersonalToken(TokenAuthentication):
 
     def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
         if not (token := use_token(key)):
-            raise AuthenticationFailed("This token is unknown or revoked, or its owner was deactivated.")
+            raise AuthenticationFailed("This token is unknown, expired or revoked, or its owner was deactivated.")
         return token.user, token
 
 
@@ -71,7 +71,3 @@ class Endpoint(APIView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[BaseRenderer, str]:
         """An endpoint has one kind of answer, so `Accept: text/csv` on an export is no reason to refuse."""
         return super().perform_content_negotiation(request, force=True)
-
-    @property
-    def default_response_headers(self) -> dict[str, str]:
-        return super().default_response_headers | {"Cache-Control": "no-store"}

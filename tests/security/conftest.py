@@ -1,0 +1,100 @@
+"""A workbench with one of everything in it, and hostile text in every field that a person or a file can fill."""
+
+from types import SimpleNamespace
+
+import pytest
+from django.core.cache import cache
+from django.core.files.base import ContentFile
+
+from catalogs.models import Site, SourceTerm
+from catalogs.services.mapping_releases import freeze_release
+from catalogs.services.mappings import approve_mappings
+from catalogs.services.releases import load_release
+from catalogs.services.uploads import import_file, store_upload
+from catalogs.targets import Target
+from mapping_workbench.accounts.models import ApiToken, Role, User
+from mapping_workbench.accounts.tokens import issue_token
+from mapping_workbench.jobs.models import Job
+from predictions.models import Prediction
+from review.demo.catalog import write_loinc_csv
+from review.models import Note
+from review.qa.sampling import draw_sample
+from review.services.decisions import Seen, decide
+from review.services.notes import add_note, resolve_note
+from tests.catalogs.support import CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, as_text
+from tests.security.support import HOSTILE
+
+COLUMNS = ("site", "code", "term", "unit", "panel", "specimen", "count", "loinc", f"{HOSTILE} kept")
+ROWS = {
+    "imported": ("1", "Sodium", "mmol/L", "", "Serum", 900, SODIUM),
+    "doubted": ("2", f"{HOSTILE} Glucose", "mg/dL", HOSTILE, "Serum", 800, MOLAR_GLUCOSE),
+    "inconsistent": ("2", f"{HOSTILE} Glucose", "mg/dL", f"{HOSTILE} 2", "Serum", 700, GLUCOSE),
+    "decided": (HOSTILE, HOSTILE, HOSTILE, HOSTILE, HOSTILE, 600, ""),
+    "open": (HOSTILE, f"{HOSTILE} Creatinine", HOSTILE, HOSTILE, HOSTILE, 500, HOSTILE),
+    "its mate": (HOSTILE, f"{HOSTILE} CREATININE", HOSTILE, f"{HOSTILE} 2", HOSTILE, 400, ""),
+    "ready": ("3", f"{HOSTILE} Potassium", "mmol/L", HOSTILE, "Serum", 300, ""),
+    "noted": ("4", f"{HOSTILE} Chloride", HOSTILE, HOSTILE, HOSTILE, 200, ""),
+    "rejected": (HOSTILE, "", HOSTILE, HOSTILE, HOSTILE, HOSTILE, ""),
+}
+
+
+@pytest.fixture
+def world(qa, tmp_path, run_jobs):
+    cache.clear()  # the API's rate limits
+    admin, author = (
+        User.objects.create(username=f"hostile-{role}", full_name=HOSTILE, role=role)
+        for role in (Role.ADMIN, Role.TERMINOLOGIST)
+    )
+    issue_token(user=admin, name=HOSTILE)
+    write_loinc_csv(catalog := tmp_path / "Loinc.csv")
+    catalog.write_text(catalog.read_text().replace("Creatinine", "Creatinine <x-injected>"))
+    load_release(path=catalog)
+
+    content = as_text([COLUMNS, *((HOSTILE, *row, HOSTILE) for row in ROWS.values())]).encode()
+    name = f"{HOSTILE.replace('/', '')}\r\nX-Injected: 1.csv"
+    draft = store_upload(user=admin, file=ContentFile(content, name=name))
+    upload = import_file(user=admin, name=name, content=content, use_codes=True)
+    ids = dict(zip(ROWS, upload.rows.order_by("line").values_list("source_term", flat=True), strict=True))
+    SourceTerm.objects.update(context={HOSTILE: HOSTILE})
+    run_jobs()
+    Prediction.objects.filter(source_term=ids["ready"]).update(lane="ready", suggestion="2823-3")
+
+    def seen(row):
+        shown = Prediction.objects.current().filter(source_term=ids[row]).first()
+        return Seen(ids[row], SourceTerm.objects.get(pk=ids[row]).version, shown and shown.pk)
+
+    freeze_release(user=admin, name=f"{HOSTILE} before", terms=SourceTerm.objects.all())
+    target = Target(CREATININE, corrected_specimen=HOSTILE, corrected_unit=HOSTILE)
+    action = decide(user=author, rows=[seen("decided")], target=target, confirmed=True).action
+    release = freeze_release(
+        user=admin, name=f"{HOSTILE}\r\nX-Injected: 1", description=HOSTILE, terms=SourceTerm.objects.all()
+    )
+    Site.objects.update(needs_approval=True)
+    approve_mappings(
+        user=qa, versions=dict(SourceTerm.objects.filter(mapping__upload=upload).values_list("pk", "version"))
+    )
+    for kind in (Note.Kind.FLAG, Note.Kind.COMMENT, Note.Kind.QUESTION):
+        note = add_note(user=admin, kind=kind, source_term_ids=[ids["noted"]], text=HOSTILE)
+    answered = add_note(user=admin, kind=Note.Kind.QUESTION, source_term_ids=[ids["open"]], text=HOSTILE)
+    resolve_note(user=admin, note=answered, answer=HOSTILE)
+    sample = draw_sample(
+        user=admin, population="all", per_stratum=2, seed=1, first_reviewer=admin, second_reviewer=author
+    )
+    Job.objects.filter(pk=Job.objects.earliest("pk").pk).update(
+        state=Job.State.FAILED, message=HOSTILE, created_by=admin
+    )
+    return SimpleNamespace(
+        admin=admin,
+        author=author,
+        token=ApiToken.objects.get(),
+        site=Site.objects.get(),
+        draft=draft,
+        upload=upload,
+        ids=ids,
+        seen=seen,
+        action=action,
+        release=release,
+        note=note,
+        sample=sample,
+        job=Job.objects.get(state=Job.State.FAILED),
+    )

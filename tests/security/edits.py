@@ -1,0 +1,95 @@
+"""Every URL that a viewer may not use, with a request to it that changes the `world`.
+
+Roles are stated here as well as on the views, so that loosening one takes two edits.
+"""
+
+from typing import NamedTuple
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from catalogs.models import MappingChange
+from mapping_workbench.accounts.models import Role
+from predictions.models import Prediction
+from tests.catalogs.support import CONCEPTS, GLUCOSE
+from tests.security.support import HOSTILE
+
+TERMINOLOGIST, QA, ADMIN = Role.TERMINOLOGIST, Role.QA, Role.ADMIN
+# These write nothing, or only in a state of the world that their own tests set up.
+OTHER_ROLES = {
+    "accounts:new_link": ADMIN,
+    "catalogs:upload_preview": TERMINOLOGIST,
+    "predictions:overrule": ADMIN,
+    "predictions:roll_back": ADMIN,
+    "qa:item": TERMINOLOGIST,
+    "qa:switch": ADMIN,
+}
+
+
+class Edit(NamedTuple):
+    name: str
+    role: Role
+    args: list
+    values: dict
+    is_of_site: bool = True  # whether a person who is limited to other sites is refused
+
+    def send(self, client, **changes):
+        values = self.values | changes
+        if isinstance(values.get("file"), str):
+            values["file"] = SimpleUploadedFile("file.csv", values["file"].encode())
+        as_json = self.name.startswith("api:") and "file" not in values
+        url = reverse(self.name, args=self.args)
+        return client.post(url, values, content_type="application/json") if as_json else client.post(url, values)
+
+
+def edits(world):
+    def on_page(row):
+        return {"rows": ",".join(str(number) for number in world.seen(row) if number is not None)}
+
+    def by_api(row):
+        return {"rows": [dict(zip(("source_term", "version", "suggestion"), world.seen(row), strict=True))]}
+
+    whole_lane = {
+        "moment": Prediction.objects.moment().isoformat(),
+        "last_change": MappingChange.objects.latest("pk").pk,
+        "shown_count": 1,
+    }
+    corrected = {"confirmed": True, "corrected_specimen": HOSTILE, "corrected_unit": HOSTILE}
+    sample = {"population": "all", "per_stratum": 1, "seed": 1}
+    reviewers = {"first_reviewer": world.admin.pk, "second_reviewer": world.author.pk}
+    file = {"file": "term,unit\nSodium,mmol/L\n"}
+    return [
+        Edit("accounts:people", ADMIN, [], {"username": "new", "full_name": HOSTILE, "role": ADMIN}),
+        Edit("accounts:person", ADMIN, [world.author.pk], {"full_name": HOSTILE, "role": ADMIN}),
+        Edit("api:acceptances", TERMINOLOGIST, [], by_api("ready")),
+        Edit("api:approvals", QA, [], by_api("decided")),
+        Edit("api:decisions", TERMINOLOGIST, [], by_api("open") | {"loinc": GLUCOSE} | corrected),
+        Edit("api:rulings", TERMINOLOGIST, [], by_api("doubted") | {"loinc": GLUCOSE} | corrected),
+        Edit("api:undo", TERMINOLOGIST, [world.action.pk], {}),
+        Edit("api:uploads", TERMINOLOGIST, [], file | {"use_codes": False, "site": HOSTILE}, is_of_site=False),
+        Edit("catalogs:concepts", ADMIN, [], {"file": CONCEPTS}),
+        Edit("catalogs:freeze", TERMINOLOGIST, [], {"name": "new", "description": HOSTILE}, is_of_site=False),
+        Edit("catalogs:load_release", ADMIN, [], file),
+        Edit("catalogs:site_approval", ADMIN, [world.site.pk], {"required": "no"}),
+        Edit("catalogs:site_editor", ADMIN, [world.author.pk], {"scope": "some"}),
+        Edit("catalogs:site_inheritance", ADMIN, [world.site.pk], {"inherits": "yes"}),
+        Edit("catalogs:upload_discard", TERMINOLOGIST, [world.draft.pk], {}),
+        Edit("catalogs:upload_new", TERMINOLOGIST, [], file, is_of_site=False),
+        Edit("catalogs:upload_withdraw", TERMINOLOGIST, [world.upload.pk], {}),
+        Edit("jobs:retry", TERMINOLOGIST, [world.job.pk], {}, is_of_site=False),
+        Edit("predictions:retrain", TERMINOLOGIST, [], {}, is_of_site=False),
+        Edit("predictions:target", ADMIN, [], {"percent": 95}),
+        Edit("qa:draw", QA, [], sample | reviewers, is_of_site=False),
+        Edit("qa:judge", TERMINOLOGIST, [world.sample.pk, 1], {"stage": "judging", "category": "insufficient"}),
+        Edit("qa:start_audit", QA, [], {}, is_of_site=False),
+        Edit("review:accept_filter", TERMINOLOGIST, [], whole_lane),
+        Edit("review:accept_page", TERMINOLOGIST, [], on_page("ready")),
+        Edit("review:accept_row", TERMINOLOGIST, [], on_page("ready")),
+        Edit("review:approve", QA, [], on_page("decided")),
+        Edit("review:assign", TERMINOLOGIST, [], {"to": world.author.pk}),
+        Edit("review:decide", TERMINOLOGIST, [], on_page("open") | {"pick": GLUCOSE} | corrected),
+        Edit("review:note", TERMINOLOGIST, [], on_page("open") | {"kind": "flag", "text": HOSTILE}),
+        Edit("review:resolve", TERMINOLOGIST, [world.note.pk], {"answer": HOSTILE}),
+        Edit("review:take_back_note", TERMINOLOGIST, [world.note.pk], {}),
+        Edit("review:undo", TERMINOLOGIST, [world.action.pk], {}),
+    ]
