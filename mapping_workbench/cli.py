@@ -28,4 +28,5 @@ def main() -> None:
 
 
 def use_settings() -> None:
+    os.umask(0o077)  # the database stays private even in a data folder that someone else made readable
     os.environ["DJANGO_SETTINGS_MODULE"] = "mapping_workbench.settings"

@@ -23,6 +23,13 @@ def _shared(name: str) -> str:
     return "" if DEMO else env.str(name, default="")
 
 
+def _server(name: str, schemes: str) -> str:
+    """A server's address, checked here because a library's own error would quote the password in it."""
+    if (url := _shared(name)) and not re.fullmatch(rf"({schemes})://(/.*|([^/?#\[\]]*@)?[^@]*)", url):
+        raise SystemExit(f"{name} is not a URL like those in the manual. Percent-encode any / ? # [ ] in its password.")
+    return url
+
+
 SECRET_KEY = _shared("WORKBENCH_SECRET_KEY") or stored_secret_key(DATA_DIR)
 if len(SECRET_KEY) < 50:
     raise SystemExit("The secret key must have at least 50 random characters. Check WORKBENCH_SECRET_KEY.")
@@ -108,7 +115,7 @@ MEDIA_URL = "/never-served/"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 
-if _shared("DATABASE_URL"):
+if _server("DATABASE_URL", "postgres|postgresql|sqlite"):
     DATABASES = {"default": env.db("DATABASE_URL")}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "workbench.sqlite3"}}
@@ -121,7 +128,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-65536; PRAGMA temp_store=MEMORY",
     }
 
-CELERY_BROKER_URL = _shared("REDIS_URL") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
+CELERY_BROKER_URL = _server("REDIS_URL", r"rediss?|redis\+socket") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True

@@ -89,18 +89,3 @@ def test_a_taken_port_is_named():
         result = subprocess.run([*MANAGE, "run", "--port", port], capture_output=True, text=True, timeout=60)
     assert result.returncode == 1
     assert f"Cannot listen on 127.0.0.1:{port}" in result.stderr
-
-
-def test_the_demo_opens_by_its_link_and_stays_apart_from_real_work(open_page, launch, tmp_path):
-    real = tmp_path / "real.sqlite3"
-    with launch("--demo", DATABASE_URL=f"sqlite:///{real}") as demo:
-        page = open_page(demo.url)
-        page.goto(demo.link)
-        expect(page.get_by_text("are made up")).to_be_visible()
-        links = page.get_by_role("navigation", name="Main").get_by_role("link").all()
-        for name, address in [(link.inner_text(), link.get_attribute("href")) for link in links]:
-            assert page.goto(address).ok
-            assert not page.locator(".empty:visible").count(), f"{name} has nothing to show"
-        assert open_page(demo.url).goto(demo.link).status == 410
-    assert not real.exists()
-    assert [path.name for path in (tmp_path / "data").iterdir()] == ["demo"]

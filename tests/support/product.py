@@ -61,11 +61,11 @@ def manage(*arguments, environment):
 class Process:
     """A management command that keeps running, with its output in a file."""
 
-    def __init__(self, arguments, environment, log):
+    def __init__(self, arguments, environment, log, program=MANAGE):
         self.log = log
         with log.open("wb") as output:
             self.popen = subprocess.Popen(
-                [*MANAGE, *arguments], env=os.environ | environment, stdout=output, stderr=subprocess.STDOUT
+                [*program, *arguments], env=os.environ | environment, stdout=output, stderr=subprocess.STDOUT
             )
 
     @property
@@ -99,8 +99,8 @@ class Process:
 
 
 @contextmanager
-def running(*arguments, environment, log):
-    process = Process(arguments, environment, log)
+def running(*arguments, environment, log, program=MANAGE):
+    process = Process(arguments, environment, log, program)
     try:
         yield process
     finally:
