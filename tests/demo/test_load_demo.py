@@ -19,7 +19,7 @@ def test_a_start_that_fails_keeps_nothing(settings, monkeypatch):
         raise JobError("The disk is full.")
 
     settings.DEMO = True
-    monkeypatch.setattr("predictions.services.predicting.predict_open_rows", fail)
+    monkeypatch.setattr("predictions.services.predicting.predict_rows", fail)
     monkeypatch.setattr("predictions.services.retraining.retrain", fail)
     with pytest.raises(CommandError, match="The disk is full"):
         call_command("load_demo")

@@ -7,7 +7,8 @@ import sys
 def watch(event, arguments):
     if event in ("socket.bind", "socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
         host = arguments[1][0]
-    elif event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"):
+    # waitress parses its default address this way, though it never listens there.
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr") and arguments[0] != "0.0.0.0":
         host = arguments[0]
     else:
         return
