@@ -7,7 +7,7 @@ import re
 from django.conf import settings
 
 MASK = "[hidden]"
-_SECRET_VARIABLES = ("WORKBENCH_UMLS_KEY", "PGPASSWORD")
+_SECRET_VARIABLES = ("WORKBENCH_UMLS_KEY", "WORKBENCH_STORAGE_OPTIONS", "PGPASSWORD")
 _SHORTEST = 8  # masking a shorter value would garble ordinary words
 _SECRET_AFTER = re.compile(
     r"""

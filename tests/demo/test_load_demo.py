@@ -3,7 +3,7 @@ from django.core.management import CommandError, call_command
 
 from catalogs.models import LoincRelease, SourceTerm
 from mapping_workbench.accounts.models import User
-from mapping_workbench.jobs.registry import JobError
+from mapping_workbench.jobs.registry import KINDS, JobError
 
 pytestmark = [pytest.mark.django_db, pytest.mark.once]  # the demo is always on SQLite
 
@@ -19,8 +19,8 @@ def test_a_start_that_fails_keeps_nothing(settings, monkeypatch):
         raise JobError("The disk is full.")
 
     settings.DEMO = True
-    monkeypatch.setattr("predictions.services.predicting.predict_rows", fail)
-    monkeypatch.setattr("predictions.services.retraining.retrain", fail)
+    for name, kind in KINDS.items():
+        monkeypatch.setitem(KINDS, name, kind._replace(work=fail))
     with pytest.raises(CommandError, match="The disk is full"):
         call_command("load_demo")
     assert not any(model.objects.exists() for model in (User, LoincRelease, SourceTerm))

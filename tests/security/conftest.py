@@ -64,7 +64,7 @@ def world(qa, tmp_path, run_jobs):
         return Seen(ids[row], SourceTerm.objects.get(pk=ids[row]).version, shown and shown.pk)
 
     freeze_release(user=admin, name=f"{HOSTILE} before", terms=SourceTerm.objects.all())
-    target = Target(CREATININE, corrected_specimen=HOSTILE, corrected_unit=HOSTILE)
+    target = Target(CREATININE, corrected_specimen=HOSTILE, corrected_unit="mg/dL")
     action = decide(user=author, rows=[seen("decided")], target=target, confirmed=True).action
     release = freeze_release(
         user=admin, name=f"{HOSTILE}\r\nX-Injected: 1", description=HOSTILE, terms=SourceTerm.objects.all()

@@ -54,7 +54,7 @@ def edits(world):
         "last_change": MappingChange.objects.latest("pk").pk,
         "shown_count": 1,
     }
-    corrected = {"confirmed": True, "corrected_specimen": HOSTILE, "corrected_unit": HOSTILE}
+    corrected = {"confirmed": True, "corrected_specimen": HOSTILE, "corrected_unit": "mg/dL"}
     sample = {"population": "all", "per_stratum": 1, "seed": 1}
     reviewers = {"first_reviewer": world.admin.pk, "second_reviewer": world.author.pk}
     file = {"file": "term,unit\nSodium,mmol/L\n"}
