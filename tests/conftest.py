@@ -6,6 +6,8 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job
@@ -13,6 +15,9 @@ from mapping_workbench.jobs.runner import run_queued_jobs
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis.settings.load_profile("quick")
+# Hypothesis also draws the literals of whichever of our modules are imported, so any edit, or another choice of tests,
+# would change every test's examples. It has no setting for that. This fails if the function is renamed.
+pytest.MonkeyPatch().setattr(providers, "_get_local_constants", Constants)
 
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.browser", "tests.support.own_servers"]
