@@ -43,8 +43,10 @@ def outage_behind(error: BaseException) -> str | None:
 
 
 class OutageMiddleware(MiddlewareMixin):
-    def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:
+    def process_view(self, request: HttpRequest, view: object, *_: Any) -> HttpResponse | None:
         """Read the session here, since Django offers `process_exception` only what a view raises."""
+        if getattr(view, "is_public", False):
+            return None
         try:
             request.user.is_authenticated  # noqa: B018
         except (OperationalError, InterfaceError) as error:

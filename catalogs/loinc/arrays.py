@@ -23,7 +23,8 @@ class ArrayFileError(ValueError):
 
 def save_arrays(file: IO[bytes], arrays: Mapping[str, Array], version: str, *, compress: bool = False) -> None:
     write = np.savez_compressed if compress else np.savez
-    write(file, allow_pickle=False, version=np.array(version), **arrays)
+    # The version goes last, since damage to a zip's directory can hide the members after it.
+    write(file, allow_pickle=False, **arrays, version=np.array(version))
 
 
 def load_arrays(file: IO[bytes] | Path, version: str) -> Arrays:

@@ -1,3 +1,4 @@
+import gzip
 import json
 import zipfile
 from pathlib import Path
@@ -5,9 +6,18 @@ from pathlib import Path
 from django.apps import apps
 from django.db import models
 
+from tests.support.product import own_installation
+
 VERSIONS = sorted(Path(__file__).with_name("versions").iterdir())
 SAMPLE = VERSIONS[-1] / "backup.zip"
 LATER = ("--settings", "tests.backups.later.settings")
+
+
+def data_folder_of(version, folder):
+    with zipfile.ZipFile(version / "backup.zip") as backup:
+        backup.extractall(folder, [name for name in backup.namelist() if name.startswith("files/")])
+    (folder / "workbench.sqlite3").write_bytes(gzip.decompress((version / "workbench.sqlite3.gz").read_bytes()))
+    return own_installation(folder)
 
 
 def contents(path):

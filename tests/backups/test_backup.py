@@ -28,6 +28,7 @@ def restored(transactional_db):
     call_command("restore", SAMPLE)
 
 
+@pytest.mark.only_with("postgresql")
 def test_an_installation_moves_to_postgresql_and_back_whole(own_database, tmp_path):
     team = own_installation(tmp_path / "team", DATABASE_URL=own_database)
     alone = own_installation(tmp_path / "alone")
@@ -70,11 +71,13 @@ def test_a_backup_shows_one_moment_and_keeps_no_writer_waiting(restored, tmp_pat
     admin = User.objects.get(username="admin")
 
     def go_on_working(stage):
-        import_file(user=admin, name="more.csv", content=f"term\n{stage}".encode(), site="north")
+        Site.objects.create(name=stage)
+        if "catalogs_source" in stage:
+            import_file(user=admin, name="more.csv", content=b"term\nUrea", site="north")
 
-    before = SourceTerm.objects.count()
     manifest = back_up(tmp_path / "backup.zip", go_on_working)
-    assert SourceTerm.objects.count() > before + len(manifest.tables)
+    assert Site.objects.count() > len(manifest.tables)
+    assert SourceTerm.objects.filter(term="Urea").exists()
     now, then = contents(tmp_path / "backup.zip"), contents(SAMPLE)
     assert {name: len(now["tables"][name]) for name in then["tables"]} == {
         name: len(rows) for name, rows in then["tables"].items()

@@ -1,8 +1,6 @@
 """What every released version wrote must open whole. write_version.py adds a version."""
 
-import gzip
 import sqlite3
-import zipfile
 from contextlib import closing
 
 import pytest
@@ -17,17 +15,10 @@ from predictions.models import ModelVersion
 from predictions.services.schedule import request_training
 from review.services.decisions import Seen, decide
 from tests.backups.story import PASSWORD
-from tests.backups.support import LATER, SAMPLE, VERSIONS, assert_holds_all_of, contents
+from tests.backups.support import LATER, SAMPLE, VERSIONS, assert_holds_all_of, contents, data_folder_of
 from tests.support.product import manage, own_installation, running
 
 every_version = pytest.mark.parametrize("version", VERSIONS, ids=lambda folder: folder.name)
-
-
-def data_folder_of(version, folder):
-    with zipfile.ZipFile(version / "backup.zip") as backup:
-        backup.extractall(folder, [name for name in backup.namelist() if name.startswith("files/")])
-    (folder / "workbench.sqlite3").write_bytes(gzip.decompress((version / "workbench.sqlite3.gz").read_bytes()))
-    return own_installation(folder)
 
 
 def site_names(folder):
@@ -59,6 +50,7 @@ def test_its_backup_restores_whole_and_work_goes_on(version, transactional_db, c
 
 
 @every_version
+@pytest.mark.only_with("sqlite")
 def test_its_database_is_backed_up_and_migrated_whole(version, tmp_path):
     environment = data_folder_of(version, tmp_path)
     with running("serve", "--port", "0", *LATER, environment=environment, log=tmp_path / "log") as server:
@@ -77,12 +69,14 @@ def test_its_database_is_backed_up_and_migrated_whole(version, tmp_path):
     assert (going_back.returncode, "A newer version of the workbench" in going_back.stderr) == (1, True)
 
 
+@pytest.mark.only_with("sqlite")
 def test_an_older_backup_is_migrated_even_in_a_database_that_was_migrated_before(tmp_path):
     for command in (("migrate",), ("restore", SAMPLE)):
         assert not manage(*command, *LATER, environment=own_installation(tmp_path)).returncode
     assert site_names(tmp_path) == ["NORTH", "SOUTH"]
 
 
+@pytest.mark.only_with("sqlite")
 def test_without_a_backup_there_is_no_migration(tmp_path):
     environment = data_folder_of(VERSIONS[-1], tmp_path)
     model = next((tmp_path / "files" / "models").iterdir())

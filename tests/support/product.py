@@ -18,7 +18,9 @@ from django.db import connection
 
 from mapping_workbench.jobs.models import ACTIVE_STATES, Job
 
-MANAGE = [sys.executable, str(Path(__file__).resolve().parents[2] / "manage.py")]
+ROOT = Path(__file__).resolve().parents[2]
+MANAGE = [sys.executable, str(ROOT / "manage.py")]
+DOOMED = ["env", f"PYTHONPATH={ROOT}", sys.executable, "-m", "tests.support.doomed"]
 PATIENCE = 300  # seconds; generous, since only a failing test waits that long
 
 
