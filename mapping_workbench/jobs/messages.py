@@ -19,6 +19,6 @@ def wake_worker(job: Job) -> None:
 
 def _send(job: Job) -> None:
     try:
-        app.send_task(RUN_TASK, args=[job.pk], queue=str(job.queue))
+        app.send_task(RUN_TASK, args=[job.pk, str(job.queue)], queue=str(job.queue))
     except Exception as error:  # the work is committed, and the sweep sends the message again
         logger.warning("The broker did not take job %s: %s", job.pk, type(error).__name__)

@@ -25,17 +25,16 @@ PROGRESS_SECONDS = 0.3
 OUTAGE_PAUSE_SECONDS = 1
 
 
-def take_turn(job_id: int) -> None:
+def take_turn(job_id: int, queue: str) -> None:
     """Answer a message. One for a part stands for any part, and lets the whole jobs that are waiting go first."""
-    if not (job := Job.objects.filter(pk=job_id).only("queue", "parent").first()):
-        return
-    if not job.parent_id:
+    # Also when its own part is gone: that part was run on another's message, so the other may still be waiting.
+    if Job.objects.filter(pk=job_id, parent=None).exists():
         run_job(job_id)
         return
-    whole = Job.objects.filter(queue=job.queue, state=Job.State.QUEUED, parent=None)
+    whole = Job.objects.filter(queue=queue, state=Job.State.QUEUED, parent=None)
     for whole_id in whole.order_by("id").values_list("pk", flat=True):
         run_job(whole_id)
-    any(map(run_job, waiting_parts(job.queue)))
+    any(map(run_job, waiting_parts(queue)))
 
 
 def run_job(job_id: int) -> bool:

@@ -67,12 +67,13 @@ def test_workers_killed_during_import_prediction_audit_and_training(start, admin
     kill_worker("train", "INSERT INTO predictions_modelversion ")
     assert ModelVersion.objects.live() == live
 
-    with start("worker"):
+    with start("worker") as worker:
         wait_for_jobs()
+        worker.popen.kill()
     new, history = Upload.objects.all()
     assert (new.row_count, history.row_count) == (len(NEW_ROWS.splitlines()) - 1, len(history_csv(12).splitlines()) - 1)
     assert SourceTerm.with_hidden.count() == SourceTerm.objects.count() == new.new_count + history.new_count
-    assert Mapping.with_past.count() == MappingChange.objects.count() == history.new_count + 1
+    assert Mapping.objects.count() == MappingChange.objects.count() == history.new_count + 1
     assert Finding.objects.count() == Mapping.objects.count()
     assert Decision.objects.get().change.after == SourceTerm.objects.get(code="007").mapping
     suggested = Prediction.objects.current().filter(

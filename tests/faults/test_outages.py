@@ -113,7 +113,7 @@ def test_a_message_is_delivered_again_and_again(team, own_redis):
         upload = team.admin.upload("twice", ROWS)
         job = upload.json()["jobs"][0]["id"]
         for _ in range(4):
-            sender.send_task(RUN_TASK, args=[job], queue="predict")
+            sender.send_task(RUN_TASK, args=[job, "predict"], queue="predict")
         team.admin.follow(upload, lambda states: states == ["running"])
     assert_imported_once(team, upload, "twice")
     assert team.query(f"SELECT attempts FROM jobs_job WHERE id = {job}") == [(1,)]

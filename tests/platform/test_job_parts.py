@@ -68,12 +68,20 @@ def test_a_whole_job_and_a_short_one_pass_a_long_one(said):
     started("abcdef")
     message = part("f").pk
     for _ in range(3):
-        take_turn(message)
+        take_turn(message, Queue.TRAIN)
     started("xy")
     enqueue("say aside", letter="1")
     for _ in range(3):
-        take_turn(message)
+        take_turn(message, Queue.TRAIN)
     assert "".join(said) == "abc1xyd"
+
+
+def test_every_part_runs_even_if_a_short_job_ends_on_a_long_one_s_messages(said):
+    started("abcd")
+    started("xy")
+    for message in [part(letter).pk for letter in "abcdxy"]:
+        take_turn(message, Queue.TRAIN)
+    assert sorted(said) == list("abcdxy")
 
 
 def test_a_failed_part_fails_the_job_which_can_be_tried_again(said, run_jobs):

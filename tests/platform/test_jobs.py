@@ -5,12 +5,14 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import OperationalError
 from django.utils import timezone
 
 from mapping_workbench.jobs.models import Job, Queue, Worker
 from mapping_workbench.jobs.registry import KINDS, JobError, JobKind
 from mapping_workbench.jobs.runner import run_job
 from mapping_workbench.jobs.services import MAX_ATTEMPTS, enqueue, sweep
+from mapping_workbench.outages import DATABASE_AWAY
 from predictions.services.schedule import LEARN
 from tests.support.product import MANAGE, shared_database_environment
 
@@ -107,6 +109,27 @@ def test_a_worker_given_up_for_dead_cannot_overwrite_its_successor(job_of):
 
     job = job_of(work)
     assert (after_running(job).state, job.message) == (Job.State.DONE, "The successor's outcome.")
+
+
+def test_a_worker_given_up_for_dead_stops_at_its_next_step(job_of):
+    steps = []
+
+    def work(progress):
+        for stage in ("first", "second"):
+            progress(stage, 0, 0)
+            steps.append(stage)
+            sweep(silence=timedelta(0))
+
+    assert (after_running(job_of(work)).state, steps) == (Job.State.QUEUED, ["first"])
+
+
+def test_a_job_that_loses_the_database_is_run_again_but_not_for_ever(job_of):
+    def work(progress):
+        raise OperationalError("the connection is lost")
+
+    job = job_of(work)
+    assert [after_running(job).state for _ in range(MAX_ATTEMPTS)] == ["queued", "queued", "failed"]
+    assert job.message == DATABASE_AWAY
 
 
 def test_a_queue_without_a_worker_is_reported(client_for):
