@@ -1,5 +1,6 @@
 """What importing a file's first rows would do."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,12 @@ from mapping_workbench.accounts.models import User
 SAMPLE_ROWS = 8
 
 
+class Remark(NamedTuple):
+    line: int  # the first that it is made on
+    text: str
+    repeats: int
+
+
 class Forecast(NamedTuple):
     rows: int
     new: int
@@ -24,7 +31,8 @@ class Forecast(NamedTuple):
     sites: list[str]
     people: list[tuple[str, bool]]  # in whose names decisions would be restored, and whether each has an account
     sample: list[Record]
-    remarks: list[tuple[int, str]]  # the first rejections and notes, by line
+    remarks: list[Remark]
+    remark_count: int
     is_partial: bool
 
 
@@ -55,6 +63,13 @@ def forecast(records: Sequence[Record], user: User, *, is_partial: bool, restore
         sites=sites,
         people=[(name, name.lower() in accounts) for name in sorted(people)],
         sample=[entry.records[0] for entry in intake.entries[:SAMPLE_ROWS]],
-        remarks=[*rejections, *sorted(notes)][:SAMPLE_ROWS],
+        remarks=[*_commonest(rejections), *_commonest(notes)][:SAMPLE_ROWS],
+        remark_count=len(rejections) + len(notes),
         is_partial=is_partial,
     )
+
+
+def _commonest(remarks: list[tuple[int, str]]) -> list[Remark]:
+    first_lines = {text: line for line, text in sorted(remarks, reverse=True)}
+    counts = Counter(text for _, text in sorted(remarks))
+    return [Remark(first_lines[text], text, count - 1) for text, count in counts.most_common(SAMPLE_ROWS)]

@@ -123,7 +123,7 @@ class Preview:
             self.error = error
             if isinstance(error, SheetChoiceError):
                 self.sheets = error.sheets
-        sheets = [("", "The one that holds tests"), *((name, name) for name in self.sheets)]
+        sheets = [("", "The likeliest"), *((name, name) for name in self.sheets)]
         self.form.fields["sheet"].widget.choices = sheets
 
     @property

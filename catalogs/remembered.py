@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from catalogs.files.columns import likeliest_columns
+from catalogs.files.layouts import layout_of
 from catalogs.files.options import ReadOptions
 from catalogs.models import Upload
 
@@ -31,5 +32,6 @@ def remembered_choices(header: Sequence[str], site: str = "") -> Remembered | No
         columns = dict.fromkeys(likeliest_columns(header), "") | guessed
         columns |= {role: spelled[heading] for role, heading in chosen.items() if heading in spelled}
         context = [spelled[heading.casefold()] for heading in options.context if heading.casefold() in spelled]
+        context += [heading for heading in layout_of(header).context if heading.casefold() not in earlier]
         return Remembered(upload, columns, context)
     return None

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 from django.contrib import messages
@@ -14,13 +14,14 @@ from catalogs.errors import CatalogError, ExportError
 from catalogs.exports.comparison import comparison_download, differences
 from catalogs.exports.formats import FORMATS, Choices, Download, export
 from catalogs.exports.selection import exportable, select_mappings
+from catalogs.exports.snapshots import select_release
 from catalogs.exports.source_codes import KEY_NAMES
 from catalogs.exports.uploads import upload_download
 from catalogs.forms import ComparisonForm, ConceptsForm, ExportForm, FreezeForm
 from catalogs.models import MappingRelease, OmopConcept, Upload
 from catalogs.services.concepts import load_concepts
 from catalogs.services.mapping_releases import FREEZE_SUBJECT, release_download, start_freezing
-from catalogs.views.responses import page_of, streamed
+from catalogs.views.responses import PAGE_SIZE, page_of, streamed
 from catalogs.views.terms import mapping_filters
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
@@ -109,6 +110,8 @@ def release_detail(request: SignedInRequest, pk: int) -> HttpResponseBase:
                 shown.append(difference)
         shown.sort(key=lambda difference: ("changed", "removed", "added").index(difference.change))
         context |= {"old": old, "new": new, "counts": counts, "shown": shown, "unshown": counts.total() - len(shown)}
+    else:
+        context["first_rows"] = list(islice(select_release(release).rows(), PAGE_SIZE))
     return render(request, "catalogs/mapping_release.html", context)
 
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from catalogs.models import SourceTerm, Upload
+from catalogs.services.imports import run_import
 from mapping_workbench.jobs.signals import tidying
 from tests.catalogs.support import GLUCOSE, answer, catalog, downloaded, send, term, upload, workbook
 from tests.support.product import wait_for_jobs
@@ -164,3 +165,19 @@ def test_a_newcomer_uploads_before_loinc_in_the_browser(page_for, release_zip):
     page.get_by_role("link", name="What to do next").click()
     expect(page.locator(".next")).to_contain_text("1 of 2 rows is mapped")
     assert term("Sodium").predictions.exists()
+
+
+def test_an_export_keeps_its_comments_whatever_its_site_chose_before(loinc, client_for):
+    client = client_for("terminologist")
+    answer(client, send(client, "site,term\nnorth,Sodium\n"))
+    run_import(upload=Upload.objects.get())
+    header = "site,term,loinc,trust,decided_by,decided_at,approved_by,approved_at,comments,context:ward"
+    preview = send(client, f"{header}\nnorth,Urea,,,,,,,Fasting?,ICU\n").context["preview"]
+    assert (preview.recalled, preview.options.context) == (Upload.objects.last(), ["comments", "context:ward"])
+
+
+def test_a_remark_is_shown_once_with_its_repeats_and_after_the_rejections(loinc, client_for):
+    rows = "site,term,loinc\nn,A,Odd\nn,B,Pending\nn,C,Pending\nn,,Odd\n"
+    forecast = send(client_for("terminologist"), rows).context["preview"].forecast
+    assert [(remark.line, remark.repeats) for remark in forecast.remarks] == [(5, 0), (3, 1), (2, 0)]
+    assert forecast.remark_count == 4
