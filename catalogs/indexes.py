@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 KEPT = 2  # the current release, and one whose upgrade is being previewed
 PAGE_PATIENCE = 2.0  # seconds
-BEING_BUILT = "LOINC's search index is being built, which takes about a minute at most."
+BEING_BUILT = "LOINC's search index is being built, which usually takes less than a minute."
 
 _lock = threading.Lock()
 _indexes: dict[str, Future["LoincIndex"]] = {}

@@ -17,6 +17,17 @@ STANDALONE_COMMANDS = {
 
 
 def main() -> None:
+    try:
+        _run_command()
+    except Exception as error:
+        from mapping_workbench.outages import in_one_line, outage_behind  # late: the batch commands start without it
+
+        if not (cause := outage_behind(error)):
+            raise
+        sys.exit(f"{cause} ({in_one_line(error)})")
+
+
+def _run_command() -> None:
     name = sys.argv[1] if len(sys.argv) > 1 else ""
     on_database = name == "evaluate" and not any(word.startswith(("--history", "--loinc")) for word in sys.argv)
     if name in STANDALONE_COMMANDS and not on_database:

@@ -18,6 +18,7 @@ from django.db import connection
 from mapping_workbench.jobs.models import Queue
 from mapping_workbench.jobs.services import sweep
 from mapping_workbench.jobs.worker import tidy_embedded_broker
+from mapping_workbench.storage import check_storage
 from mapping_workbench.upgrade import upgrade
 
 logger = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ def sole_launcher() -> Iterator[None]:
 
 def prepare(say: Callable[[str], object]) -> None:
     upgrade(say)
+    check_storage()
     tidy_embedded_broker()  # before the workers, which would race to create it
     if settings.DEMO:
         call_command("load_demo")

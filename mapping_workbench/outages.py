@@ -11,7 +11,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 logger = logging.getLogger(__name__)
 
-DISK_FULL = "The server's disk is full, or cannot be written. An administrator must make room."
+DISK_FULL = "The disk is full, or cannot be written. An administrator must make room on the server."
 DATABASE_AWAY = "The database is not answering."
 DATABASE_BUSY = "The database is too busy."
 RETRY_SECONDS = 5
@@ -27,12 +27,12 @@ def outage_behind(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, OSError):
         return DISK_FULL if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS) else None
-    if not isinstance(error, OperationalError | InterfaceError):
-        return None
-    if name := getattr(error.__cause__, "sqlite_errorname", ""):
+    if name := getattr(error.__cause__, "sqlite_errorname", ""):  # from Django, or from the embedded broker
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             return DISK_FULL
         return DATABASE_BUSY if name.startswith("SQLITE_BUSY") else None
+    if not isinstance(error, OperationalError | InterfaceError):
+        return None
     # PostgreSQL's codes. An error without one came from the driver, which has lost the server.
     code = getattr(error.__cause__, "sqlstate", None)
     if code == "53100":

@@ -30,6 +30,13 @@ def _server(name: str, schemes: str) -> str:
     return url
 
 
+def _options(name: str) -> dict[str, object]:
+    try:
+        return dict(json.loads(_shared(name) or "{}"))
+    except (TypeError, ValueError):
+        raise SystemExit(f'{name} must be a JSON object, such as {{"bucket_name": "workbench"}}.') from None
+
+
 SECRET_KEY = _shared("WORKBENCH_SECRET_KEY") or stored_secret_key(DATA_DIR)
 if len(SECRET_KEY) < 50:
     raise SystemExit("The secret key must have at least 50 random characters. Check WORKBENCH_SECRET_KEY.")
@@ -107,7 +114,7 @@ MEDIA_ROOT = Path(_shared("WORKBENCH_FILES_DIR") or DATA_DIR / "files").expandus
 STORAGES = {
     "default": {
         "BACKEND": _shared("WORKBENCH_STORAGE") or "mapping_workbench.storage.FolderStorage",
-        "OPTIONS": json.loads(_shared("WORKBENCH_STORAGE_OPTIONS") or "{}"),
+        "OPTIONS": _options("WORKBENCH_STORAGE_OPTIONS"),
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
@@ -216,6 +223,7 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": env.str("WORKBENCH_LOG_LEVEL", default="WARNING").upper()},
     "loggers": {
         "django.request": {"level": "ERROR"},  # it warns of every 404
+        "axes": {"level": "WARNING"},
         "celery": {"level": "WARNING"},  # it would repeat what the jobs log
         "waitress.queue": {"level": "ERROR"},
     },

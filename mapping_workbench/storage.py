@@ -1,11 +1,20 @@
 """Stored files: LOINC releases, uploads, models and frozen releases. Any Django storage may hold them."""
 
 import hashlib
+import logging
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import FileSystemStorage, default_storage, storages
+from django.core.management import CommandError
+from django.db import connection, models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+logger = logging.getLogger(__name__)
 
 
 class FolderStorage(FileSystemStorage):
@@ -35,3 +44,30 @@ def stored_digest(name: str) -> str | None:
         return None
     with default_storage.open(name) as file:
         return digest_of(file)
+
+
+def named_files(database: BaseDatabaseWrapper, tables: Iterable[type[models.Model]]) -> set[str]:
+    """The stored files that these tables' rows name."""
+    names: set[str] = set()
+    quoted = database.ops.quote_name
+    with database.cursor() as cursor:
+        for table in tables:
+            for field in table._meta.fields:
+                if isinstance(field, models.FileField):
+                    cursor.execute(f"SELECT {quoted(str(field.column))} FROM {quoted(table._meta.db_table)}")
+                    names.update(name for (name,) in cursor.fetchall() if name)
+    return names
+
+
+def check_storage() -> None:
+    """At the start, and not at somebody's first upload."""
+    try:
+        storage = storages["default"]
+    except (ImproperlyConfigured, TypeError) as error:
+        raise CommandError(f"WORKBENCH_STORAGE or its options cannot be used. {error}") from error
+    names = named_files(connection, apps.get_models())
+    if names and not any(map(storage.exists, names)):
+        logger.error(
+            "The storage has none of this database's files. "
+            "Give every process the same WORKBENCH_FILES_DIR or WORKBENCH_STORAGE."
+        )

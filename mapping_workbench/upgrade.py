@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
-from django.db import OperationalError, connection
+from django.db import connection
 
 from mapping_workbench.backups.archive import BackupError
 from mapping_workbench.backups.writing import back_up
@@ -49,10 +49,6 @@ def usable_schema() -> Schema:
 @contextmanager
 def _one_at_a_time() -> Iterator[None]:
     """Several web servers may start together."""
-    try:
-        connection.ensure_connection()
-    except OperationalError as error:
-        raise CommandError(f"The database cannot be opened: {error}") from error
     try:
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from django.core.exceptions import SuspiciousFileOperation
+from django.core.exceptions import ImproperlyConfigured, SuspiciousFileOperation
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import Error as DatabaseError
@@ -29,7 +29,7 @@ def restore(path: Path, say: Callable[[str], object] = lambda stage: None) -> Ma
                 for name in manifest.files:
                     _restore_file(backup, name, taking_back)
             taking_back.pop_all()
-    except (BackupError, OSError, DatabaseError, SuspiciousFileOperation) as error:
+    except (BackupError, OSError, DatabaseError, ImproperlyConfigured, SuspiciousFileOperation) as error:
         raise BackupError(f"Nothing was restored. {error}") from error
     return manifest
 

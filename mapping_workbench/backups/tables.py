@@ -45,18 +45,6 @@ def snapshot() -> Iterator[BaseDatabaseWrapper]:
         yield database
 
 
-def file_names(database: BaseDatabaseWrapper, tables: Iterable[Table]) -> set[str]:
-    """The stored files that the rows name."""
-    names: set[str] = set()
-    with database.cursor() as cursor:
-        for table in tables:
-            for field in table._meta.fields:
-                if isinstance(field, models.FileField):
-                    cursor.execute(f"SELECT {_quoted(str(field.column))} FROM {_quoted(table._meta.db_table)}")
-                    names.update(name for (name,) in cursor.fetchall() if name)
-    return names
-
-
 def read_rows(database: BaseDatabaseWrapper, table: Table) -> Iterator[Rows]:
     values = ", ".join(_as_sqlite_stores(database, field) for field in _stored_fields(table))
     with database.chunked_cursor() as cursor:

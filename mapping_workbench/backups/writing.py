@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
 from django.core.files.storage import default_storage
 from django.db import Error as DatabaseError
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -11,6 +12,7 @@ from django.utils import timezone
 from mapping_workbench.backups import archive, tables
 from mapping_workbench.backups.archive import Archive, BackupError, Manifest, TableEntry
 from mapping_workbench.schema import Schema
+from mapping_workbench.storage import named_files
 
 
 def back_up(path: Path, say: Callable[[str], object] = lambda stage: None) -> Manifest:
@@ -19,7 +21,7 @@ def back_up(path: Path, say: Callable[[str], object] = lambda stage: None) -> Ma
         with archive.writing(path) as backup:
             manifest = _write(backup, say)
             backup.add_manifest(manifest)
-    except (OSError, DatabaseError) as error:
+    except (OSError, DatabaseError, ImproperlyConfigured) as error:
         raise BackupError(f"No backup was written: {error}") from error
     return manifest
 
@@ -35,7 +37,7 @@ def _write(backup: Archive, say: Callable[[str], object]) -> Manifest:
             if schema.unknown(schema.applied):
                 raise BackupError("A newer version of the workbench has used this database. Back it up with that one.")
             kept = tables.kept_tables(schema.models(schema.applied))
-            named = tables.file_names(database, kept)
+            named = named_files(database, kept)
             say("Copying the stored files")
             missing = _add_files(backup, sorted(named - tried))
             tried, lost = tried | named, lost | missing

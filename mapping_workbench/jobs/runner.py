@@ -54,7 +54,7 @@ def run_job(job_id: int) -> bool:
             _record(job, claim, state, message)
     seconds = (timezone.now() - now).total_seconds()
     level = logging.WARNING if state in (Job.State.FAILED, Job.State.QUEUED) else logging.INFO
-    logger.log(level, "Job %s (%s) is %s after %.1f s. %s", job.pk, job.kind, state, seconds, message)
+    logger.log(level, "Job %s (%s): %s after %.1f s. %s", job.pk, job.kind, state, seconds, message)
     return True
 
 

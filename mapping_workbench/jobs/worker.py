@@ -16,6 +16,7 @@ from mapping_workbench.jobs.runner import HEARTBEAT_SECONDS, repeating
 from mapping_workbench.jobs.services import sweep
 from mapping_workbench.jobs.signals import tidying
 from mapping_workbench.outages import RETRY_SECONDS, in_one_line
+from mapping_workbench.storage import check_storage
 from mapping_workbench.upgrade import usable_schema
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ def work(queues: Sequence[str]) -> None:
     # Celery's long warning to root would push the launcher's link off the screen. Messages are JSON, never pickle.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     _wait_for_database()
+    check_storage()
     try:
         _make_rounds(queues)
     except Exception as error:  # Celery waits for the broker, and the next round may do better

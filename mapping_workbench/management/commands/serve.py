@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 
 from mapping_workbench import server
+from mapping_workbench.storage import check_storage
 from mapping_workbench.upgrade import upgrade
 
 
@@ -16,6 +17,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         listener = server.listen(host, port)
         upgrade(self.stdout.write)
+        check_storage()
         self.stdout.write("\n".join(server.way_in(server.address(listener))))
         self.stdout.flush()
         server.stop_on_signals()
