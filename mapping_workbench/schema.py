@@ -30,7 +30,7 @@ class Schema:
     def models(self, names: Collection[str]) -> Apps:
         """The models as they were after these migrations."""
         nodes = [(migration.app_label, migration.name) for name, migration in self._known.items() if name in names]
-        return self._loader.project_state(nodes).apps  # type: ignore[arg-type]
+        return self._loader.project_state(nodes).apps
 
     def move_to(self, names: Collection[str]) -> None:
         """Apply and take back our migrations until the database has had exactly these."""

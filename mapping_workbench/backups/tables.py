@@ -32,7 +32,7 @@ def columns_of(table: Table) -> list[str]:
 
 
 def _stored_fields(table: Table) -> list[models.Field]:
-    return [field for field in table._meta.fields if field.column and not field.generated]  # type: ignore[attr-defined]
+    return [field for field in table._meta.fields if field.column and not field.generated]
 
 
 @contextmanager

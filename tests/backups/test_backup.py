@@ -28,7 +28,6 @@ def restored(transactional_db):
     call_command("restore", SAMPLE)
 
 
-@pytest.mark.only_with("postgresql")
 def test_an_installation_moves_to_postgresql_and_back_whole(own_database, tmp_path):
     team = own_installation(tmp_path / "team", DATABASE_URL=own_database)
     alone = own_installation(tmp_path / "alone")
@@ -53,6 +52,7 @@ def test_no_id_is_given_out_twice_after_a_restore(restored):
     assert import_file(user=User.objects.first(), name="a.csv", content=b"term\nUrea", site="x").pk == discarded + 1
 
 
+@pytest.mark.once
 def test_a_backup_is_private_and_holds_nothing_that_signs_anyone_in(restored, client_for, settings, tmp_path):
     session = client_for("admin").session.session_key
     call_command("backup", tmp_path)
@@ -84,6 +84,7 @@ def test_a_backup_shows_one_moment_and_keeps_no_writer_waiting(restored, tmp_pat
     }
 
 
+@pytest.mark.once
 def test_a_file_deleted_meanwhile_is_not_missed_and_a_lost_one_is_named(restored, tmp_path, capsys):
     def discard(stage):
         for upload in Upload.objects.filter(state=Upload.State.PREVIEW):
@@ -97,6 +98,7 @@ def test_a_file_deleted_meanwhile_is_not_missed_and_a_lost_one_is_named(restored
     assert lost in capsys.readouterr().err
 
 
+@pytest.mark.once
 def test_a_backup_that_fails_leaves_no_file(restored, tmp_path, monkeypatch):
     def fill_the_disk(*_):
         raise OSError(28, "No space left on device")
@@ -108,6 +110,7 @@ def test_a_backup_that_fails_leaves_no_file(restored, tmp_path, monkeypatch):
     assert not list(folder.iterdir())
 
 
+@pytest.mark.once
 def test_any_django_storage_will_do(transactional_db, settings, tmp_path):
     settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "django.core.files.storage.InMemoryStorage"}}
     call_command("restore", SAMPLE)
@@ -116,6 +119,7 @@ def test_any_django_storage_will_do(transactional_db, settings, tmp_path):
     assert not settings.MEDIA_ROOT.exists()
 
 
+@pytest.mark.once
 def test_files_that_the_storage_has_are_kept_or_mended(transactional_db):
     files = contents(SAMPLE)["files"]
     whole, cut = (Path(default_storage.path(name)) for name in list(files)[:2])

@@ -50,7 +50,6 @@ def test_its_backup_restores_whole_and_work_goes_on(version, transactional_db, c
 
 
 @every_version
-@pytest.mark.only_with("sqlite")
 def test_its_database_is_backed_up_and_migrated_whole(version, tmp_path):
     environment = data_folder_of(version, tmp_path)
     with running("serve", "--port", "0", *LATER, environment=environment, log=tmp_path / "log") as server:
@@ -69,14 +68,12 @@ def test_its_database_is_backed_up_and_migrated_whole(version, tmp_path):
     assert (going_back.returncode, "A newer version of the workbench" in going_back.stderr) == (1, True)
 
 
-@pytest.mark.only_with("sqlite")
 def test_an_older_backup_is_migrated_even_in_a_database_that_was_migrated_before(tmp_path):
     for command in (("migrate",), ("restore", SAMPLE)):
         assert not manage(*command, *LATER, environment=own_installation(tmp_path)).returncode
     assert site_names(tmp_path) == ["NORTH", "SOUTH"]
 
 
-@pytest.mark.only_with("sqlite")
 def test_without_a_backup_there_is_no_migration(tmp_path):
     environment = data_folder_of(VERSIONS[-1], tmp_path)
     model = next((tmp_path / "files" / "models").iterdir())

@@ -13,7 +13,6 @@ from tests.support.product import running, wait_until
 WIDE_ROWS = "term,panel\n" + "".join(f"Test {number},{'panel ' * 80}\n" for number in range(800))
 
 
-@pytest.mark.only_with("sqlite")
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, to limit a running process")
 def test_a_full_disk_loses_nothing_and_work_goes_on_once_there_is_room(tmp_path):
     def leave_room(size):

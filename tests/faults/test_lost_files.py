@@ -41,6 +41,7 @@ def loinc_csv(db, settings, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("fault", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-99])])
+@pytest.mark.once
 def test_no_page_waits_for_an_index_that_is_built_again(loinc_csv, fault, settings, client_for, monkeypatch):
     fault(cached := next(settings.INDEX_CACHE_DIR.iterdir()))
     may_build, builds, build = threading.Event(), [], index_module.open_index
@@ -62,6 +63,7 @@ def test_no_page_waits_for_an_index_that_is_built_again(loinc_csv, fault, settin
     assert builds == [True]
 
 
+@pytest.mark.once
 def test_loading_a_release_again_mends_its_file(loinc_csv, settings, client_for, monkeypatch):
     monkeypatch.setattr(indexes, "PAGE_PATIENCE", 60)
     next(settings.INDEX_CACHE_DIR.iterdir()).unlink()
@@ -73,6 +75,7 @@ def test_loading_a_release_again_mends_its_file(loinc_csv, settings, client_for,
     assert LoincRelease.objects.count() == 1
 
 
+@pytest.mark.once
 def test_a_model_from_another_library_version_is_trained_again(transactional_db, monkeypatch):
     call_command("restore", SAMPLE)
     version, installed = ModelVersion.objects.live(), metadata.version

@@ -14,8 +14,6 @@ from tests.faults.support import admin_of
 from tests.support import servers
 from tests.support.product import DOOMED, manage, own_installation, running, wait_until
 
-pytestmark = pytest.mark.only_with("postgresql")
-
 ROWS = "term,unit\nSodium,mmol/L\nPotassium,mmol/L\nChloride,mmol/L\n"
 
 

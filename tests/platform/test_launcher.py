@@ -8,8 +8,6 @@ from playwright.sync_api import expect
 
 from tests.support.product import MANAGE, running, wait_until
 
-pytestmark = pytest.mark.only_with("sqlite")
-
 PASSWORD = "a long enough phrase"
 
 

@@ -3,21 +3,8 @@
 from uuid import uuid4
 
 import pytest
-from django.db import connection
 
 from tests.support import servers
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "only_with(vendor): brings its own installation, so one of the two runs will do")
-
-
-def pytest_collection_modifyitems(config, items):
-    others = [
-        item for item in items if any(mark.args[0] != connection.vendor for mark in item.iter_markers("only_with"))
-    ]
-    config.hook.pytest_deselected(items=others)
-    items[:] = [item for item in items if item not in others]
 
 
 def _or_skip(server):
