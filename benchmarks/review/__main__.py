@@ -3,9 +3,8 @@
 import argparse
 import sys
 import tempfile
-from pathlib import Path
 
-from benchmarks.speed import DEFAULT_RELEASE, apart, report
+from benchmarks.speed import DEFAULT_RELEASE, apart
 
 PARTS = ("timing", "replay")
 
@@ -24,10 +23,8 @@ def main() -> None:
     for part in options.parts:
         with tempfile.TemporaryDirectory() as folder:
             setting = options.rows if part == "timing" else options.seed
-            figures = apart(
-                "benchmarks.review.installation:measure", f"benchmarks.review.{part}", Path(folder), setting
-            )
-        met += [report(figure) for figure in figures]
+            measure, environment = "benchmarks.review.installation:measure", {"WORKBENCH_DATA_DIR": folder}
+            met.append(apart(measure, f"benchmarks.review.{part}", environment, setting))
     sys.exit(not all(met))
 
 

@@ -2,19 +2,18 @@
 
 import os
 from importlib import import_module
-from pathlib import Path
 
 import django
 
-from benchmarks.speed import DEFAULT_RELEASE, Figure
+from benchmarks.speed import DEFAULT_RELEASE, report
 from mapping_workbench.cli import use_settings
 
 
-def measure(module: str, folder: Path, setting: int) -> list[Figure]:
-    """Sets Django up, so it needs a process of its own."""
+def measure(module: str, environment: dict[str, str], *settings: object) -> bool:
+    """Print a module's figures. True if they meet their targets. Sets Django up, so it needs a process of its own."""
     for name in ("DATABASE_URL", "REDIS_URL", "WORKBENCH_URL", "WORKBENCH_DEMO"):
         os.environ.pop(name, None)  # never a real installation's
-    os.environ["WORKBENCH_DATA_DIR"] = str(folder)
+    os.environ.update(environment)
     use_settings()
     django.setup()
 
@@ -26,4 +25,5 @@ def measure(module: str, folder: Path, setting: int) -> list[Figure]:
     call_command("migrate", verbosity=0)
     load_release(path=DEFAULT_RELEASE)
     user = User.objects.create(username="terminologist", role=Role.TERMINOLOGIST)
-    return list(import_module(module).figures(user, setting))
+    met = [report(figure) for figure in import_module(module).figures(user, *settings)]
+    return all(met)

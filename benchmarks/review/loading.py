@@ -5,23 +5,66 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from benchmarks.speed import ROOT
-from catalogs.models import Upload
+from django.conf import settings
+from django.test import Client
+
+from benchmarks.speed import DEFAULT_RELEASE, ROOT
+from catalogs.models import EXCLUDED, Upload
 from catalogs.services.uploads import import_file
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
+from predictions.engine.records import Lane
+from predictions.models import Prediction
+
+PATIENCE = 1_800  # seconds
+
+
+def generated(write: Callable[[Path, Path, int], None], size: int) -> bytes:
+    write(path := settings.DATA_DIR / "generated.csv", DEFAULT_RELEASE, size)
+    return path.read_bytes()
 
 
 def load(user: User, content: bytes, *, is_history: bool) -> Upload:
     """Import a file, and do the training or predicting that follows."""
     upload = import_file(user=user, name="rows.csv", content=content, use_codes=is_history)
-    if failed := [job for job in run_queued_jobs() if job.state == Job.State.FAILED]:
-        raise RuntimeError(f"{failed[0].kind}: {failed[0].message}")
+    run_queued_jobs()
+    wait_for(is_idle)
     return upload
+
+
+def declare_ready() -> None:
+    """Generated rows say nothing true about lanes, so a third are declared ready: the surest, whatever their lane."""
+    predictions = Prediction.objects.current().filter(source_term__mapping=None)
+    surest = predictions.exclude(suggestion__in=["", EXCLUDED]).order_by("-confidence")
+    predictions.update(lane=Lane.TRIAGE)
+    Prediction.objects.filter(pk__in=surest.values("pk")[: predictions.count() // 3]).update(lane=Lane.READY)
+
+
+def session_cookie(user: User) -> tuple[str, str]:
+    client = Client()
+    client.force_login(user)
+    return settings.SESSION_COOKIE_NAME, client.cookies[settings.SESSION_COOKIE_NAME].value
+
+
+def wait_for(condition: Callable[[], object]) -> float:
+    """Returns the seconds that it took. A failed job ends the wait."""
+    started = time.perf_counter()
+    while not condition():
+        if failed := Job.objects.filter(state=Job.State.FAILED).first():
+            raise RuntimeError(f"{failed.kind}: {failed.message}")
+        if time.perf_counter() - started > PATIENCE:
+            raise TimeoutError("The workers did not do what was waited for.")
+        time.sleep(0.1)
+    return time.perf_counter() - started
+
+
+def is_idle() -> bool:
+    return not Job.objects.exclude(state=Job.State.DONE).exists()
 
 
 @contextmanager

@@ -1,27 +1,28 @@
 """The running product, workers and all, timed from Chromium with generated rows."""
 
+import os
 import re
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from statistics import median, quantiles
+from unittest.mock import patch
 
-from django.conf import settings
-from django.test import Client
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.generated_rows import write_distinct_rows, write_history
-from benchmarks.review.loading import load, running_product
-from benchmarks.speed import DEFAULT_RELEASE, Figure
-from catalogs.models import EXCLUDED, Site, SourceTerm, Upload
+from benchmarks.review.loading import declare_ready, generated, load, running_product, session_cookie
+from benchmarks.speed import Figure
+from catalogs.models import Site, SourceTerm, Upload
 from mapping_workbench.accounts.models import User
 from predictions.engine.records import Lane
-from predictions.models import Prediction
 from review.queue import Queue, Sort
 
 KEYS = 120
 READING_SECONDS = 0.5  # a row; the screen's aim of 1,000 rows an hour allows seven times that
 BULK = 5_000
+SLOWEST_PAGE = 200  # ms
 HISTORY = 5_000  # mapped rows: enough that the keys set off no retraining, which would redraw the lanes
 READY = "body[data-state=ready]"
 QUERIES = ("glucose", "hgb a1c", "potasium urine", "2160-0", "component:albumin system:csf", "ab igg", "vit d 25")
@@ -56,56 +57,58 @@ FETCH = """async (url) => {
 def figures(user: User, rows: int) -> Iterator[Figure]:
     fill(user, rows)
     yield Figure("open rows", SourceTerm.objects.open().count(), "rows")
-    yield from time_product(user)
+    with running_product() as url, browser_page(url, user) as page:
+        yield from time_screen(page, user)
 
 
 def fill(user: User, rows: int) -> None:
-    source = settings.DATA_DIR / "generated.csv"
-    for write, size in ((write_history, HISTORY), (write_distinct_rows, rows)):
-        write(source, DEFAULT_RELEASE, size)
-        load(user, source.read_bytes(), is_history=write is write_history)
-    # Generated rows say nothing true about lanes, so a third are declared ready: the surest, whatever their lane was.
-    surest = Prediction.objects.current().exclude(suggestion__in=["", EXCLUDED]).order_by("-confidence")
-    Prediction.objects.update(lane=Lane.TRIAGE)
-    Prediction.objects.filter(pk__in=surest.values("pk")[: rows // 3]).update(lane=Lane.READY)
+    load(user, generated(write_history, HISTORY), is_history=True)
+    load(user, generated(write_distinct_rows, rows), is_history=False)
+    declare_ready()
 
 
-def time_product(user: User) -> list[Figure]:
-    pages = _list_pages()
-    volumes = list(
-        Queue(user, lane=Lane.READY).matching().values_list("source_term__count", flat=True)[: BULK + 3 * KEYS]
-    )
-    bulk_volume = volumes[-1]  # a filter that takes in enough rows, even after the keys have decided some
-    client = Client()
-    client.force_login(user)
-    cookie = client.cookies[settings.SESSION_COOKIE_NAME]
-    with running_product() as url, sync_playwright() as playwright:
+def time_screen(page: Page, user: User, keys: int = KEYS) -> Iterator[Figure]:
+    page.goto("/review/")
+    yield from _time_search(page)
+    yield from time_pages(page, list_pages())
+    yield from _time_keys(page, keys)
+    yield _time_bulk(page, user)
+
+
+@contextmanager
+def browser_page(url: str, user: User) -> Iterator[Page]:
+    name, value = session_cookie(user)
+    # Playwright runs an event loop in this thread, though nothing else ever runs in it.
+    with patch.dict(os.environ, DJANGO_ALLOW_ASYNC_UNSAFE="true"), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(base_url=url, viewport={"width": 1280, "height": 800})
-        page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": url}])
-        page.goto("/review/")
-        return [*_time_search(page), *_time_pages(page, pages), *_time_keys(page), _time_bulk(page, bulk_volume)]
+        page.context.add_cookies([{"name": name, "value": value, "url": url}])
+        yield page
 
 
-def _list_pages() -> list[str]:
-    site, upload = Site.objects.latest("pk").pk, Upload.objects.latest("pk").pk
+def list_pages() -> list[str]:
+    site, upload = Site.objects.earliest("pk").pk, Upload.objects.latest("new_count").pk
     filters = ["", f"site={site}", f"upload={upload}", "reason=conflict", "min_confidence=80", "q=glucose"]
     filters += [f"sort={sort}" for sort in Sort.values if sort]
+    catalogs = ["", "page=99999", f"site={site}", "q=glucose", "sort=term", "status=coded", "status=excluded"]
     return [
         *(f"/review/{page}?{query}" for page in ("", "ready/") for query in filters),
-        *("/review/?lane=triage", "/review/ready/?page=9999", "/review/assign/"),
+        *("/review/?lane=triage", "/review/?show=skip", "/review/ready/?page=9999", "/review/assign/"),
         *("/review/inbox/", "/review/approvals/", "/review/activity/", "/review/activity/1/", "/"),
-        *("/catalogs/source-terms/?q=glucose", "/catalogs/mappings/?upload=1&trust=imported"),
-        *("/catalogs/loinc/?q=serum", f"/catalogs/uploads/{upload}/"),
-        *(f"/catalogs/{name}/?page={number}" for name in ("source-terms", "mappings", "loinc") for number in (1, 9999)),
+        *(f"/catalogs/{name}/?{query}" for name in ("source-terms", "mappings") for query in catalogs),
+        *("/catalogs/mappings/?upload=1&trust=imported", "/catalogs/source-terms/?status=open"),
+        *("/catalogs/loinc/", "/catalogs/loinc/?page=9999", "/catalogs/loinc/?q=serum", "/catalogs/loinc/2345-7/"),
+        *("/catalogs/uploads/", f"/catalogs/uploads/{upload}/", "/catalogs/sites/", "/models/", "/jobs/"),
+        *("/qa/", "/qa/audit/", "/qa/audit/?sort=volume", "/qa/inconsistencies/", "/qa/samples/"),
     ]
 
 
-def _time_pages(page: Page, urls: list[str]) -> Iterator[Figure]:
+def time_pages(page: Page, urls: list[str], during: str = "") -> Iterator[Figure]:
     times = {url: median(page.evaluate(FETCH, url) for _ in range(3)) for url in urls}
-    yield Figure(f"slowest of {len(urls)} list pages", max(times.values()), "ms", at_most=200)
-    for url in sorted(times, key=times.__getitem__, reverse=True)[:3]:
-        yield Figure(f"  {url}", times[url], "ms")
+    yield Figure(f"slowest of {len(urls)} list pages{during}", max(times.values()), "ms", at_most=SLOWEST_PAGE)
+    for place, url in enumerate(sorted(times, key=times.__getitem__, reverse=True)):
+        if place < 3 or times[url] > SLOWEST_PAGE:
+            yield Figure(f"  {url}", times[url], "ms")
     yield Figure("  median page", median(times.values()), "ms")
 
 
@@ -116,17 +119,17 @@ def _time_search(page: Page) -> Iterator[Figure]:
     yield from _spread("search, each letter typed", times, at_most=50)
 
 
-def _time_keys(page: Page) -> Iterator[Figure]:
+def _time_keys(page: Page, keys: int) -> Iterator[Figure]:
     page.goto("/review/?lane=triage")
     page.evaluate(STOPWATCH)
-    for number in range(KEYS):
+    for number in range(keys):
         # Mostly decisions, as in real work.
         _press(page, "j" if number % 10 == 0 else "s" if number % 10 == 5 else "Enter")
         if page.is_visible("#confirm"):
             _press(page, "y")
     laps = page.evaluate("laps")
-    if len(laps) < KEYS * 0.9:
-        raise RuntimeError(f"Only {len(laps)} of {KEYS} keys brought another row.")
+    if len(laps) < keys * 0.9:
+        raise RuntimeError(f"Only {len(laps)} of {keys} keys brought another row.")
     yield from _spread("key to next row painted", [painted for painted, _ in laps], at_most=100)
     yield from _spread("key to answer painted", [answered for _, answered in laps])
 
@@ -138,8 +141,9 @@ def _press(page: Page, key: str) -> None:
     page.wait_for_selector(READY)
 
 
-def _time_bulk(page: Page, bulk_volume: int) -> Figure:
-    page.goto(f"/review/ready/?min_volume={bulk_volume}")
+def _time_bulk(page: Page, user: User) -> Figure:
+    volumes = Queue(user, lane=Lane.READY).rows().values_list("source_term__count", flat=True)[:BULK]
+    page.goto(f"/review/ready/?min_volume={min(volumes)}")
     posted = page.evaluate(
         """async () => {
             const form = document.getElementById("accept-filter").form;
