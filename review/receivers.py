@@ -1,4 +1,4 @@
-"""What sets off the audit."""
+"""What sets off the audit, and keeps its list of inconsistencies true."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.dispatch import receiver
 from catalogs import signals
 from catalogs.models import Action, LoincRelease, SourceTerm, Upload
 from review.models import Finding, Ruling, Switch
+from review.qa.inconsistencies import compare_groups_of
 from review.qa.schedule import request_audit
 
 
@@ -32,3 +33,13 @@ def audit_with_new_release(previous: LoincRelease | None, **_: Any) -> None:
         Switch.objects.create(previous=previous)
     if SourceTerm.objects.mapped().exists():
         request_audit()
+
+
+@receiver(signals.mappings_changed)
+def compare_changed_groups(action: Action, **_: Any) -> None:
+    compare_groups_of(action.changes.values("source_term"))
+
+
+@receiver([signals.upload_imported, signals.upload_withdrawn])
+def compare_uploaded_groups(upload: Upload, **_: Any) -> None:
+    compare_groups_of(upload.rows.values("source_term"))

@@ -1,7 +1,7 @@
 """Decisions, audit findings and QA samples."""
 
 from review.models.decisions import Assignment, Claim, Decision, Note
-from review.models.findings import Cause, Finding, Ruling, Switch
+from review.models.findings import Cause, Finding, Inconsistency, Ruling, Switch
 from review.models.samples import Category, Half, Sample, SampleItem
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Decision",
     "Finding",
     "Half",
+    "Inconsistency",
     "Note",
     "Ruling",
     "Sample",

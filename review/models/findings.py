@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from catalogs.models import LoincRelease, Mapping, MappingChange, SourceTerm
+from catalogs.models import LoincRelease, Mapping, MappingChange, Site, SourceTerm
 
 
 class Cause(models.TextChoices):
@@ -25,6 +25,10 @@ class FindingQuerySet(models.QuerySet["Finding"]):
     def open(self) -> "FindingQuerySet":
         """Those that await a person. Any change of the mapping closes one, and undoing that opens it again."""
         return self.filter(is_raised=True, source_term__is_visible=True, source_term__mapping=models.F("mapping"))
+
+    def of_mapped_rows(self) -> "FindingQuerySet":
+        """Whichever mapping the row has now."""
+        return self.filter(source_term__is_visible=True, source_term__mapping__isnull=False)
 
 
 class Finding(models.Model):
@@ -64,6 +68,21 @@ class Finding(models.Model):
     def confidence(self) -> float | None:
         """In the suggestion. An exclusion has none, nor has LOINC's own replacement for a code."""
         return dict(self.candidates).get(self.suggestion)
+
+
+class Inconsistency(models.Model):
+    """A group of audited rows that read as the same test, and now have more than one code."""
+
+    group_key = models.CharField(max_length=16, primary_key=True)
+    site = models.ForeignKey(Site, models.CASCADE, related_name="+")
+    volume = models.PositiveBigIntegerField()
+    is_doubted = models.BooleanField()  # one of the rows has an open finding
+
+    class Meta:
+        ordering = ["-is_doubted", "-volume", "group_key"]
+
+    def __str__(self) -> str:
+        return self.group_key
 
 
 class Ruling(models.Model):

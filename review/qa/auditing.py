@@ -20,6 +20,7 @@ from predictions.services.schedule import request_training
 from predictions.services.storing import shared_now
 from review.models import Finding
 from review.qa.findings import mark_suspects, store_findings
+from review.qa.inconsistencies import compare_all_groups
 from review.qa.judging import Judge
 from review.qa.schedule import ADAPT, END_AUDIT, JUDGE, LOOK_AGAIN
 
@@ -68,6 +69,7 @@ def look_again(started: datetime) -> None:
 def end_audit(started: datetime, count: int) -> int:
     """Returns how many findings are open."""
     forget()
+    compare_all_groups()
     if mark_suspects():
         request_training()
     if count > BATCH:

@@ -63,7 +63,7 @@ class AuditQueue(Queue):
         return Finding.objects.open().filter(self._offered)
 
     def _members(self) -> QuerySet[Any]:
-        return Finding.objects.filter(source_term__is_visible=True, source_term__mapping__isnull=False)
+        return Finding.objects.of_mapped_rows()
 
     def _not_assigned_elsewhere(self) -> Q:
         return Q()  # an assignment ends with the row's first mapping

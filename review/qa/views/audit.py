@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Max, Min, Sum
+from django.db.models import Count, F, Sum
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -15,7 +15,7 @@ from catalogs.models import LoincRelease, SourceTerm
 from catalogs.selectors import loinc_names
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
-from review.models import Cause, Finding
+from review.models import Cause, Finding, Inconsistency
 from review.qa.forms import AuditForm, InconsistencyForm
 from review.qa.schedule import latest_audit, request_audit
 from review.views.screen import draw_screen
@@ -77,32 +77,27 @@ def start(request: SignedInRequest) -> HttpResponse:
 def inconsistencies(request: SignedInRequest) -> HttpResponse:
     form = InconsistencyForm(request.GET)
     chosen = form.cleaned_data if form.is_valid() else {}
-    members = Finding.objects.filter(source_term__is_visible=True, source_term__mapping__isnull=False)
-    if chosen.get("site"):
-        members = members.filter(source_term__site=chosen["site"])
-    doubted = set(Finding.objects.open().values_list("group_key", flat=True))
-    code = "source_term__mapping__code"
-    groups = members.values("group_key").annotate(low=Min(code), high=Max(code), volume=Sum("source_term__count"))
-    mixed = groups.exclude(low=F("high")).order_by("-volume", "group_key").values_list("group_key", flat=True)
-    keys = [key for key in mixed if key in doubted or not chosen.get("doubted")]
-    page = Paginator(sorted(keys, key=lambda key: key not in doubted), GROUPS_A_PAGE).get_page(request.GET.get("page"))
-    shown = members.filter(group_key__in=list(page)).select_related("source_term__mapping", "source_term__site")
+    mixed = Inconsistency.objects.filter(site=chosen["site"]) if chosen.get("site") else Inconsistency.objects.all()
+    keys = (mixed.filter(is_doubted=True) if chosen.get("doubted") else mixed).values_list("pk", flat=True)
+    page = Paginator(keys, GROUPS_A_PAGE).get_page(request.GET.get("page"))
+    members = Finding.objects.of_mapped_rows().filter(group_key__in=list(page))
+    shown = members.select_related("source_term__mapping", "source_term__site")
     by_group: dict[str, list[Finding]] = {key: [] for key in page}
     for finding in shown.defer("candidates", "explanation").order_by("-priority", "pk"):
         by_group[finding.group_key].append(finding)
+    names = loinc_names(str(finding.source_term.mapping) for findings in by_group.values() for finding in findings)
     listed = [
-        (max(findings, key=lambda finding: finding.is_open).source_term, _sides(findings))
+        (max(findings, key=lambda finding: finding.is_open).source_term, _sides(findings, names))
         for findings in by_group.values()
         if findings
     ]
     return render(request, "qa/inconsistencies.html", {"form": form, "page": page, "groups": listed})
 
 
-def _sides(findings: list[Finding]) -> list[Side]:
+def _sides(findings: list[Finding], names: dict[str, str]) -> list[Side]:
     by_code: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
         by_code[str(finding.source_term.mapping)].append(finding)
-    names = loinc_names(by_code)
     sides = [
         Side(
             code=code,

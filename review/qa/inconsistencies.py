@@ -1,0 +1,36 @@
+"""Keeping the list of groups whose rows have different codes. Finding them anew for each page would read every row."""
+
+from django.db import transaction
+from django.db.models import Count, F, Max, Min, Q, QuerySet, Sum
+
+from catalogs.bulk import batches
+from review.models import Finding, Inconsistency
+
+CODE = "source_term__mapping__code"
+
+
+def compare_groups_of(rows: QuerySet) -> None:
+    """After these source terms were mapped, reopened, hidden or shown."""
+    for keys in batches(sorted(set(Finding.objects.filter(source_term__in=rows).values_list("group_key", flat=True)))):
+        _compare(Q(group_key__in=keys))
+
+
+def compare_all_groups() -> None:
+    _compare(Q())
+
+
+@transaction.atomic
+def _compare(chosen: Q) -> None:
+    groups = Finding.objects.of_mapped_rows().filter(chosen).values("group_key", site_id=F("source_term__site"))
+    mixed = (
+        groups.alias(low=Min(CODE), high=Max(CODE))
+        .annotate(
+            volume=Sum("source_term__count"),
+            doubts=Count("pk", filter=Q(is_raised=True, source_term__mapping=F("mapping"))),
+        )
+        .exclude(low=F("high"))
+        .order_by("group_key")
+    )
+    found = [Inconsistency(is_doubted=bool(group.pop("doubts")), **group) for group in mixed]
+    Inconsistency.objects.filter(chosen).delete()
+    Inconsistency.objects.bulk_create(found, ignore_conflicts=True)  # a colleague may be deciding in the same group
