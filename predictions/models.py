@@ -8,6 +8,9 @@ from catalogs.models import Action, LoincRelease, SourceTerm
 from predictions.engine.records import Lane, Reason
 
 CURRENT = models.Q(superseded_at__isnull=True)
+QUEUED = CURRENT & models.Q(is_queued=True)
+# SQLite reads from a partial index alone only if it also holds the columns of its condition.
+QUEUE_FIELDS = ["source_term", "id", "lane", "reason", "confidence", "superseded_at", "is_queued"]
 
 
 class Policy(models.Model):
@@ -67,6 +70,10 @@ class PredictionQuerySet(models.QuerySet["Prediction"]):
     def current(self) -> "PredictionQuerySet":
         return self.filter(CURRENT)
 
+    def queued(self) -> "PredictionQuerySet":
+        """The current ones, less nearly all of those whose rows are mapped."""
+        return self.filter(QUEUED)
+
     def moment(self) -> datetime:
         """The present, for `current_at`. The clock will not do: a prediction is stamped before it is committed."""
         return Prediction.objects.order_by("-id").values_list("created_at", flat=True).first() or timezone.now()
@@ -92,6 +99,8 @@ class Prediction(models.Model):
     history_at = models.DateTimeField()  # when the mappings that it knew were read
     created_at = models.DateTimeField()
     superseded_at = models.DateTimeField(null=True, blank=True)
+    # Cleared when the row is mapped, to keep the queue's indexes small. It may stay set, so it proves nothing.
+    is_queued = models.BooleanField(default=True)
     explanation = models.TextField()
     candidates = models.JSONField()  # [[code, probability], ...], best first
     votes = models.JSONField()  # {voter: code}; one that abstains is absent
@@ -103,11 +112,12 @@ class Prediction(models.Model):
             models.UniqueConstraint(fields=["source_term"], condition=CURRENT, name="one_current_prediction")
         ]
         indexes = [
-            # The queue filters, sorts and counts from this alone, without reading the wide rows.
-            models.Index(
-                fields=["source_term", "lane", "reason", "confidence", "superseded_at"],
-                condition=CURRENT,
-                name="current_predictions",
+            # The queue filters, sorts and counts from these alone, without reading the wide rows.
+            *(
+                models.Index(
+                    fields=list(dict.fromkeys([first, *QUEUE_FIELDS])), condition=QUEUED, name=f"queued_by_{first}"
+                )
+                for first in ("source_term", "lane", "reason", "confidence")
             ),
             models.Index(fields=["group_key"], condition=CURRENT, name="predictions_by_group"),
             models.Index(fields=["superseded_at"], condition=~CURRENT, name="superseded_predictions"),

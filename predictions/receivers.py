@@ -1,4 +1,4 @@
-"""What the catalogs' announcements set off. These run inside a user's request, so they only queue work."""
+"""What the catalogs' announcements set off. These run inside a user's request, so the engine's work is only queued."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from catalogs.models import Action, LoincRelease, SourceTerm, Upload
 from mapping_workbench.jobs.services import enqueue
 from predictions.models import UnlearnedAction
 from predictions.services.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
+from predictions.services.storing import requeue
 
 
 @receiver(signals.release_loaded)
@@ -33,5 +34,6 @@ def forget_upload(**_: Any) -> None:
 
 @receiver(signals.mappings_changed)
 def learn_from_action(action: Action, **_: Any) -> None:
+    requeue(action.changes.values("source_term"))
     UnlearnedAction.objects.create(action=action)
     enqueue(LEARN, coalesce=True)

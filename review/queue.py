@@ -1,16 +1,18 @@
 """Which open rows a person is offered, and in what order."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, TextChoices
+from django.db import connection
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextChoices
 from django.db.models.functions import Upper
 from django.utils import timezone
 
+from catalogs.counting import counted
 from catalogs.models import Site, SourceTerm, Upload
 from catalogs.models.sources import SourceTermQuerySet
 from catalogs.rights import editable_sites, is_limited
@@ -45,17 +47,22 @@ class Sort(TextChoices):
     REASON = "reason", "Reason"
 
 
-_ORDER: dict[Sort, str | Upper] = {
-    Sort.LOW_VOLUME: "source_term__count",
-    Sort.CONFIDENCE: "-confidence",
-    Sort.LOW_CONFIDENCE: "confidence",
-    Sort.TERM: Upper("source_term__term"),
-    Sort.SITE: "source_term__site__name",
-    Sort.UPLOAD: "-source_term__upload_id",
-    Sort.LANE: "lane",
-    Sort.REASON: "reason",
-}
 BY_VOLUME = ("-source_term__count", "source_term_id")
+# As far as can be, each is the order of an index, forwards or backwards.
+_ORDER: dict[Sort, Sequence[str | Upper]] = {
+    Sort.VOLUME: BY_VOLUME,
+    Sort.LOW_VOLUME: ("source_term__count", "-source_term_id"),
+    Sort.CONFIDENCE: ("-confidence", *BY_VOLUME),
+    Sort.LOW_CONFIDENCE: ("confidence", *BY_VOLUME),
+    Sort.TERM: (Upper("source_term__term"), "source_term_id"),
+    Sort.SITE: ("source_term__site__name", *BY_VOLUME),
+    Sort.UPLOAD: ("-source_term__upload_id", *BY_VOLUME),
+    Sort.LANE: ("lane", *BY_VOLUME),
+    Sort.REASON: ("reason", *BY_VOLUME),
+}
+_TIED: dict[str, str] = {
+    sort: str(_ORDER[sort][0]) for sort in (Sort.CONFIDENCE, Sort.LOW_CONFIDENCE, Sort.LANE, Sort.REASON)
+}
 
 
 class Entry(NamedTuple):
@@ -110,35 +117,43 @@ class Queue:
         """The row's current prediction, or the one that a page showed."""
         return (term.predictions.filter(pk=shown) if shown else term.predictions.current()).first()
 
-    def rows_of_groups(self, keys: QuerySet) -> QuerySet:
-        """The ids of these groups' source terms. Leaving rows out by id lets a list be read from indexes alone."""
-        return self.advice().filter(group_key__in=keys).values("source_term")
+    def outside_groups(self, keys: QuerySet) -> Q:
+        """Leaving rows out by id lets a list be read from indexes alone."""
+        return _not_among(self.advice().filter(group_key__in=keys), "source_term")
 
     def matching(self, at: datetime | None = None) -> QuerySet[Prediction]:
         """The open rows that pass the filters, in order: each one's prediction now, or at a past moment."""
         conditions: dict[str, Any] = {
             "source_term__assignment__assignee": self.assignee,
+            "lane": self.lane,
             "reason": self.reason,
             # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
             "confidence__gte": None if self.min_confidence is None else self.min_confidence / 100,
             "confidence__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
         }
         rows = self._filtered(self._open(at), conditions, SourceTerm.objects.open())
-        if self.lane and self.sort:
-            rows = rows.filter(lane=self.lane)
-        elif self.lane:
-            # Said this way round, SQLite walks the index on volume and stops early, instead of sorting the lane.
-            rows = rows.exclude(lane__in=[lane for lane in Lane if lane != self.lane])
-        if self.sort == Sort.TERM:
-            return rows.order_by(_ORDER[Sort.TERM], "source_term_id")  # as the index on names has them
-        return rows.order_by(*([_ORDER[Sort(self.sort)]] if self.sort else []), *BY_VOLUME)
+        return rows.order_by(*self._order())
+
+    def first(self, rows: QuerySet, size: int) -> list[int]:
+        """The ids of the first of these matching rows."""
+        ids = rows.values_list("pk", flat=True)
+        if not (key := _TIED.get(self.sort)):
+            return list(ids[:size])
+        # No index spans a prediction and its row's volume, and half the queue may tie. So the last tie is read apart.
+        field = key.removeprefix("-")
+        if (edge := rows.order_by(key).values_list(field, flat=True)[size - 1 :].first()) is None:
+            return list(ids[:size])
+        ahead = list(ids.filter(**{f"{field}__{'lt' if key == field else 'gt'}": edge}))
+        return ahead + list(ids.filter(**{field: edge}).order_by(*BY_VOLUME)[: max(size - len(ahead), 0)])
 
     def rows(self, at: datetime | None = None) -> QuerySet[Prediction]:
         """The matching rows, less those that a colleague has in hand."""
         return self._not_with_colleagues(self.matching(at))
 
     def lane_sizes(self) -> dict[str, int]:
-        return self.matching().aggregate(**{lane.value: Count("pk", filter=Q(lane=lane)) for lane in Lane})
+        return {
+            lane.value: counted(self.matching().filter(lane=lane)) if self.lane in ("", lane) else 0 for lane in Lane
+        }
 
     def group(self, prediction: Advice) -> list[Mate]:
         """The other open rows that are the same test, whatever the filters, unless they were set aside."""
@@ -164,8 +179,13 @@ class Queue:
         return [Entry(found[pk].source_term, found[pk], sizes[found[pk].group_key] or 1) for pk in prediction_ids]
 
     def _open(self, at: datetime | None = None) -> QuerySet[Prediction]:
-        predictions = Prediction.objects.current_at(at) if at else Prediction.objects.current()
+        predictions = Prediction.objects.current_at(at) if at else Prediction.objects.queued()
         return predictions.filter(self._offered, source_term__is_visible=True, source_term__mapping__isnull=True)
+
+    def _order(self) -> Sequence[str | Upper]:
+        if self.lane == Lane.READY and self.sort in (Sort.LANE, Sort.REASON):  # ready rows have one lane and one reason
+            return BY_VOLUME
+        return _ORDER[Sort(self.sort)]
 
     def _members(self) -> QuerySet[Any]:
         """The rows that count towards a group."""
@@ -180,7 +200,7 @@ class Queue:
 
     def _not_with_colleagues(self, rows: QuerySet[Prediction]) -> QuerySet[Prediction]:
         theirs = live_claims().exclude(user=self.user).values("pk")
-        return rows.exclude(source_term__in=self.rows_of_groups(theirs)) if self.hands_out else rows
+        return rows.filter(self.outside_groups(theirs)) if self.hands_out else rows
 
     @cached_property
     def _offered(self) -> Q:
@@ -191,7 +211,7 @@ class Queue:
         notes = Note.objects.unresolved().exclude(Q(kind=Note.Kind.SKIP) & ~Q(author=self.user))
         if self.show in Note.Kind.values:
             return Q(source_term__in=noted.filter(note__in=notes.filter(kind=self.show)))
-        offered = ~Q(source_term__in=noted.filter(note__in=notes.exclude(kind=Note.Kind.COMMENT)))
+        offered = _not_among(noted.filter(note__in=notes.exclude(kind=Note.Kind.COMMENT)), "sourceterm")
         if self.show == Show.MINE:
             return offered & Q(source_term__assignment__assignee=self.user)
         if self.assignee or not self.user.can_edit:
@@ -204,6 +224,13 @@ class Queue:
         # Rows of someone who has left, or may no longer edit, go back to everyone.
         theirs = Assignment.objects.filter(assignee__in=list(editors().exclude(pk=self.user.pk)))
         return ~Q(Exists(theirs.filter(source_term=OuterRef("source_term"))))
+
+
+def _not_among(rows: QuerySet, field: str) -> Q:
+    """SQLite is quick at NOT IN. PostgreSQL is not, and would sort the whole queue before it walked an index for it."""
+    if connection.vendor == "sqlite":
+        return ~Q(source_term__in=rows.values(field))
+    return ~Q(Exists(rows.filter(**{field: OuterRef("source_term")})))
 
 
 def groups_of_rows(ids: Collection[int]) -> QuerySet:

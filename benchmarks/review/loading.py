@@ -18,7 +18,7 @@ from catalogs.services.uploads import import_file
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
-from predictions.engine.records import Lane
+from predictions.engine.records import Lane, Reason
 from predictions.models import Prediction
 
 PATIENCE = 1_800  # seconds
@@ -42,7 +42,9 @@ def declare_ready() -> None:
     predictions = Prediction.objects.current().filter(source_term__mapping=None)
     surest = predictions.exclude(suggestion__in=["", EXCLUDED]).order_by("-confidence")
     predictions.update(lane=Lane.TRIAGE)
-    Prediction.objects.filter(pk__in=surest.values("pk")[: predictions.count() // 3]).update(lane=Lane.READY)
+    Prediction.objects.filter(pk__in=surest.values("pk")[: predictions.count() // 3]).update(
+        lane=Lane.READY, reason=Reason.UNANIMOUS
+    )
 
 
 def session_cookie(user: User) -> tuple[str, str]:

@@ -90,10 +90,10 @@ def list_pages() -> list[str]:
     site, upload = Site.objects.earliest("pk").pk, Upload.objects.latest("new_count").pk
     filters = ["", f"site={site}", f"upload={upload}", "reason=conflict", "min_confidence=80", "q=glucose"]
     filters += [f"sort={sort}" for sort in Sort.values if sort]
-    catalogs = ["", "page=99999", f"site={site}", "q=glucose", "sort=term", "status=coded", "status=excluded"]
+    catalogs = ["", "page=200", f"site={site}", "q=glucose", "sort=term", "status=coded", "status=excluded"]
     return [
         *(f"/review/{page}?{query}" for page in ("", "ready/") for query in filters),
-        *("/review/?lane=triage", "/review/?show=skip", "/review/ready/?page=9999", "/review/assign/"),
+        *("/review/?lane=triage", "/review/?show=skip", "/review/ready/?page=200", "/review/assign/"),
         *("/review/inbox/", "/review/approvals/", "/review/activity/", "/review/activity/1/", "/"),
         *(f"/catalogs/{name}/?{query}" for name in ("source-terms", "mappings") for query in catalogs),
         *("/catalogs/mappings/?upload=1&trust=imported", "/catalogs/source-terms/?status=open"),

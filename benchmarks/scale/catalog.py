@@ -15,7 +15,7 @@ from mapping_workbench.jobs.runner import run_job
 from predictions.engine.records import Lane
 from predictions.models import Prediction, UnlearnedAction
 from predictions.services.schedule import request_training
-from review.models import Assignment, Decision, Finding, Note
+from review.models import Assignment, Decision, Finding, Inconsistency, Note
 from review.qa.schedule import request_audit
 from review.queue import Queue
 from review.services.assignments import assign
@@ -46,6 +46,7 @@ COPIED: dict[type[models.Model], dict[str, str]] = {
     MappingChange: {},
     Prediction: {"group_key": _GROUP_KEY},
     Decision: {},
+    Inconsistency: {"group_key": _GROUP_KEY},
     Finding: {"group_key": _GROUP_KEY},
     Assignment: {},
     Note: {},

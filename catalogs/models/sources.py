@@ -95,7 +95,9 @@ class SourceTermQuerySet(models.QuerySet["SourceTerm"]):
         return self.filter(mapping__isnull=False)
 
     def awaiting_approval(self) -> "SourceTermQuerySet":
-        return self.mapped().filter(AWAITING_APPROVAL)
+        # Named outright, the sites let the planner see how few rows this is about.
+        sites = list(Site.objects.filter(needs_approval=True).values_list("pk", flat=True))
+        return self.mapped().filter(site__in=sites, mapping__approved_by__isnull=True)
 
     def in_upload(self, upload: Upload | int) -> "SourceTermQuerySet":
         """Every term that the upload's file held, whether new or already known."""
@@ -171,6 +173,11 @@ class SourceTerm(models.Model):
                 name="open_terms_by_volume",
             ),
             models.Index(
+                fields=["-upload", "-count", "id"],
+                condition=models.Q(is_visible=True, mapping__isnull=True),
+                name="open_terms_by_upload",
+            ),
+            models.Index(
                 fields=["-count", "id", "site", "mapping"], condition=models.Q(is_visible=True), name="terms_by_volume"
             ),
             models.Index(
@@ -215,7 +222,10 @@ class UploadRow(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["upload", "line"], name="one_row_per_line")]
         # Whether an upload holds a term is answered from this alone, without reading the wide rows.
-        indexes = [models.Index(fields=["source_term", "upload"], name="uploads_of_term")]
+        indexes = [
+            models.Index(fields=["source_term", "upload"], name="uploads_of_term"),
+            models.Index(fields=["upload", "line", "outcome"], condition=~models.Q(note=""), name="noted_rows"),
+        ]
 
     def __str__(self) -> str:
         return f"Line {self.line}"

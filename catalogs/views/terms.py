@@ -5,9 +5,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from catalogs.counting import AtLeast, counted
 from catalogs.files.columns import summary_in_order
 from catalogs.filters import MappingFilter, SourceTermFilter
-from catalogs.models import LoincTerm, Site, SourceTerm, Upload
+from catalogs.models import LoincTerm, SourceTerm, Upload
+from catalogs.models.sources import AWAITING_APPROVAL
 from catalogs.rights import editable_sites
 from catalogs.selectors import loinc_names
 from catalogs.views.responses import page_of
@@ -38,8 +40,10 @@ def mapping_filters(request: HttpRequest) -> MappingFilter:
 def mapping_list(request: SignedInRequest) -> HttpResponse:
     filters = mapping_filters(request)
     page = term_page(request, filters.qs)
-    held_back = filters.qs.awaiting_approval().count() if Site.objects.filter(needs_approval=True).exists() else 0
-    context = {"form": filters.form, "page": page, "held_back": held_back, "ready": page.paginator.count - held_back}
+    held_back, ready = counted(filters.qs.awaiting_approval()), page.paginator.count
+    if held_back:
+        ready = counted(filters.qs.exclude(AWAITING_APPROVAL)) if isinstance(ready, AtLeast) else ready - held_back
+    context = {"form": filters.form, "page": page, "held_back": held_back, "ready": ready}
     return render(request, "catalogs/mappings.html", context)
 
 

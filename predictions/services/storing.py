@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from catalogs.bulk import batches, insert_rows
@@ -59,6 +60,15 @@ def store_predictions(
             history_at=history_at,
             created_at=now,
         )
+
+
+def requeue(terms: QuerySet) -> None:
+    """After these rows were mapped or reopened. One that a worker holds is about to have a new prediction anyway."""
+    current = Prediction.objects.current().filter(source_term__in=terms)
+    for is_open in (True, False):
+        outdated = current.filter(source_term__mapping__isnull=is_open, is_queued=not is_open)
+        free = outdated.select_for_update(skip_locked=True, no_key=True, of=["self"]).values("pk")
+        Prediction.objects.filter(pk__in=free).update(is_queued=is_open)
 
 
 def prune_predictions() -> None:

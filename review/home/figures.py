@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, Count, Sum, When
+from django.db.models import Case, Count, Exists, OuterRef, Sum, When
 from django.utils import timezone
 
 from catalogs.models import Action
@@ -68,9 +68,9 @@ def acceptance() -> Acceptance:
     """How often the latest decisions took the suggestion on screen. Those undone or withdrawn do not count."""
     older = Decision.objects.order_by("-pk").values_list("pk", flat=True)[LATEST_DECISIONS:].first()
     decisions = Decision.objects.filter(
+        ~Exists(Action.objects.filter(undoes=OuterRef("change__action"))),
         pk__gt=older or 0,
         prediction__suggestion__gt="",
-        change__action__undone_by=None,
         change__source_term__is_visible=True,
     )
     band = Case(*(When(prediction__confidence__gte=low, then=low) for low in CONFIDENCE_BANDS))

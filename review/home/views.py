@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from catalogs.counting import counted
 from catalogs.forms import ReleaseForm
 from catalogs.models import LoincRelease, SourceTerm, Upload
 from catalogs.rights import editable_sites
@@ -21,6 +22,8 @@ from review.models import Decision, Note, Sample
 from review.qa.queue import AuditQueue
 from review.queue import Queue, Show
 
+SITES_SHOWN = 15
+
 
 @allow(Role.VIEWER)
 def home(request: SignedInRequest) -> HttpResponse:
@@ -28,7 +31,10 @@ def home(request: SignedInRequest) -> HttpResponse:
     sites = [progress for progress in site_progress() if progress.rows]
     context: dict[str, Any] = {
         "release": release,
-        "sites": sites,
+        "sites": sorted(sites, key=lambda progress: -progress.open_rows)[:SITES_SHOWN]
+        if len(sites) > SITES_SHOWN
+        else sites,
+        "site_count": len(sites),
         "rows": sum(progress.rows for progress in sites),
         "open_rows": sum(progress.open_rows for progress in sites),
         "mapped_rows": sum(progress.mapped_rows for progress in sites),
@@ -65,7 +71,7 @@ def _jobs_to_show() -> list[Job]:
 def _work_for(user: User) -> dict[str, Any]:
     work: dict[str, Any] = {
         "lanes": Queue(user).lane_sizes(),
-        "findings": AuditQueue(user).matching().count(),
+        "findings": counted(AuditQueue(user).matching()),
         "samples": Sample.objects.filter(
             Q(first_reviewer=user, items__first="")
             | Q(second_reviewer=user, items__second="")
@@ -82,9 +88,9 @@ def _work_for(user: User) -> dict[str, Any]:
     }
     open_rows = SourceTerm.objects.open()
     if user.can_edit:
-        work["assigned"] = open_rows.filter(pk__in=user.assignments.values("source_term")).count()
+        work["assigned"] = counted(open_rows.filter(pk__in=user.assignments.values("source_term")))
         work["skipped"] = Queue(user, show=Show.SKIPPED).matching().count()
-    if user.can_approve and (sites := list(editable_sites(user).filter(needs_approval=True))):
-        awaiting = SourceTerm.objects.awaiting_approval().filter(site__in=sites)
-        work["approvals"] = awaiting.exclude(mapping__decided_by=user).count()
+    if user.can_approve:
+        awaiting = SourceTerm.objects.awaiting_approval().filter(site__in=editable_sites(user))
+        work["approvals"] = counted(awaiting.exclude(mapping__decided_by=user))
     return work

@@ -5,23 +5,27 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('catalogs', '0003_inheritance_action'),
-        ('review', '0001_initial'),
+        ("catalogs", "0003_inheritance_action"),
+        ("review", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Inconsistency',
+            name="Inconsistency",
             fields=[
-                ('group_key', models.CharField(max_length=16, primary_key=True, serialize=False)),
-                ('volume', models.PositiveBigIntegerField()),
-                ('is_doubted', models.BooleanField()),
-                ('site', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='catalogs.site')),
+                ("group_key", models.CharField(max_length=16, primary_key=True, serialize=False)),
+                ("volume", models.PositiveBigIntegerField()),
+                ("is_doubted", models.BooleanField()),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="catalogs.site"
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-is_doubted', '-volume', 'group_key'],
+                "ordering": ["-is_doubted", "-volume", "group_key"],
             },
         ),
     ]

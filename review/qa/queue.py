@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from django.db.models import Q, QuerySet, TextChoices
 from django.db.models.functions import Lower
 
+from catalogs.counting import counted
 from catalogs.models import SourceTerm
 from review.models import Finding
 from review.queue import BY_VOLUME, MAX_GROUP, Advice, Mate, Queue, doubt_about
@@ -50,7 +51,7 @@ class AuditQueue(Queue):
         )
 
     def lane_sizes(self) -> dict[str, int]:
-        return {"findings": self.matching().count()}
+        return {"findings": counted(self.matching())}
 
     def group(self, prediction: Advice) -> list[Mate]:
         """Every other mapped row of the same test, doubted or not, so that an inconsistency is seen whole."""

@@ -25,12 +25,12 @@ def hand_out(queue: Queue, *, besides: Collection[int] = ()) -> list[Entry]:
         release(queue.user, keeping=besides)  # finished groups go now, which spares each decision a write
     rows = queue.matching()
     if queue.hands_out:
-        rows = rows.exclude(source_term__in=queue.rows_of_groups(live_claims().values("pk")))
+        rows = rows.filter(queue.outside_groups(live_claims().values("pk")))
     if besides:
-        rows = rows.exclude(source_term__in=queue.rows_of_groups(groups_of_rows(besides)))
+        rows = rows.filter(queue.outside_groups(groups_of_rows(besides)))
     for _ in range(ATTEMPTS):
         leaders: dict[str, int] = {}
-        window = list(rows.values_list("pk", flat=True)[:WINDOW])
+        window = queue.first(rows, WINDOW)
         keys = dict(rows.model.objects.filter(pk__in=window).values_list("pk", "group_key"))
         for pk in window:
             leaders.setdefault(keys[pk], pk)

@@ -1,12 +1,12 @@
 """What people have done, and undoing it."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
+from catalogs.counting import Pages
 from catalogs.models import Action
 from catalogs.selectors import loinc_names
 from catalogs.services.undo import may_take_back, undo_action
@@ -27,7 +27,7 @@ def activity(request: SignedInRequest) -> HttpResponse:
     actions = Action.objects.select_related("user", "undone_by__user")
     if form.is_valid() and form.cleaned_data["person"]:
         actions = actions.filter(user=form.cleaned_data["person"])
-    page = Paginator(actions, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Pages(actions, PAGE_SIZE).get_page(request.GET.get("page"))
     rows = [(action, _may_undo(request, action)) for action in page]
     return render(request, "review/activity.html", {"form": form, "page": page, "rows": rows})
 
@@ -37,7 +37,7 @@ def activity(request: SignedInRequest) -> HttpResponse:
 def action_detail(request: SignedInRequest, pk: int) -> HttpResponse:
     action = get_object_or_404(Action.objects.select_related("user", "undone_by__user"), pk=pk)
     changes = action.changes.select_related("source_term__site", "before", "after", "decision")
-    page = Paginator(changes.order_by("source_term"), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Pages(changes.order_by("source_term"), PAGE_SIZE).get_page(request.GET.get("page"))
     names = loinc_names(change.after.code for change in page if change.after)
     rows = [(change, names.get(change.after.code, "") if change.after else "") for change in page]
     context = {"action": action, "may_undo": _may_undo(request, action), "page": page, "rows": rows}

@@ -1,7 +1,7 @@
 """Flags, comments and questions for the lab."""
 
 from django.contrib import messages
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -73,5 +73,5 @@ def _question_row(site: Site, term: SourceTerm, note: Note) -> tuple[str, ...]:
 def _open_questions() -> QuerySet:
     """Each unanswered question, once for every row that still waits for it."""
     questions = Note.objects.unresolved().filter(kind=Note.Kind.QUESTION)
-    waits = Q(sourceterm__mapping__isnull=True) | Q(sourceterm__in=Finding.objects.open().values("pk"))
+    waits = Q(sourceterm__mapping__isnull=True) | Exists(Finding.objects.open().filter(pk=OuterRef("sourceterm")))
     return Note.rows.through.objects.filter(waits, note__in=questions, sourceterm__is_visible=True)

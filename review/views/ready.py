@@ -4,13 +4,13 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from catalogs.counting import Pages
 from catalogs.models import MappingChange
 from catalogs.selectors import loinc_names
 from catalogs.services.mappings import Written
@@ -54,7 +54,7 @@ def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
 
 
 def _page(queue: Queue, number: str | None, at: datetime | None) -> dict[str, Any]:
-    page = Paginator(queue.rows(at).values_list("pk", flat=True), PAGE_SIZE).get_page(number)
+    page = Pages(queue.rows(at).values_list("pk", flat=True), PAGE_SIZE, decisions.MAX_BULK).get_page(number)
     ids = list(page)
     found = Prediction.objects.select_related("source_term__site").defer("candidates", "votes").in_bulk(ids)
     names = loinc_names(prediction.suggestion for prediction in found.values())

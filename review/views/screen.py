@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import retarget
 
+from catalogs.counting import total
 from catalogs.errors import CatalogError, ConflictError
 from catalogs.models import ExclusionReason, LoincRelease, SourceTerm
 from mapping_workbench.accounts.gate import SignedInRequest, allow
@@ -60,7 +61,7 @@ def _screen_context(queue: Queue, term: SourceTerm | None) -> dict[str, Any]:
     if term is None and entries:
         term = terms().filter(pk=entries.pop(0).term.pk).first()
     sizes = queue.lane_sizes()
-    context = {"entries": entries, "lane_sizes": sizes, "size": sum(sizes.values())}
+    context = {"entries": entries, "lane_sizes": sizes, "size": total(sizes.values())}
     if term is None:
         everyones = type(queue)(queue.user, show=Show.ALL).matching().exists()
         return context | {"has_others": everyones, "has_unpredicted": SourceTerm.objects.open().exists()}

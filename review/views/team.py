@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from catalogs.counting import counted
 from catalogs.errors import CatalogError
 from catalogs.models import SourceTerm
 from catalogs.rights import editable_sites
@@ -43,7 +44,7 @@ def assignments(request: SignedInRequest) -> HttpResponse:
     context = {
         "filters": filters,
         "form": form,
-        "size": queue.matching().count() if queue else 0,
+        "size": counted(queue.matching()) if queue else 0,
         "people": people.annotate(size=Count("assignments")).order_by("username"),
     }
     return render(request, "review/assign.html", context)
@@ -59,7 +60,7 @@ def approvals(request: SignedInRequest) -> HttpResponse:
         waiting = waiting.filter(site=form.cleaned_data["site"])
     own = 0
     if request.user.can_approve:
-        own = waiting.filter(mapping__decided_by=request.user).count()
+        own = counted(waiting.filter(mapping__decided_by=request.user))
         waiting = waiting.filter(site__in=editable_sites(request.user)).exclude(mapping__decided_by=request.user)
     page = page_of(request, waiting.values_list("pk", flat=True), terms())
     index = current_index()

@@ -1,17 +1,18 @@
 """The audit's overview, its queue, and inconsistencies."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from operator import itemgetter
 from typing import NamedTuple
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Sum
+from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from catalogs.models import LoincRelease, SourceTerm
+from catalogs.models import LoincRelease, Site, SourceTerm
 from catalogs.selectors import loinc_names
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
@@ -38,19 +39,25 @@ class Side(NamedTuple):
 @allow(Role.VIEWER)
 @require_safe
 def overview(request: SignedInRequest) -> HttpResponse:
-    findings = Finding.objects.open()
-    by_cause = {
-        row["cause"]: row
-        for row in findings.values("cause").annotate(size=Count("pk"), volume=Sum("source_term__count"))
-    }
+    totals = (
+        Finding.objects.open()
+        .values_list("cause", "source_term__site")
+        .annotate(Count("pk"), Sum("source_term__count"))
+    )
+    by_cause: dict[str, Counter[str]] = defaultdict(Counter)
+    by_site: dict[int, Counter[str]] = defaultdict(Counter)
+    for cause, site, size, volume in totals:
+        for figures in (by_cause[cause], by_site[site]):
+            figures.update(size=size, volume=volume)
+    sites = Site.objects.filter(pk__in=by_site).values_list("pk", "name")
     context = {
         "job": latest_audit(),
         "has_mappings": SourceTerm.objects.mapped().exists(),
         "size": sum(row["size"] for row in by_cause.values()),
         "by_cause": [(cause, by_cause[cause]) for cause in Cause if cause in by_cause],
-        "by_site": findings.values(site=F("source_term__site"), name=F("source_term__site__name"))
-        .annotate(size=Count("pk"), volume=Sum("source_term__count"))
-        .order_by("-size", "name"),
+        "by_site": sorted(
+            ({"site": pk, "name": name, **by_site[pk]} for pk, name in sites), key=itemgetter("size"), reverse=True
+        ),
     }
     return render(request, "qa/overview.html", context)
 
