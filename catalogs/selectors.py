@@ -38,7 +38,7 @@ def site_progress() -> list[SiteProgress]:
     """How far each site is mapped, by rows and by results."""
     mapped = Q(mapping__isnull=False)
     totals = SourceTerm.objects.values_list("site").annotate(
-        rows=Count("pk"),
+        rows=Count("*"),
         mapped_rows=Count("mapping"),
         volume=Sum("count"),
         mapped_volume=Sum("count", filter=mapped, default=0),
