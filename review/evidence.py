@@ -9,11 +9,14 @@ from catalogs.models import EXCLUDED, Mapping, SourceTerm
 from catalogs.services.mappings import Target
 from predictions.engine.checks import Outcome, Verdict, check_code
 from predictions.engine.lanes import VOTER_NAMES
+from predictions.engine.reading import read_row
 from predictions.engine.records import Row
 from predictions.models import Prediction
 from review.queue import Advice
 
 AXES = ("component", "property", "time", "system", "scale", "method")
+# What most codes have, and what a row that says nothing is taken to mean. A question mark on these would be noise.
+USUAL = {"time": "Pt", "method": ""}
 LISTED = 9  # candidates: one for each digit key
 
 
@@ -22,7 +25,7 @@ class Cell(NamedTuple):
 
     axis: str
     pieces: list[tuple[str, bool]]  # its text, and whether each piece differs from the leading code's
-    verdict: str  # agrees, conflicts or unknown
+    verdict: str  # agrees, conflicts or unknown; empty where neither the row nor the code says anything special
     detail: str
 
 
@@ -75,10 +78,11 @@ def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Advic
     """Those of the codes that the release has, checked against the row and compared with the first of them."""
     probabilities = dict(prediction.candidates) | {prediction.suggestion: prediction.confidence} if prediction else {}
     terms = [term for code in codes if (term := index.term(code))]
-    laid_out = []
+    reading, laid_out = read_row(row), []
+    unsaid = {"time": not (reading.timing or reading.unit.per_day), "method": not reading.methods}
     for term in terms:
         outcomes = check_code(index, row, term.code)
-        cells = [_cell(axis, term, terms[0], outcomes) for axis in AXES]
+        cells = [_cell(axis, term, terms[0], outcomes, is_unsaid=unsaid.get(axis, False)) for axis in AXES]
         laid_out.append(Option(term, cells, _conflicts(outcomes), probabilities.get(term.code)))
     return laid_out
 
@@ -95,12 +99,14 @@ def _conflicts(outcomes: Sequence[Outcome]) -> list[str]:
     return [f"{outcome.name}: {outcome.detail}" for outcome in outcomes if outcome.verdict == Verdict.CONFLICTS]
 
 
-def _cell(axis: str, term: Term, leader: Term, outcomes: Sequence[Outcome]) -> Cell:
+def _cell(axis: str, term: Term, leader: Term, outcomes: Sequence[Outcome], *, is_unsaid: bool) -> Cell:
     pieces = _compared(getattr(term, axis) or "—", getattr(leader, axis) or "—")
     for verdict, label in ((Verdict.CONFLICTS, "conflicts"), (Verdict.AGREES, "agrees")):
         if found := [outcome.detail for outcome in outcomes if outcome.axis == axis and outcome.verdict == verdict]:
             return Cell(axis, pieces, label, " ".join(found))
-    return Cell(axis, pieces, "unknown", "")
+    if is_unsaid and getattr(term, axis) == USUAL[axis]:
+        return Cell(axis, pieces, "", "")
+    return Cell(axis, pieces, "unknown", next((each.detail for each in reversed(outcomes) if each.axis == axis), ""))
 
 
 def _compared(text: str, leading: str) -> list[tuple[str, bool]]:
@@ -108,6 +114,14 @@ def _compared(text: str, leading: str) -> list[tuple[str, bool]]:
     if text == leading:
         return [(text, False)]
     known = set(re.findall(r"\w+", leading))
-    pieces = [(piece, piece[0].isalnum() and piece not in known) for piece in re.findall(r"\w+|\W+", text)]
-    words = [differs for piece, differs in pieces if piece[0].isalnum()]
-    return pieces if any(words) and not all(words) else [(text, True)]
+    words = [word not in known for word in re.findall(r"\w+", text)]
+    if all(words) or not any(words):
+        return [(text, True)]
+    pieces: list[tuple[str, bool]] = []
+    for piece in re.findall(r"\w+|\W+", text):
+        differs = piece[0].isalnum() and piece not in known
+        if differs and len(pieces) > 1 and pieces[-1][0] == " " and pieces[-2][1]:  # a phrase gets one mark
+            pieces[-2:] = [(f"{pieces[-2][0]} {piece}", True)]
+        else:
+            pieces.append((piece, differs))
+    return pieces

@@ -233,8 +233,9 @@ def _names_component(index: LoincIndex, reading: Reading, code: str) -> Judgemen
         # A percentage, or a unit per creatinine, speaks for a ratio's divisor.
         unit_divides = "percent" in reading.unit.dimensions or reading.unit.per_creatinine
         divisor = [] if unit_divides else index.lexicon.fields["divisor"][place].tolist()
+        challenge = index.lexicon.fields["challenge"][place].tolist()
         for head in ("core", "long"):
-            needed = {*index.lexicon.fields[head][place].tolist(), *divisor} - {0}
+            needed = {*index.lexicon.fields[head][place].tolist(), *divisor, *challenge} - {0}
             if needed and needed <= said:
                 return Verdict.AGREES, "The row names the whole component."
     return Verdict.UNKNOWN, "The row does not name the whole component."

@@ -7,6 +7,7 @@ from django.utils.html import format_html_join
 from catalogs.files.columns import summary_in_order
 from catalogs.models import SourceTerm
 from predictions.models import Prediction
+from review.evidence import Vote
 from review.queue import Advice
 
 register = template.Library()
@@ -32,7 +33,12 @@ def confidence(share: float) -> str:
 @register.filter
 def breakable(text: str) -> str:
     """Lets a long axis, such as Bilirubin.glucuronidated+Bilirubin.albumin bound, wrap at its punctuation."""
-    return format_html_join("", "{}<wbr>", ((part,) for part in re.split(r"(?<=[.+^])", text)))
+    return format_html_join("", "{}<wbr>", ((part,) for part in re.split(r"(?<=[.+^/])", text)))
+
+
+@register.filter
+def abstaining(votes: list[Vote]) -> list[str]:
+    return [vote.voter for vote in votes if not vote.code]
 
 
 @register.filter

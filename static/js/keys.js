@@ -59,8 +59,10 @@ function controlFor(key) {
 }
 
 function press(control) {
-  if (control.matches("select")) control.selectedIndex = (control.selectedIndex + 1) % control.length;
-  else if (control.matches(TEXT_FIELD)) control.focus();
+  if (control.matches("select")) {
+    control.selectedIndex = (control.selectedIndex + 1) % control.length;
+    control.dispatchEvent(new Event("change", { bubbles: true }));
+  } else if (control.matches(TEXT_FIELD)) control.focus();
   else control.click();
 }
 

@@ -30,11 +30,19 @@ function showChoice(table, name, conflicts) {
   conflicts.textContent = line?.dataset.conflicts ?? "";
 }
 
+const badge = (selector, text) => Object.assign($(selector), { hidden: !text, textContent: text || "" });
+
 function refresh() {
   showChoice($("#candidates"), $("#choice-name"), $("#choice-conflicts"));
   showChoice($("#results"), $("#found-name"), $("#found-conflicts"));
   const size = 1 + groupBoxes().filter((box) => box.checked).length;
-  Object.assign($("#choice-size"), { hidden: size === 1, textContent: `for ${size} rows` });
+  const [choice, equivalence] = [field("choice"), field("equivalence")];
+  const precedent = $("#identical [data-highlights]");
+  const isUnlike = Boolean(precedent) && precedent.dataset.highlights !== choice;
+  badge("#choice-size", size > 1 && `for ${size} rows`);
+  badge("#choice-equivalence", equivalence !== "exact" && equivalence);
+  badge("#choice-unlike", isUnlike && `An identical row has ${$("#identical strong").textContent}: press i`);
+  if (precedent) precedent.disabled = !isUnlike;
   if ($("#group")) $("#group-size").textContent = size;
   for (const control of $$("[data-needs-row]")) control.disabled = !decision();
   for (const control of $$("[data-edits]")) control.disabled = !decision()?.matches("[data-editable]");

@@ -2,6 +2,9 @@ import pytest
 from django.urls import reverse
 
 from catalogs.models import SourceTerm
+from catalogs.selectors import current_index
+from predictions.engine.records import Row
+from review import evidence
 
 
 @pytest.fixture
@@ -17,10 +20,29 @@ def get(lab, client_for):
 def test_each_axis_is_marked_against_the_row_and_differences_stand_out(get):
     options = {option.term.code: option for option in get("row", "glucose").context["options"]}
     assert list(options) == ["2345-7", "2339-0", "14749-6", "2350-7"]
-    verdicts = ["agrees", "agrees", "unknown", "agrees", "agrees", "unknown"]
+    verdicts = ["agrees", "agrees", "", "agrees", "agrees", ""]
     assert [cell.verdict for cell in options["2345-7"].cells] == verdicts
     assert options["14749-6"].cells[1].verdict == options["2350-7"].cells[3].verdict == "conflicts"
     assert [text for cell in options["2350-7"].cells for text, differs in cell.pieces if differs] == ["Urine"]
+
+
+@pytest.mark.parametrize(
+    ("term", "code", "axis", "verdict"),
+    [
+        ("Creatinine", "2161-8", "time", ""),
+        ("Creatinine", "2162-6", "time", "unknown"),
+        ("Creatinine, 24 hour", "2161-8", "time", "unknown"),
+        ("Creatinine, 24 hour", "2162-6", "time", "agrees"),
+        ("WBC", "26464-8", "method", ""),
+        ("WBC", "6690-2", "method", "unknown"),
+        ("WBC, manual", "26464-8", "method", "unknown"),
+        ("Vancomycin", "4092-3", "component", "unknown"),
+        ("Vancomycin trough", "4092-3", "component", "agrees"),
+    ],
+)
+def test_an_axis_is_questioned_only_where_the_row_or_the_code_says_more_than_the_other(lab, term, code, axis, verdict):
+    (option,) = evidence.options(current_index(), Row(term, "", ""), [code])
+    assert option.cells[evidence.AXES.index(axis)].verdict == verdict
 
 
 def test_the_row_shows_its_reason_values_kept_columns_and_votes(lab, get):

@@ -93,6 +93,11 @@ def test_moving_splitting_siblings_and_undo(lab, page):
     key(page, "o", "a")
     on_row(page, "GLUCOSE")
     assert lab.mapped() == {"glucose": "2345-7"}
+    expect(page.locator("#choice-unlike")).to_be_hidden()
+    key(page, "ArrowDown", "b")
+    expect(page.locator("#key-bar .choice")).to_contain_text("broader An identical row has 2345-7")
+    key(page, "i")
+    expect(page.locator("#choice-unlike")).to_be_hidden()
 
 
 def test_fast_typing_decides_only_the_row_that_was_seen(lab, page):
