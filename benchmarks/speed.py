@@ -43,12 +43,17 @@ class Bench:
     def run(self, command: str, source: Path, *more: str | Path) -> tuple[float, float]:
         """A batch command's seconds and peak megabytes."""
         options = ("--loinc", self.release, "--output", self.scratch / "out.csv", "--verbosity", "0", *more)
-        started = time.perf_counter()
-        with subprocess.Popen([sys.executable, ROOT / "manage.py", command, source, *options]) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit(f"The {command} command failed.")
-        return time.perf_counter() - started, usage.ru_maxrss / MAXRSS_PER_MB
+        return time_command([command, source, *options])
+
+
+def time_command(arguments: list[Any], environment: dict[str, str] | None = None) -> tuple[float, float]:
+    """Its seconds and peak megabytes."""
+    started = time.perf_counter()
+    with subprocess.Popen([sys.executable, ROOT / "manage.py", *arguments], env=environment) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"The {arguments[0]} command failed.")
+    return time.perf_counter() - started, usage.ru_maxrss / MAXRSS_PER_MB
 
 
 def apart(function: str, *arguments: Any) -> Any:

@@ -9,6 +9,7 @@ from django.db.models import Count
 from benchmarks.generated_rows import write_distinct_rows
 from benchmarks.review.loading import generated, is_idle, running_product, wait_for
 from benchmarks.review.timing import browser_page, time_pages, time_screen
+from benchmarks.scale.backups import move_there_and_back
 from benchmarks.scale.catalog import fill
 from benchmarks.scale.reviewers import crowd
 from benchmarks.speed import Figure
@@ -33,7 +34,10 @@ def figures(user: User, terms: int, parts: list[str]) -> Iterator[Figure]:
     yield Figure("source terms", SourceTerm.objects.count(), "rows")
     yield Figure("  mapped", SourceTerm.objects.mapped().count(), "rows")
     yield Figure("  made in", time.perf_counter() - started, "s")
-    yield from measure(user, parts)
+    if parts != ["backups"]:
+        yield from measure(user, parts)
+    if "backups" in parts:
+        yield from move_there_and_back()
 
 
 def measure(user: User, parts: list[str]) -> Iterator[Figure]:

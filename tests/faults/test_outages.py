@@ -19,7 +19,7 @@ ROWS = "term,unit\nSodium,mmol/L\nPotassium,mmol/L\nChloride,mmol/L\n"
 
 @pytest.fixture(scope="module")
 def team(own_postgres, own_redis, tmp_path_factory):
-    folder, database = tmp_path_factory.mktemp("team"), servers.new_database(own_postgres, "team")
+    folder, database = tmp_path_factory.mktemp("team"), servers.new_database(own_postgres.url, "team")
     shared = {
         "DATABASE_URL": database,
         "REDIS_URL": own_redis.url,

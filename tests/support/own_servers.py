@@ -24,7 +24,7 @@ def own_postgres():
 @pytest.fixture
 def own_database(own_postgres):
     """The URL of an empty database."""
-    return servers.new_database(own_postgres, f"trial_{uuid4().hex}")
+    return servers.new_database(own_postgres.url, f"trial_{uuid4().hex}")
 
 
 @pytest.fixture(scope="session")

@@ -65,11 +65,11 @@ def postgres(*settings):
             yield server
 
 
-def new_database(server, name):
-    """Its URL."""
-    with psycopg.connect(server.url, autocommit=True) as connection:
+def new_database(url, name):
+    """Its URL, beside the database at `url`."""
+    with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-    return f"{server.url.rpartition('/')[0]}/{name}"
+    return f"{url.rpartition('/')[0]}/{name}"
 
 
 @contextmanager
