@@ -3,11 +3,13 @@
 import logging
 import os
 import re
+from typing import Any
 
 from django.conf import settings
 
 MASK = "[hidden]"
-_SECRET_VARIABLES = ("WORKBENCH_UMLS_KEY", "WORKBENCH_STORAGE_OPTIONS", "PGPASSWORD")
+_SECRET_VARIABLES = ("WORKBENCH_UMLS_KEY", "PGPASSWORD")
+_SECRET_OPTION = re.compile("key|secret|token|password|connection_string")
 _SHORTEST = 8  # masking a shorter value would garble ordinary words
 _SECRET_AFTER = re.compile(
     r"""
@@ -24,8 +26,17 @@ class RedactingFormatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         text = _SECRET_AFTER.sub(rf"\1\2\3{MASK}", super().format(record))
-        database_password = str(settings.DATABASES["default"].get("PASSWORD") or "")
-        for secret in (settings.SECRET_KEY, database_password, *(os.getenv(name, "") for name in _SECRET_VARIABLES)):
-            if len(secret) >= _SHORTEST:
-                text = text.replace(secret, MASK)
+        for secret in _configured_secrets():
+            text = text.replace(secret, MASK)
         return text
+
+
+def _configured_secrets() -> list[str]:
+    storage: Any = settings.STORAGES["default"].get("OPTIONS", {})
+    values = [
+        settings.SECRET_KEY,
+        settings.DATABASES["default"].get("PASSWORD"),
+        *map(os.getenv, _SECRET_VARIABLES),
+        *(value for name, value in storage.items() if _SECRET_OPTION.search(name)),
+    ]
+    return [value for value in values if isinstance(value, str) and len(value) >= _SHORTEST]

@@ -1,6 +1,7 @@
 """All settings, read from the environment. docs/administration.md lists the variables."""
 
 import json
+import os
 import re
 from datetime import timedelta
 from pathlib import Path
@@ -20,7 +21,7 @@ INDEX_CACHE_DIR: Path = cache_folder()
 
 def _shared(name: str) -> str:
     """A variable that ties this process to a real installation. The demo ignores them all."""
-    return "" if DEMO else env.str(name, default="")
+    return "" if DEMO else os.environ.get(name, "")  # env.str would read a leading $ as another variable
 
 
 def _server(name: str, schemes: str) -> str:
@@ -232,6 +233,7 @@ LOGGING = {
         "django.request": {"level": "ERROR"},  # it warns of every 404
         "axes": {"level": "WARNING"},
         "celery": {"level": "WARNING"},  # it would repeat what the jobs log
+        "axes": {"level": "ERROR"},  # it masks every name; the sign-in view logs those that are safe
         "waitress.queue": {"level": "ERROR"},
     },
 }

@@ -1,5 +1,6 @@
 """Getting in, and managing people."""
 
+import logging
 from typing import Any
 
 from django.conf import settings
@@ -18,6 +19,8 @@ from mapping_workbench.accounts.gate import SignedInRequest, allow, public
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.accounts.throttle import remember_browser
 
+logger = logging.getLogger(__name__)
+
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
@@ -29,6 +32,12 @@ class SignIn(auth_views.LoginView):
     def form_valid(self, form: Any) -> HttpResponse:
         self.request.session.clear_expired()  # nothing else would
         return remember_browser(self.request, super().form_valid(form))
+
+    def form_invalid(self, form: Any) -> HttpResponse:
+        # An unknown name is not quoted, since it is often a password in the wrong box.
+        person = User.objects.filter(username__iexact=form.cleaned_data.get("username", "")).first()
+        logger.warning("A sign-in as %s was refused.", person.username if person else "an unknown name")
+        return super().form_invalid(form)
 
 
 class ChoosePassword(auth_views.PasswordResetConfirmView):

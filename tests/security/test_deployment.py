@@ -90,13 +90,16 @@ def test_the_first_admin_gets_in_through_a_proxy_and_the_log_holds_no_secret(beh
 
 def test_an_error_that_quotes_a_secret_is_logged_without_it(admin, settings, monkeypatch):
     monkeypatch.setenv("WORKBENCH_UMLS_KEY", "the-umls-key")
+    monkeypatch.setitem(settings.STORAGES["default"], "OPTIONS", {"secret_key": "its-secret", "bucket": "its-bucket"})
     link, token = links.password_link(admin), issue_token(user=admin, name="tests")
     error = OSError(f"redis://:its-p@ssword@127.0.0.1/0 {token} {settings.SECRET_KEY} ?apiKey=the-umls-key")
+    error.add_note("its-bucket refused its-secret")
     record = logging.makeLogRecord({"msg": "Failed: %s", "args": (link,), "exc_info": (OSError, error, None)})
     line = logging.getLogger().handlers[0].format(record)
     assert line.endswith(
         "Failed: /accounts/welcome/[hidden]\n"
-        "OSError: redis://:[hidden]@127.0.0.1/0 mwb_[hidden] [hidden] ?apiKey=[hidden]"
+        "OSError: redis://:[hidden]@127.0.0.1/0 mwb_[hidden] [hidden] ?apiKey=[hidden]\n"
+        "its-bucket refused [hidden]"
     )
 
 

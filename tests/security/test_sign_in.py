@@ -37,6 +37,12 @@ def test_a_name_may_be_typed_in_any_case(people):
     assert not signs_in("terminologist", "wrong")
 
 
+def test_a_refused_sign_in_is_logged_by_a_known_name_only(people, caplog):
+    assert not signs_in("QA", "wrong")
+    assert not signs_in(PASSWORD)
+    assert caplog.messages == ["A sign-in as qa was refused.", "A sign-in as an unknown name was refused."]
+
+
 def test_guessing_pauses_that_name_alone_and_only_for_a_while(people):
     for spelling in ("terminologist", "Terminologist", "TERMINOLOGIST", "terminologisT", " terminologist"):
         assert not signs_in(spelling, "a guess")
