@@ -231,7 +231,6 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": env.str("WORKBENCH_LOG_LEVEL", default="WARNING").upper()},
     "loggers": {
         "django.request": {"level": "ERROR"},  # it warns of every 404
-        "axes": {"level": "WARNING"},
         "celery": {"level": "WARNING"},  # it would repeat what the jobs log
         "axes": {"level": "ERROR"},  # it masks every name; the sign-in view logs those that are safe
         "waitress.queue": {"level": "ERROR"},
