@@ -37,7 +37,7 @@ def ucum_fault(unit: str) -> str:
         return ""
     respelled = unit[:MAX_UNIT_LENGTH]
     for pattern, replacement in _LAB_SPELLINGS:
-        respelled = pattern.sub(replacement, respelled)  # type: ignore[call-overload]
+        respelled = pattern.sub(replacement, respelled)
     if _LOOKS_LIKE_A_COUNT.fullmatch(unit):
         return f"In UCUM, “{unit}” is a temperature or a magnetic field per volume. For a count, write {respelled}."
     if respelled != unit and _is_ucum(respelled):

@@ -207,7 +207,7 @@ def _details(role: str, column: list[str]) -> list[str | None]:
 
 
 def _note_garbled(columns: list[list[str]], notes: Notes) -> None:
-    garbled = {}
+    garbled: dict[int, str] = {}
     for column in columns:
         if _GARBLED.search(" ".join(set(column))):
             garbled |= {index: text for index, text in enumerate(column) if _GARBLED.search(text)}

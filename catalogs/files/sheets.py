@@ -11,9 +11,14 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from catalogs.files.errors import FileError, SheetChoiceError
 from catalogs.files.header import TOP_LINES, Line, roles_named
-from catalogs.files.limits import refuse_large_table
+from catalogs.files.limits import MAX_CELLS, refuse_large_table
 from catalogs.files.spelling import visible
 
+_NOT_A_WORKBOOK = (
+    "This is not an Excel workbook, or it is damaged or has a password. "
+    "If it is a zip, unpack it. Otherwise save it again as .xlsx or as CSV."
+)
+_FAR_CELL = f"A sheet spans over {MAX_CELLS:,} cells. Delete any stray cells far from its table."
 _encoded = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -26,12 +31,8 @@ def extract(file: IO[bytes], name: str, limit: int | None) -> Iterator[object]:
         yield {"names": error.sheets, "fault": error.reason}
     except FileError as error:
         yield {"names": [], "fault": str(error)}
-    except CalamineError:
-        fault = (
-            "This is not an Excel workbook, or it is damaged or has a password. "
-            "If it is a zip, unpack it. Otherwise save it again as .xlsx or as CSV."
-        )
-        yield {"names": [], "fault": fault}
+    except CalamineError as error:
+        yield {"names": [], "fault": _FAR_CELL if "Cell limit" in str(error) else _NOT_A_WORKBOOK}
     else:
         yield {"names": names, "fault": ""}
         yield from islice(_lines(sheet), limit)
@@ -60,7 +61,7 @@ def _names_a_term(sheet: CalamineSheet) -> bool:
 
 def _lines(sheet: CalamineSheet) -> Iterator[Line]:
     for number, row in enumerate(sheet.iter_rows(), 1):
-        if any(cells := [cell if cell == "" else _as_text(cell) for cell in row]):
+        if any(cells := ["" if cell == "" else _as_text(cell) for cell in row]):
             yield number, cells
 
 

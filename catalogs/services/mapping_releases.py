@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Iterator
+from typing import Any
 from uuid import uuid4
 
 from django.core.files import File
@@ -33,7 +34,7 @@ def start_freezing(*, user: User, name: str, query: str, description: str = "") 
     require_edit_right(user)
     if MappingRelease.objects.filter(name__iexact=name).exists():
         raise _taken(name)
-    asked = {"user_id": user.pk, "name": name, "query": query, "description": description}
+    asked: dict[str, Any] = {"user_id": user.pk, "name": name, "query": query, "description": description}
     enqueue(FREEZE_JOB, user=user, subject=FREEZE_SUBJECT, asked_at=timezone.now().isoformat(), **asked)
     return None
 

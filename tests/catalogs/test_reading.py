@@ -254,6 +254,7 @@ def test_a_short_last_line_is_rejected_but_short_lines_throughout_are_not():
         (b"term" + b",x" * 600 + b"\nSodium\n", "500 columns"),
         (workbook(Wide=[["term", *"x" * 600], ["Sodium"]]), "500 columns"),
         (workbook(Empty=[]), "empty"),
+        (workbook(Far=[["term"], *[[]] * 10_000, [None] * 16_000 + ["x"]]), "stray cells"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
