@@ -89,7 +89,8 @@ def test_the_demo_gives_every_lane_and_page_something_to_show_once(demo_database
     assert ModelVersion.objects.live()
     assert set(Job.objects.values_list("state", flat=True)) == {Job.State.DONE}
     assert Decision.objects.dates("change__action__created_at", "day").count() >= 10
-    assert set(Action.objects.values_list("kind", flat=True)) == set(Action.Kind) - {Action.Kind.WITHDRAW}
+    unused = {Action.Kind.WITHDRAW, Action.Kind.INHERIT}  # no demo site lets panels inherit
+    assert set(Action.objects.values_list("kind", flat=True)) == set(Action.Kind) - unused
     assert set(Note.objects.values_list("kind", flat=True)) == set(Note.Kind) - {Note.Kind.SKIP}
     assert Assignment.objects.exists()
     assert Finding.objects.open().count() >= 10
