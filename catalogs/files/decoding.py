@@ -31,7 +31,8 @@ def blocks(file: Seekable) -> Iterator[bytes]:
 
 def encoding_of(file: Seekable) -> str:
     # A file may be too large to hand over whole, and its first µ may come after a million plain rows.
-    sample = b"".join(islice(dropwhile(lambda block: block.isascii(), blocks(file)), 2))
+    telling: Iterator[bytes] = dropwhile(bytes.isascii, blocks(file))
+    sample = b"".join(islice(telling, 2))
     if encoding := chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=2 * BLOCK_BYTES)["encoding"]:
         return encoding
     raise FileError(_NOT_TEXT)
