@@ -5,14 +5,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from random import Random
 from statistics import median, quantiles
 from typing import TYPE_CHECKING, Any
 
 import requests
 
-from benchmarks.speed import DEFAULT_RELEASE, Figure, apart, report
+from benchmarks.speed import DEFAULT_RELEASE, Figure, apart
 
 if TYPE_CHECKING:
     from mapping_workbench.accounts.models import User
@@ -81,9 +80,9 @@ def main() -> None:
     if options.mappings < 10:
         parser.error("--mappings must be 10 or more.")
     with tempfile.TemporaryDirectory() as folder:
-        measured = apart("benchmarks.review.installation:measure", "benchmarks.api", Path(folder), options.mappings)
-    met = [report(figure) for figure in measured]
-    sys.exit(not all(met))
+        environment = {"WORKBENCH_DATA_DIR": folder}
+        is_met = apart("benchmarks.review.installation:measure", "benchmarks.api", environment, options.mappings)
+    sys.exit(not is_met)
 
 
 if __name__ == "__main__":

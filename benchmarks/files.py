@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import os
 import resource
 import sys
 import tempfile
@@ -12,10 +11,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import django
-
+from benchmarks.review.installation import set_up
 from benchmarks.speed import MAXRSS_PER_MB, Figure, apart, report
-from mapping_workbench.cli import use_settings
 
 if TYPE_CHECKING:
     from mapping_workbench.accounts.models import User
@@ -84,9 +81,7 @@ def exporting(user: "User") -> Iterator[Figure]:
 
 def measure(folder: Path, size: int, database_url: str, with_exports: bool) -> list[Figure]:
     """Runs in a process of its own, as a scratch installation."""
-    os.environ.update(WORKBENCH_DATA_DIR=str(folder), DATABASE_URL=database_url, REDIS_URL="")
-    use_settings()
-    django.setup()
+    set_up({"WORKBENCH_DATA_DIR": str(folder), "DATABASE_URL": database_url})
     from django.core.management import call_command
 
     from catalogs.models import LoincTerm

@@ -9,14 +9,18 @@ from benchmarks.speed import DEFAULT_RELEASE, report
 from mapping_workbench.cli import use_settings
 
 
-def measure(module: str, environment: dict[str, str], *settings: object) -> bool:
-    """Print a module's figures. True if they meet their targets. Sets Django up, so it needs a process of its own."""
+def set_up(environment: dict[str, str]) -> None:
     stored_files = ("WORKBENCH_FILES_DIR", "WORKBENCH_STORAGE", "WORKBENCH_STORAGE_OPTIONS")
     for name in ("DATABASE_URL", "REDIS_URL", "WORKBENCH_URL", "WORKBENCH_DEMO", *stored_files):
         os.environ.pop(name, None)  # never a real installation's
     os.environ.update(environment)
     use_settings()
     django.setup()
+
+
+def measure(module: str, environment: dict[str, str], *settings: object) -> bool:
+    """Print a module's figures. True if they meet their targets. Sets Django up, so it needs a process of its own."""
+    set_up(environment)
 
     from django.core.management import call_command
 
