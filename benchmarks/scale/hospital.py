@@ -4,8 +4,6 @@ import time
 from collections.abc import Iterator
 from statistics import median
 
-from django.db.models import Count
-
 from benchmarks.generated_rows import write_distinct_rows
 from benchmarks.review.loading import generated, is_idle, running_product, wait_for
 from benchmarks.review.timing import browser_page, time_pages, time_screen
@@ -19,11 +17,11 @@ from catalogs.services.uploads import import_file
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job, Queue
 from predictions.models import Prediction
-from predictions.services.schedule import request_training
+from predictions.services.schedule import TRAIN, request_training
 
 KEYS = 60
 REVIEWERS, STEPS = 20, 20
-OVERRIDES = 3
+OVERRIDDEN = ("Glucose", "Creatinine", "Calcium", "Cholesterol")
 UPLOAD_ROWS = 1_000
 PAGES_WHILE_TRAINING = ["/", "/review/", "/review/ready/", "/catalogs/mappings/"]
 
@@ -42,14 +40,12 @@ def figures(user: User, terms: int, parts: list[str]) -> Iterator[Figure]:
 
 def measure(user: User, parts: list[str]) -> Iterator[Figure]:
     with running_product() as url:
-        # Also for the other parts' sake: the worker reads the whole history once.
-        yield Figure("first override after a worker starts", _override(user), "s")
+        yield Figure(f"first upload to {UPLOAD_ROWS:,} predictions", _upload(user, "First"), "s")
+        yield Figure("  the next, with the history in memory", _upload(user, "Next"), "s")
         if "learning" in parts:
-            yield Figure(
-                "override to like rows, median", median(_override(user) for _ in range(OVERRIDES)), "s", at_most=10
-            )
-        if "training" in parts:
-            yield Figure(f"upload to {UPLOAD_ROWS:,} predictions", _upload(user, "Quiet"), "s")
+            first, *later = (_override(user, name) for name in OVERRIDDEN)
+            yield Figure("first override to like rows", first, "s")
+            yield Figure("  later ones, median", median(later), "s", at_most=10)
         if "reviewers" in parts:
             yield from crowd(url, REVIEWERS, lambda step: step < STEPS)
         if "pages" in parts:
@@ -60,21 +56,25 @@ def measure(user: User, parts: list[str]) -> Iterator[Figure]:
             yield from _while_training(url, user)
 
 
-def _override(user: User) -> float:
-    """From choosing a row's second candidate until another open row of the same test has a suggestion that knows it."""
-    wait_for(is_idle)
-    open_rows = Prediction.objects.current().filter(source_term__mapping=None)
-    early = open_rows.filter(source_term__lt=100_000).values_list("group_key", flat=True)
-    key = early.annotate(size=Count("pk")).filter(size__gt=1).order_by("group_key")[0]
-    one, other = open_rows.filter(group_key=key).select_related("source_term")[:2]
+def _override(user: User, name: str) -> float:
+    """From choosing another code for a row, until the same test under another panel has a suggestion that knows it."""
+    content = f"term,unit,panel\n{name},mg/dL,Admission\n{name},mg/dL,Discharge\n".encode()
+    upload = import_file(user=user, name=f"{name}.csv", content=content, site="Overriding")
+    wait_for(_nobody_waits)
+    predictions = Prediction.objects.current().filter(source_term__in=SourceTerm.objects.in_upload(upload))
+    one, other = predictions
     code = next(code for code, _ in one.candidates if code != other.suggestion)
-    set_mappings(user=user, choices=[Choice(one.source_term_id, one.source_term.version, Target(code))])
-    return wait_for(open_rows.filter(source_term=other.source_term_id, votes__precedent=code).exists)
+    set_mappings(user=user, choices=[Choice(one.source_term_id, 0, Target(code))])
+    return wait_for(predictions.filter(source_term=other.source_term_id, votes__precedent=code).exists)
+
+
+def _nobody_waits() -> bool:
+    return not Job.objects.filter(queue=Queue.PREDICT).exclude(state=Job.State.DONE).exists()
 
 
 def _upload(user: User, site: str) -> float:
     content = generated(write_distinct_rows, UPLOAD_ROWS).replace(b"Site 1", site.encode())
-    wait_for(lambda: not Job.objects.filter(queue=Queue.PREDICT).exclude(state=Job.State.DONE).exists())
+    wait_for(_nobody_waits)
     started = time.perf_counter()
     upload = import_file(user=user, name=f"{site}.csv", content=content)
     wait_for(Job.objects.filter(subject=upload.job_subject, state=Job.State.DONE).exists)
@@ -83,9 +83,9 @@ def _upload(user: User, site: str) -> float:
 
 def _while_training(url: str, user: User) -> Iterator[Figure]:
     """The training is not waited for: `scripts/bench speed` times that."""
-    wait_for(lambda: not Job.objects.filter(queue=Queue.PREDICT).exclude(state=Job.State.DONE).exists())
+    wait_for(_nobody_waits)
     request_training()
-    training = Job.objects.filter(queue=Queue.TRAIN, state=Job.State.RUNNING, stage="Fitting the models")
+    training = Job.objects.filter(kind=TRAIN, state=Job.State.RUNNING)
     wait_for(training.exists)
     yield Figure(f"upload to {UPLOAD_ROWS:,} predictions, in training", _upload(user, "Busy"), "s")
     with browser_page(url, user) as page:

@@ -282,7 +282,8 @@ class _WordTable:
     """How strongly each of a site's words goes with each value of an axis."""
 
     def __init__(self, words: sparse.csr_matrix, sites: Array, axis: Array, labels: Array, weights: Array) -> None:
-        self._sites = {site: number for number, site in enumerate(dict.fromkeys(sites.tolist()))}
+        self._sites, firsts = np.unique(sites, return_index=True)
+        self._site_numbers = firsts.argsort().argsort()  # by first appearance, since hashes differ between processes
         values, columns = np.unique(axis[labels], return_inverse=True)
         column_of_value = np.full(axis.max() + 1, len(values))
         column_of_value[values] = np.arange(len(values))
@@ -300,7 +301,8 @@ class _WordTable:
         return np.asarray(support / (words @ self._say + 0.1)[:, None])
 
     def _of_site(self, words: sparse.csr_matrix, sites: Array) -> sparse.csr_matrix:
-        numbers = np.array([self._sites.get(site, -1) for site in sites.tolist()]).repeat(np.diff(words.indptr))
+        places = np.minimum(self._sites.searchsorted(sites), len(self._sites) - 1)
+        numbers = np.where(self._sites[places] == sites, self._site_numbers[places], -1).repeat(np.diff(words.indptr))
         indices = (words.indices + numbers * 7919) % WORD_SPACE
         return sparse.csr_matrix((words.data * (numbers >= 0), indices, words.indptr), words.shape)
 

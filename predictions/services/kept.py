@@ -65,15 +65,15 @@ class Kept:
         for batch in batches(np.setdiff1d(open_ids, self._finder.ids, assume_unique=True).tolist()):
             self._finder.add({pk: Row(*fields) for pk, *fields in rows.filter(pk__in=batch)})
         self._set_landmarks()
-        return list(open_ids[np.isin(open_ids, self._finder.like(decided))].tolist())
+        return list(open_ids[np.isin(open_ids, self._finder.like(decided), assume_unique=True)].tolist())
 
     def _update_history(self) -> bool:
         """Returns whether it changed."""
         ids = _ids(SourceTerm.objects.mapped(), "mapping")
         keys = _key(ids, np.isin(ids, _ids(Mapping.with_past.filter(trust=Trust.SUSPECT.value), "pk")))
-        staying = np.isin(self._keys, keys)
+        staying = np.isin(self._keys, keys, assume_unique=True)
         new: dict[int, Example] = {}
-        for batch in batches(np.sort(ids[~np.isin(keys, self._keys)]).tolist()):
+        for batch in batches(np.sort(ids[~np.isin(keys, self._keys, assume_unique=True)]).tolist()):
             mapped = training_history().filter(mapping__in=batch)
             for pk, label, trust, *row in mapped.values_list("mapping", "mapping__code", "mapping__trust", *ROW_FIELDS):
                 if self._catalog.number(label, -1) >= 0:
@@ -112,7 +112,7 @@ def forget() -> None:
 
 
 def _ids(rows: QuerySet, field: str) -> Array:
-    return np.array(list(rows.values_list(field, flat=True)), np.int64)
+    return np.fromiter(rows.values_list(field, flat=True), np.int64)
 
 
 def _key(mapping_id: Any, is_suspect: Any) -> Any:
