@@ -12,9 +12,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, TextChoices
 from django.db.models.functions import Upper
 from django.utils import timezone
 
+from catalogs.bulk import BATCH
 from catalogs.counting import counted
 from catalogs.models import Site, SourceTerm, Upload
-from catalogs.models.sources import SourceTermQuerySet
 from catalogs.rights import editable_sites, is_limited
 from mapping_workbench.accounts.models import Role, User
 from predictions.engine.records import Lane
@@ -131,7 +131,7 @@ class Queue:
             "confidence__gte": None if self.min_confidence is None else self.min_confidence / 100,
             "confidence__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
         }
-        rows = self._filtered(self._open(at), conditions, SourceTerm.objects.open())
+        rows = self._filtered(self._open(at), conditions)
         return rows.order_by(*self._order())
 
     def first(self, rows: QuerySet, size: int) -> list[int]:
@@ -191,12 +191,21 @@ class Queue:
         """The rows that count towards a group."""
         return self._open()
 
-    def _filtered(self, rows: QuerySet[Any], conditions: dict[str, Any], terms: SourceTermQuerySet) -> QuerySet[Any]:
+    def _filtered(self, rows: QuerySet[Any], conditions: dict[str, Any]) -> QuerySet[Any]:
         conditions = {"source_term__site": self.site, "source_term__count__gte": self.min_volume, **conditions}
         rows = rows.filter(**{name: value for name, value in conditions.items() if value not in (None, "")})
         if self.upload:
             rows = rows.filter(Exists(self.upload.rows.filter(source_term=OuterRef("source_term"))))
-        return rows.filter(source_term__in=terms.matching(self.q)) if self.q else rows
+        return rows.filter(source_term__in=self._searched) if self.q else rows
+
+    @cached_property
+    def _searched(self) -> list[int] | QuerySet:
+        """A rare word is looked for in every row, so that is done once for all of a page's queries."""
+        terms = (
+            SourceTerm.objects.filter(mapping__isnull=not self.is_audit).matching(self.q).values_list("pk", flat=True)
+        )
+        few = list(terms[:BATCH])
+        return few if len(few) < BATCH else terms
 
     def _not_with_colleagues(self, rows: QuerySet[Prediction]) -> QuerySet[Prediction]:
         theirs = live_claims().exclude(user=self.user).values("pk")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from django.core.paginator import Page
+from django.db import connection
 from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -16,8 +17,12 @@ PAGE_SIZE = 50
 def page_of(request: HttpRequest, keys: Sequence | QuerySet, objects: QuerySet, field: str = "pk") -> Page:
     """Page through keys alone, which an index can serve, and then fetch that page's objects."""
     page = Pages(keys, PAGE_SIZE).get_page(request.GET.get("page"))
-    if isinstance(keys, QuerySet) and not isinstance(page.paginator.count, AtLeast):
-        # Asked for only the first few of some rare rows, the database may walk a whole index to find them.
+    if (
+        isinstance(keys, QuerySet)
+        and connection.vendor == "postgresql"
+        and not isinstance(page.paginator.count, AtLeast)
+    ):
+        # Asked for only the first few of some rare rows, it may walk a whole index to find them.
         page.object_list = list(keys.all())[(page.number - 1) * PAGE_SIZE :][:PAGE_SIZE]
     page.object_list = objects_for(list(page.object_list), objects, field)
     return page

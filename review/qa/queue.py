@@ -46,9 +46,7 @@ class AuditQueue(Queue):
 
     def matching(self, at: datetime | None = None) -> QuerySet:
         conditions = {"cause": self.cause, "risk__gte": None if self.min_risk is None else self.min_risk / 100}
-        return self._filtered(self._open(), conditions, SourceTerm.objects.mapped()).order_by(
-            _ORDER[self.sort], *BY_VOLUME
-        )
+        return self._filtered(self._open(), conditions).order_by(_ORDER[self.sort], *BY_VOLUME)
 
     def lane_sizes(self) -> dict[str, int]:
         return {"findings": counted(self.matching())}

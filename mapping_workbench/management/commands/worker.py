@@ -29,7 +29,7 @@ class Command(BaseCommand):
         if attached:
             threading.Thread(target=_stop_with_launcher, daemon=True).start()
             if sys.platform != "win32":
-                os.nice(15 if queues == [Queue.TRAIN] else 5)  # pages first, then uploads, then training
+                os.nice(10 if queues == [Queue.TRAIN] else 5)  # pages first, then uploads, then training
         work(queues)
 
 
