@@ -15,6 +15,7 @@ from django.utils import timezone
 from catalogs.bulk import BATCH
 from catalogs.counting import counted
 from catalogs.models import Site, SourceTerm, Upload
+from catalogs.models.sources import has_words
 from catalogs.rights import editable_sites, is_limited
 from mapping_workbench.accounts.models import Role, User
 from predictions.engine.records import Lane
@@ -196,16 +197,14 @@ class Queue:
         rows = rows.filter(**{name: value for name, value in conditions.items() if value not in (None, "")})
         if self.upload:
             rows = rows.filter(Exists(self.upload.rows.filter(source_term=OuterRef("source_term"))))
-        return rows.filter(source_term__in=self._searched) if self.q else rows
+        return rows.filter(self._searched) if self.q else rows
 
     @cached_property
-    def _searched(self) -> list[int] | QuerySet:
+    def _searched(self) -> Q:
         """A rare word is looked for in every row, so that is done once for all of a page's queries."""
-        terms = (
-            SourceTerm.objects.filter(mapping__isnull=not self.is_audit).matching(self.q).values_list("pk", flat=True)
-        )
-        few = list(terms[:BATCH])
-        return few if len(few) < BATCH else terms
+        terms = SourceTerm.objects.filter(mapping__isnull=not self.is_audit).matching(self.q)
+        few = list(terms.values_list("pk", flat=True)[:BATCH])
+        return Q(source_term__in=few) if len(few) < BATCH else has_words(self.q, "source_term__")
 
     def _not_with_colleagues(self, rows: QuerySet[Prediction]) -> QuerySet[Prediction]:
         theirs = live_claims().exclude(user=self.user).values("pk")

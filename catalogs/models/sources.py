@@ -87,6 +87,11 @@ class Upload(models.Model):
         return self.new_count + self.known_count + self.rejected_count
 
 
+def has_words(query: str, path: str = "") -> models.Q:
+    """Every word of the query is somewhere in the term's local code, name, unit, panel or specimen."""
+    return models.Q(*((f"{path}search_text__contains", word) for word in query.casefold().split()[:20]))
+
+
 class SourceTermQuerySet(models.QuerySet["SourceTerm"]):
     def open(self) -> "SourceTermQuerySet":
         return self.filter(mapping__isnull=True)
@@ -115,8 +120,7 @@ class SourceTermQuerySet(models.QuerySet["SourceTerm"]):
         return earlier.filter(~models.Exists(held))
 
     def matching(self, query: str) -> "SourceTermQuerySet":
-        """Those with every word of the query somewhere in their local code, term, unit, panel or specimen."""
-        return self.filter(*(models.Q(search_text__contains=word) for word in query.casefold().split()[:20]))
+        return self.filter(has_words(query))
 
     def by_volume(self) -> "SourceTermQuerySet":
         return self.order_by("-count", "id")

@@ -113,3 +113,14 @@ def test_only_an_admin_sets_a_sites_rules(tests, client_for, terminologist):
         assert {client_for(role).post(url, data).status_code for role in ("viewer", "terminologist", "qa")} == {403}
         assert client_for("admin").post(url, data, follow=True).status_code == 200
     assert list(editable_sites(terminologist)) == list(Site.objects.filter(needs_approval=True)) == [north]
+
+
+def test_a_long_list_is_counted_only_so_far_but_can_be_paged_to_its_end(admin, get, monkeypatch):
+    monkeypatch.setattr("catalogs.counting.MOST_COUNTED", 100)
+    upload(admin, "term\n" + "".join(f"Test {number}\n" for number in range(160)))
+    first, second, last = (get("source_terms", page=page) for page in (1, 2, 9))
+    assert "50 of 100+<" in first.text
+    assert ">Last<" not in first.text
+    assert second.context["page"].has_next()
+    assert "160 of 160<" in last.text
+    assert names(last) == [f"Test {number}" for number in range(150, 160)]

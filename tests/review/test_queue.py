@@ -9,7 +9,7 @@ from django.utils import timezone
 from catalogs.models import Site, SiteLimit
 from catalogs.services.undo import withdraw_upload
 from review.models import Claim
-from review.queue import Sort
+from review.queue import Queue, Sort
 from review.services import claims
 
 TRIAGE = ["glucose", "creatinine", "comment", "wbc"]
@@ -130,3 +130,23 @@ def test_a_page_makes_no_more_queries_for_more_rows(lab, press, client_for, page
         return len(queries)
 
     assert queries_after_adding(3, 0) == queries_after_adding(12, 3)
+
+
+def test_the_first_rows_are_those_of_the_whole_order_wherever_a_tie_is_cut(lab, terminologist):
+    for queue in (Queue(terminologist, sort=sort) for sort in Sort.values):
+        whole = list(queue.matching().values_list("pk", flat=True))
+        sizes = range(1, len(whole) + 2)
+        assert [queue.first(queue.matching(), size) for size in sizes] == [whole[:size] for size in sizes]
+
+
+def test_a_long_queue_says_that_it_has_more_rows_than_were_counted(lab, client_for, monkeypatch):
+    monkeypatch.setattr("catalogs.counting.MOST_COUNTED", 3)
+    screen = client_for("viewer").get(reverse("review:screen")).text
+    assert ">6</strong>+ to review" in screen
+    assert ">3 ready to accept" in screen
+
+
+def test_a_common_word_finds_the_same_rows_as_a_rare_one(listed, monkeypatch):
+    rare = listed("viewer", q="serum BMP")
+    monkeypatch.setattr("review.queue.BATCH", 2)
+    assert listed("viewer", q="serum BMP") == rare == ["glucose", "creatinine", *READY]
