@@ -8,17 +8,19 @@ from catalogs.progress import Progress
 from mapping_workbench.jobs.models import Queue
 from mapping_workbench.jobs.parts import Plan
 from mapping_workbench.jobs.registry import job_kind
+from mapping_workbench.jobs.services import enqueue
 from predictions.models import ModelVersion
 from predictions.services.schedule import (
     END_PREDICTING,
     LEARN,
     PREDICT,
     PREDICT_PART,
+    PRUNE,
     TRAIN,
     changes_until_training,
     request_training,
 )
-from predictions.services.storing import prune_predictions
+from predictions.services.storing import forgotten_predictions, prune_predictions
 
 
 @job_kind(PREDICT, title="Suggesting codes")
@@ -35,12 +37,18 @@ def predict_part(progress: Progress, *, term_ids: list[int], since: str) -> None
     predict_rows(term_ids, datetime.fromisoformat(since))
 
 
-@job_kind(END_PREDICTING, title="Clearing away old suggestions")
+@job_kind(END_PREDICTING, title="Suggesting codes")
 def end_predicting(progress: Progress, *, count: int, preface: str) -> str:
-    prune_predictions()
+    if forgotten_predictions().exists():
+        enqueue(PRUNE, coalesce=True)
     if count > BATCH:
         refresh_statistics()
     return preface + _outcome(count)
+
+
+@job_kind(PRUNE, title="Clearing away old suggestions", queue=Queue.TRAIN)
+def prune(progress: Progress) -> None:
+    prune_predictions()
 
 
 @job_kind(LEARN, title="Learning from decisions")

@@ -71,11 +71,14 @@ def requeue(terms: QuerySet) -> None:
         Prediction.objects.filter(pk__in=free).update(is_queued=is_open)
 
 
-def prune_predictions() -> None:
-    """Delete superseded predictions that no page can still show and nothing refers to."""
+def forgotten_predictions() -> QuerySet[Prediction]:
+    """Superseded ones that no page can still show and nothing refers to."""
     old = Prediction.objects.filter(superseded_at__lt=timezone.now() - KEEP_SUPERSEDED)
-    unused = old.filter(**{f"{relation.name}__isnull": True for relation in Prediction._meta.related_objects})
-    for batch in batches(list(unused.values_list("pk", flat=True))):
+    return old.filter(**{f"{relation.name}__isnull": True for relation in Prediction._meta.related_objects})
+
+
+def prune_predictions() -> None:
+    for batch in batches(list(forgotten_predictions().values_list("pk", flat=True))):
         Prediction.objects.filter(pk__in=batch).only("pk").delete()
 
 

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import Count, F, Max, Min, Q, QuerySet, Sum
 
-from catalogs.bulk import batches
+from catalogs.bulk import BATCH
 from review.models import Finding, Inconsistency
 
 CODE = "source_term__mapping__code"
@@ -11,8 +11,8 @@ CODE = "source_term__mapping__code"
 
 def compare_groups_of(rows: QuerySet) -> None:
     """After these source terms were mapped, reopened, hidden or shown."""
-    for keys in batches(sorted(set(Finding.objects.filter(source_term__in=rows).values_list("group_key", flat=True)))):
-        _compare(Q(group_key__in=keys))
+    if keys := list(Finding.objects.filter(source_term__in=rows).values_list("group_key", flat=True)[:BATCH]):
+        _compare(Q(group_key__in=keys) if len(keys) < BATCH else Q())
 
 
 def compare_all_groups() -> None:

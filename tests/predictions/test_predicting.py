@@ -9,10 +9,12 @@ from catalogs.services.mappings import Choice, Target, set_mappings
 from catalogs.services.releases import load_release
 from catalogs.services.undo import undo_action
 from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.services import enqueue
 from predictions.engine import records
 from predictions.engine.suggester import Suggester
 from predictions.models import ModelVersion, Prediction
 from predictions.services.inputs import live_model, read_history
+from predictions.services.schedule import PREDICT
 from predictions.services.storing import prune_predictions, store_predictions
 from predictions.services.suggesting import suggest_rows
 from review.models import Decision
@@ -106,7 +108,7 @@ def test_a_slow_worker_does_not_overwrite_a_prediction_that_knew_more(open_rows)
     assert current("007").suggestion == SODIUM
 
 
-def test_old_predictions_are_pruned_unless_a_decision_rests_on_them(open_rows, decide):
+def test_old_predictions_are_pruned_unless_a_decision_rests_on_them(open_rows, decide, run_jobs):
     decided, forgotten = current("007"), current("fer")
     Decision.objects.create(change=decide("007", SODIUM).changes.get(), prediction=decided, outcome="accepted")
     for local_code in ("007", "fer"):
@@ -115,5 +117,6 @@ def test_old_predictions_are_pruned_unless_a_decision_rests_on_them(open_rows, d
     everything = set(Prediction.objects.all())
     assert {decided, forgotten} < everything
     Prediction.objects.update(superseded_at=F("superseded_at") - timedelta(days=2))
-    prune_predictions()
+    enqueue(PREDICT, term_ids=[])
+    run_jobs()
     assert set(Prediction.objects.all()) == everything - {forgotten}
