@@ -11,6 +11,7 @@ NORTHERN_LAB = Habits("Example SI Lab", si_units=True, most_panels=5)
 NEW_CLINIC = Habits("Example Clinic", states_specimen=False, width=14, typos=0.3, most_panels=1)
 
 WRONG_SHARE = 0.02
+SLIP_EVERY = 150  # rows; a slip under one panel leaves a test with two codes
 NEW_TEST_SHARE = 0.06  # tests that no site has mapped before
 
 # Term, unit, panel and specimen of rows that no suggestion can settle.
@@ -45,4 +46,6 @@ def made_up_months(dice: Random) -> Months:
         months.new.append(
             Line(HOSPITAL.name, f"{PUZZLE_CODE}{number:02}", *puzzle, dice.randrange(20, 900), "", "", "", "")
         )
-    return months._replace(history=with_wrong_mappings(months.history, WRONG_SHARE, dice))
+    history = with_wrong_mappings(months.history, WRONG_SHARE, dice)
+    history[::SLIP_EVERY] = with_wrong_mappings(history[::SLIP_EVERY], 1, dice)
+    return months._replace(history=history)

@@ -23,8 +23,8 @@ from predictions.models import Prediction
 from review.demo.catalog import write_loinc_csv
 from review.demo.months import CANCER_CENTER, PUZZLE_CODE, Months, made_up_months
 from review.demo.sites import Line, as_csv
-from review.models import Note, Sample
-from review.qa.sampling import draw_sample
+from review.models import Category, Note, Sample
+from review.qa.sampling import draw_sample, record_verdict
 from review.queue import Queue
 from review.services.assignments import assign
 from review.services.decisions import Seen, accept_ready, decide
@@ -80,7 +80,7 @@ def load_demo(say: Callable[[str], None]) -> None:
         puzzle = SourceTerm.objects.get(term=name, code__startswith=PUZZLE_CODE)
         add_note(user=users[Role.TERMINOLOGIST], kind=kind, source_term_ids=[puzzle.pk], text=text)
     assign(queue=Queue(users[Role.QA], site=site, upload=new), assignee=users[Role.ADMIN], limit=ASSIGNED_ROWS)
-    draw_sample(
+    sample = draw_sample(
         user=users[Role.QA],
         population=Sample.Population.ALL,
         per_stratum=SAMPLED_ROWS,
@@ -88,6 +88,10 @@ def load_demo(say: Callable[[str], None]) -> None:
         first_reviewer=users[Role.QA],
         second_reviewer=users[Role.ADMIN],
     )
+    # The visitor is the admin, and could not reach the report if the other reviewer had yet to judge.
+    for item in sample.items.all():
+        verdict = Category.PREDICTED_CORRECT if Category.PREDICTED_CORRECT in item.categories else item.categories[0]
+        record_verdict(user=users[Role.QA], item=item, stage=sample.stage, category=verdict)
 
 
 def _new_user(role: Role) -> User:

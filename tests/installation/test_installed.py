@@ -23,7 +23,7 @@ from mapping_workbench.jobs.models import Job
 from predictions.engine.records import Lane, Reason
 from predictions.models import ModelVersion, Prediction
 from review.demo.catalog import write_loinc_csv
-from review.models import Assignment, Decision, Finding, Note, Sample
+from review.models import Assignment, Decision, Finding, Inconsistency, Note, Sample
 from tests.predictions.files import NEW_ROWS, SODIUM
 from tests.support.product import MANAGE, running, wait_until
 from tests.support.screen import key
@@ -94,7 +94,8 @@ def test_the_demo_gives_every_lane_and_page_something_to_show_once(demo_database
     assert set(Note.objects.values_list("kind", flat=True)) == set(Note.Kind) - {Note.Kind.SKIP}
     assert Assignment.objects.exists()
     assert Finding.objects.open().count() >= 10
-    assert Sample.objects.get().items.exists()
+    assert Inconsistency.objects.exists()
+    assert {(bool(item.first), bool(item.second)) for item in Sample.objects.get().items.all()} == {(True, False)}
     assert SourceTerm.objects.awaiting_approval().exists()
     assert not any(user.has_usable_password() for user in User.objects.all())
 
