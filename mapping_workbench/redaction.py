@@ -32,11 +32,11 @@ class RedactingFormatter(logging.Formatter):
 
 
 def _configured_secrets() -> list[str]:
-    storage: Any = settings.STORAGES["default"].get("OPTIONS", {})
+    storage: Any = settings.STORAGES["default"]
     values = [
         settings.SECRET_KEY,
         settings.DATABASES["default"].get("PASSWORD"),
         *map(os.getenv, _SECRET_VARIABLES),
-        *(value for name, value in storage.items() if _SECRET_OPTION.search(name)),
+        *(value for name, value in storage.get("OPTIONS", {}).items() if _SECRET_OPTION.search(name)),
     ]
     return [value for value in values if isinstance(value, str) and len(value) >= _SHORTEST]
