@@ -20,7 +20,8 @@ PASSWORD = "a long enough phrase"
 
 
 @pytest.fixture
-def behind_tls(tmp_path):
+def behind_tls(tmp_path, monkeypatch):
+    monkeypatch.delenv("DJANGO_ALLOW_ASYNC_UNSAFE", raising=False)  # browser tests leave it set
     own = {"WORKBENCH_DATA_DIR": str(tmp_path / "data"), "DATABASE_URL": "", "REDIS_URL": ""}
     return own | {"WORKBENCH_URL": f"https://{HOST}", "WORKBENCH_LOG_LEVEL": "DEBUG"}
 
