@@ -21,16 +21,12 @@ def compare_all_groups() -> None:
 
 @transaction.atomic
 def _compare(chosen: Q) -> None:
-    groups = Finding.objects.of_mapped_rows().filter(chosen).values("group_key", site_id=F("source_term__site"))
-    mixed = (
-        groups.alias(low=Min(CODE), high=Max(CODE))
-        .annotate(
-            volume=Sum("source_term__count"),
-            doubts=Count("pk", filter=Q(is_raised=True, source_term__mapping=F("mapping"))),
-        )
-        .exclude(low=F("high"))
-        .order_by("group_key")
-    )
-    found = [Inconsistency(is_doubted=bool(group.pop("doubts")), **group) for group in mixed]
+    groups = Finding.objects.of_mapped_rows().filter(chosen).values_list("group_key", "source_term__site")
+    doubts = Count("pk", filter=Q(is_raised=True, source_term__mapping=F("mapping")))
+    figures = groups.annotate(volume=Sum("source_term__count"), doubts=doubts).alias(low=Min(CODE), high=Max(CODE))
+    found = [
+        Inconsistency(group_key=key, site_id=site, volume=volume, is_doubted=doubted > 0)
+        for key, site, volume, doubted in figures.exclude(low=F("high")).order_by("group_key")
+    ]
     Inconsistency.objects.filter(chosen).delete()
     Inconsistency.objects.bulk_create(found, ignore_conflicts=True)  # a colleague may be deciding in the same group

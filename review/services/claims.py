@@ -9,6 +9,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from catalogs.bulk import batches
 from mapping_workbench.accounts.models import User
 from review.models import Claim
 from review.queue import Entry, Queue, groups_of_rows, live_claims
@@ -16,7 +17,7 @@ from review.queue import Entry, Queue, groups_of_rows, live_claims
 LEASE = timedelta(minutes=10)
 BATCH = 30  # groups
 WINDOW = 300  # rows read to find a batch of groups
-ATTEMPTS = 3
+ATTEMPTS = 20
 
 
 def hand_out(queue: Queue, *, besides: Collection[int] = ()) -> list[Entry]:
@@ -34,10 +35,11 @@ def hand_out(queue: Queue, *, besides: Collection[int] = ()) -> list[Entry]:
         keys = dict(rows.model.objects.filter(pk__in=window).values_list("pk", "group_key"))
         for pk in window:
             leaders.setdefault(keys[pk], pk)
-        wanted = list(leaders)[:BATCH]
-        won = claim(queue.user, wanted) if queue.hands_out and wanted else set(wanted)
-        if won or not wanted:  # otherwise a colleague asked at the same moment, and got them all
-            return queue.entries([leaders[key] for key in wanted if key in won])
+        if not leaders:
+            break
+        for wanted in batches(leaders, BATCH):  # colleagues who ask at the same moment each get the next
+            if won := claim(queue.user, wanted) if queue.hands_out else set(wanted):
+                return queue.entries([leaders[key] for key in wanted if key in won])
     return []
 
 
