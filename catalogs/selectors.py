@@ -1,13 +1,13 @@
 """The reads that other apps share."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import QuerySet
 
 from catalogs.bulk import batches
 from catalogs.indexes import release_index
-from catalogs.models import EXCLUDED, ExclusionReason, LoincRelease, Site, SourceTerm
+from catalogs.models import EXCLUDED, ExclusionReason, LoincRelease, SourceTerm
 
 if TYPE_CHECKING:
     from catalogs.loinc.index import LoincIndex
@@ -20,31 +20,6 @@ def training_history() -> QuerySet[SourceTerm, tuple[Any, ...]]:
     # A test that LOINC has no code for is a real test, so it must not teach EXCLUDED.
     terms = SourceTerm.objects.mapped().exclude(mapping__exclusion_reason=ExclusionReason.NO_SUITABLE_CODE)
     return terms.order_by("mapping_id").values_list(*ROW_FIELDS, "mapping__code", "mapping__trust")
-
-
-class SiteProgress(NamedTuple):
-    site: Site
-    rows: int
-    mapped_rows: int
-    volume: int
-    mapped_volume: int
-
-    @property
-    def open_rows(self) -> int:
-        return self.rows - self.mapped_rows
-
-
-def site_progress() -> list[SiteProgress]:
-    """How far each site is mapped, by rows and by results."""
-    mapped = Q(mapping__isnull=False)
-    totals = SourceTerm.objects.values_list("site").annotate(
-        rows=Count("*"),
-        mapped_rows=Count("mapping"),
-        volume=Sum("count"),
-        mapped_volume=Sum("count", filter=mapped, default=0),
-    )
-    by_site = {site_id: figures for site_id, *figures in totals}
-    return [SiteProgress(site, *by_site.get(site.pk, (0, 0, 0, 0))) for site in Site.objects.all()]
 
 
 def loinc_terms_by_code(codes: Iterable[str], *fields: str) -> dict[str, tuple[str, ...]]:

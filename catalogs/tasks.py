@@ -12,6 +12,7 @@ from catalogs.services.imports import run_import
 from catalogs.services.mapping_releases import FREEZE_JOB, filtered_terms, freeze_release
 from catalogs.services.releases import LOAD_JOB, prepare_release
 from catalogs.services.uploads import IMPORT_JOB, discard_abandoned_uploads
+from catalogs.tallies import update_tallies
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.registry import JobError, job_kind
 from mapping_workbench.jobs.signals import tidying
@@ -62,6 +63,11 @@ def freeze(progress: Progress, *, user_id: int, name: str, query: str, descripti
 @receiver(tidying)
 def tidy_uploads(**_: object) -> None:
     discard_abandoned_uploads()
+
+
+@receiver(tidying)
+def tally_sites(**_: object) -> None:
+    update_tallies()
 
 
 @receiver(warming_up)

@@ -34,6 +34,25 @@ class SiteLimit(models.Model):
         return f"Sites of {self.user}"
 
 
+class SiteTally(models.Model):
+    """A site's progress, true unless there is a SiteChange. See catalogs/tallies.py."""
+
+    site = models.OneToOneField(Site, models.CASCADE, primary_key=True, related_name="+")
+    figures = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Tally of {self.site}"
+
+
+class SiteChange(models.Model):
+    """Says that a site's tally is out of date. Updating the tally itself would make decisions wait for each other."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Change at {self.site}"
+
+
 class Upload(models.Model):
     class State(models.TextChoices):
         PREVIEW = "preview", "Not imported yet"

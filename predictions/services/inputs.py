@@ -14,7 +14,8 @@ from django.db.models.functions import Cast
 from catalogs.loinc.arrays import ArrayFileError
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import SourceTerm
-from catalogs.selectors import ROW_FIELDS, current_index, site_progress, training_history
+from catalogs.selectors import ROW_FIELDS, current_index, training_history
+from catalogs.tallies import site_progress
 from mapping_workbench.jobs.registry import JobError
 from predictions.engine.model import Model
 from predictions.engine.ranker import Ranker

@@ -10,8 +10,8 @@ from catalogs.counting import counted
 from catalogs.forms import ReleaseForm
 from catalogs.models import LoincRelease, SourceTerm, Upload
 from catalogs.rights import editable_sites
-from catalogs.selectors import site_progress
 from catalogs.services.releases import LOAD_JOB
+from catalogs.tallies import site_progress
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job
@@ -23,6 +23,7 @@ from review.qa.queue import AuditQueue
 from review.queue import Queue, Show
 
 SITES_SHOWN = 15
+MOST_COUNTED = 1_000  # of each kind of side work
 
 
 @allow(Role.VIEWER)
@@ -71,7 +72,7 @@ def _jobs_to_show() -> list[Job]:
 def _work_for(user: User) -> dict[str, Any]:
     work: dict[str, Any] = {
         "lanes": Queue(user).lane_sizes(),
-        "findings": counted(AuditQueue(user).matching()),
+        "findings": counted(AuditQueue(user).matching(), MOST_COUNTED),
         "samples": Sample.objects.filter(
             Q(first_reviewer=user, items__first="")
             | Q(second_reviewer=user, items__second="")
@@ -88,9 +89,9 @@ def _work_for(user: User) -> dict[str, Any]:
     }
     open_rows = SourceTerm.objects.open()
     if user.can_edit:
-        work["assigned"] = counted(open_rows.filter(pk__in=user.assignments.values("source_term")))
+        work["assigned"] = counted(open_rows.filter(pk__in=user.assignments.values("source_term")), MOST_COUNTED)
         work["skipped"] = Queue(user, show=Show.SKIPPED).matching().count()
     if user.can_approve:
         awaiting = SourceTerm.objects.awaiting_approval().filter(site__in=editable_sites(user))
-        work["approvals"] = counted(awaiting.exclude(mapping__decided_by=user))
+        work["approvals"] = counted(awaiting.exclude(mapping__decided_by=user), MOST_COUNTED)
     return work

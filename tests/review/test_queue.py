@@ -150,3 +150,16 @@ def test_a_common_word_finds_the_same_rows_as_a_rare_one(listed, monkeypatch):
     rare = listed("viewer", q="serum BMP")
     monkeypatch.setattr("review.queue.BATCH", 2)
     assert listed("viewer", q="serum BMP") == rare == ["glucose", "creatinine", *READY]
+
+
+def test_someone_who_loses_every_race_but_the_last_still_gets_rows(lab, make_user, terminologist, monkeypatch):
+    colleague, claim, lost = make_user("qa"), claims.claim, []
+
+    def just_too_late(user, keys):
+        if len(lost) < 5:
+            lost.append(claim(colleague, keys))
+        return claim(user, keys)
+
+    monkeypatch.setattr(claims, "BATCH", 1)
+    monkeypatch.setattr(claims, "claim", just_too_late)
+    assert lab.names(entry.term for entry in claims.hand_out(Queue(terminologist))) == ["potassium"]
