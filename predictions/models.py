@@ -85,7 +85,7 @@ class PredictionQuerySet(models.QuerySet["Prediction"]):
 class Prediction(models.Model):
     """A suggestion as it was shown. It is never edited: predicting again stores a new one and supersedes this."""
 
-    source_term = models.ForeignKey(SourceTerm, models.PROTECT, related_name="predictions")
+    source_term = models.ForeignKey(SourceTerm, models.PROTECT, related_name="predictions", db_index=False)
     model_version = models.ForeignKey(
         ModelVersion, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
     )
@@ -119,6 +119,8 @@ class Prediction(models.Model):
                 )
                 for first in ("source_term", "lane", "reason", "confidence")
             ),
+            # And as it stood at a past moment, for accepting what was shown.
+            models.Index(fields=[*QUEUE_FIELDS, "created_at"], name="predictions_by_term"),
             models.Index(fields=["group_key"], condition=CURRENT, name="predictions_by_group"),
             models.Index(fields=["superseded_at"], condition=~CURRENT, name="superseded_predictions"),
         ]
