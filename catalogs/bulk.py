@@ -85,10 +85,11 @@ def _tell_planner(model: type[models.Model], inserted: int) -> None:
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {model._meta.db_table}")
 
 
-def refresh_statistics() -> None:
-    """After many rows have changed: the pages' query plans depend on the tables' sizes."""
+def refresh_statistics(*changed: type[models.Model]) -> None:
+    """The pages' query plans depend on the tables' sizes. SQLite never counts any by itself, and PostgreSQL is late."""
+    tables = "" if connection.vendor == "sqlite" else ", ".join(model._meta.db_table for model in changed)
     with connection.cursor() as cursor:
-        cursor.execute("ANALYZE")
+        cursor.execute(f"ANALYZE {tables}")
 
 
 def update_rows(model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

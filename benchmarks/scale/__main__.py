@@ -16,7 +16,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench scale", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--terms", type=int, default=1_000_000, help="source terms, of which 45%% are mapped")
-    parser.add_argument("--shared-rows", type=int, default=30_000, help="rows that the workers predict, and audit")
+    parser.add_argument("--shared-rows", type=int, default=40_000, help="rows that the workers predict, and audit")
     parser.add_argument("--import-rows", type=int, default=100_000, help="rows of the import on SQLite")
     options = parser.parse_args()
     if not DEFAULT_RELEASE.is_file():

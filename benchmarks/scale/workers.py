@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from benchmarks.generated_rows import write_distinct_rows, write_history
 from benchmarks.review.loading import generated, is_idle, load, wait_for
@@ -28,31 +29,41 @@ def figures(user: User, rows: int) -> Iterator[Figure]:
     import_file(user=user, name="open.csv", content=generated(write_distinct_rows, rows))
     warm_up = import_file(user=user, name="few.csv", content=generated(write_distinct_rows, WARM_UP_ROWS))
     Job.objects.all().delete()  # what the imports set off is timed below
-    seconds = {}
+    times = {}
     for count in (1, 2):
         with ExitStack() as stack:
-            for core in cores[:count]:
-                stack.enter_context(_worker(core))
+            workers = [stack.enter_context(_worker(core)) for core in cores[:count]]
             enqueue(PREDICT, upload_id=warm_up.pk)
             wait_for(is_idle)
-            seconds["predicting", count] = _time(enqueue(PREDICT))
-            seconds["auditing", count] = _time(request_audit())
+            times["predicting", count] = _time(enqueue(PREDICT), workers)
+            times["auditing", count] = _time(request_audit(), workers)
         Job.objects.all().delete()  # the training that the audit asks for
     for work in ("predicting", "auditing"):
-        yield Figure(f"{work} {rows:,} rows, one worker", seconds[work, 1], "s")
-        yield Figure("  two workers", seconds[work, 2], "s")
-        yield Figure("  as fast", seconds[work, 1] / seconds[work, 2], "times", at_least=1.7)
+        (one, cpu_of_one), (two, cpu_of_two) = times[work, 1], times[work, 2]
+        yield Figure(f"{work} {rows:,} rows, one worker", one, "s")
+        yield Figure("  two workers", two, "s")
+        yield Figure("  as fast", one / two, "times", at_least=1.7)
+        yield Figure("  their CPU time, of one's", 100 * cpu_of_two / cpu_of_one, "%")
+        yield Figure("  their time on a core", 50 * cpu_of_two / two, "%")
 
 
-def _time(job: Job) -> float:
-    return wait_for(Job.objects.filter(pk=job.pk, state=Job.State.DONE).exists)
+def _time(job: Job, workers: list[int]) -> tuple[float, float]:
+    """The job's seconds, and the workers' seconds of CPU."""
+    before = sum(map(_cpu_seconds, workers))
+    seconds = wait_for(Job.objects.filter(pk=job.pk, state=Job.State.DONE).exists)
+    return seconds, sum(map(_cpu_seconds, workers)) - before
+
+
+def _cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
-def _worker(core: int) -> Iterator[None]:
+def _worker(core: int) -> Iterator[int]:
     command = ["taskset", "--cpu-list", str(core), sys.executable, str(ROOT / "manage.py"), "worker"]
     with subprocess.Popen(command) as worker:
         try:
-            yield
+            yield worker.pid
         finally:
             worker.kill()

@@ -73,7 +73,7 @@ def end_audit(started: datetime, count: int) -> int:
     if mark_suspects():
         request_training()
     if count > BATCH:
-        refresh_statistics()
+        refresh_statistics(Finding)
     with suppress(FileNotFoundError):
         for name in (f"{FOLDER}/{name}" for name in default_storage.listdir(FOLDER)[1]):
             if name < _file_name(started, FOLDS):  # this audit's, and those of earlier ones that failed
