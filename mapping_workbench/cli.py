@@ -9,6 +9,7 @@ from django.core.management import execute_from_command_line, load_command_class
 # the batch commands need no installation, and `run` first chooses between the real one and the demo.
 STANDALONE_COMMANDS = {
     "suggest": "predictions",
+    "audit": "predictions",
     "summarize": "predictions",
     "fit_ranker": "predictions",
     "evaluate": "predictions",

@@ -1,7 +1,11 @@
 import csv
+import os
+import subprocess
 
 import pytest
 from django.core.management import CommandError, call_command
+
+from tests.support.product import MANAGE
 
 
 @pytest.fixture
@@ -30,3 +34,12 @@ def test_each_row_is_answered_in_order_with_no_database(run, mappings_csv):
 def test_a_file_without_codes_is_refused(run):
     with pytest.raises(CommandError, match="--column loinc=HEADING"):
         run("term,unit\nSodium,mmol/L\n")
+
+
+def test_it_needs_no_installation_and_leaves_none(release_file, tmp_path):
+    (tmp_path / "in.csv").write_text("term,unit,loinc\nSodium,mmol/L,2951-2\n")
+    environment = os.environ | {"WORKBENCH_DATA_DIR": "data", "DATABASE_URL": "not even a URL"}
+    command = [*MANAGE, "audit", "in.csv", "--loinc", release_file(), "--output", "/dev/stdout"]
+    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
+    assert next(csv.DictReader(result.stdout.splitlines()))["suggested_loinc"] == "2951-2"
+    assert not (tmp_path / "data").exists()
