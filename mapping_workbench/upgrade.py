@@ -46,6 +46,14 @@ def usable_schema() -> Schema:
     return schema
 
 
+def require_upgraded() -> None:
+    """For commands that use the database. They never migrate it, since an old version may still be running."""
+    schema = usable_schema()
+    if schema.pending:
+        state = "is from an older version" if schema.applied else "holds no workbench yet"
+        raise CommandError(f"The database {connection.settings_dict['NAME']} {state}. Start `run` or `serve` first.")
+
+
 @contextmanager
 def _one_at_a_time() -> Iterator[None]:
     """Several web servers may start together."""

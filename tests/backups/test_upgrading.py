@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 from django.conf import global_settings
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
+from django.db.migrations.recorder import MigrationRecorder
 from django.urls import reverse
 
 from catalogs.models import MappingRelease, ReleaseFile, SourceTerm, Upload
@@ -82,3 +83,16 @@ def test_without_a_backup_there_is_no_migration(tmp_path):
     result = manage("serve", "--port", "0", *LATER, environment=environment)
     assert (result.returncode, "The database was not upgraded" in result.stderr) == (1, True)
     assert site_names(tmp_path) == ["north", "south"]
+
+
+@pytest.mark.parametrize(
+    "command", [("load_loinc", SAMPLE), ("load_concepts", SAMPLE), ("invite", "admin"), ("worker", "--check")]
+)
+def test_a_command_on_an_older_or_a_new_database_says_what_to_do(command, db):
+    applied = MigrationRecorder.Migration.objects
+    applied.filter(app="review").delete()
+    with pytest.raises(CommandError, match="is from an older version"):
+        call_command(*command)
+    applied.all().delete()
+    with pytest.raises(CommandError, match=r"holds no workbench yet\. Start `run` or `serve` first"):
+        call_command(*command)

@@ -6,16 +6,17 @@ from django.core.management.base import BaseCommand, CommandError
 
 from catalogs.errors import CatalogError
 from catalogs.services.concepts import load_concepts
+from mapping_workbench.upgrade import require_upgraded
 
 
 class Command(BaseCommand):
     help = "Load OMOP's ids for LOINC codes, for the OMOP export and for Usagi's save files."
-    requires_migrations_checks = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, help="Athena's zip, or its CONCEPT.csv")
 
     def handle(self, *args: Any, path: Path, **options: Any) -> None:
+        require_upgraded()
         try:
             with path.open("rb") as file:
                 self.stdout.write(f"Loaded the concepts of {load_concepts(file):,} LOINC terms.")

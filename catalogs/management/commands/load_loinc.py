@@ -6,17 +6,18 @@ from django.core.management.base import BaseCommand, CommandError
 
 from catalogs.errors import CatalogError
 from catalogs.services.releases import load_release, switch_release
+from mapping_workbench.upgrade import require_upgraded
 
 
 class Command(BaseCommand):
     help = "Load a LOINC release. It becomes the current one at once only while nothing is mapped."
-    requires_migrations_checks = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, help="the zip from loinc.org, or its Loinc.csv")
         parser.add_argument("--switch", action="store_true", help="make it current without the preview of its effects")
 
     def handle(self, *args: Any, file: Path, switch: bool, **options: Any) -> None:
+        require_upgraded()
         if not file.is_file():
             raise CommandError(f"{file} is not a file.")
         try:

@@ -7,6 +7,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from mapping_workbench.accounts.links import password_link
 from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.upgrade import require_upgraded
 
 
 class Command(BaseCommand):
@@ -17,6 +18,7 @@ class Command(BaseCommand):
         parser.add_argument("--role", choices=Role.values, help="create or reactivate the person, with this role")
 
     def handle(self, *args: Any, username: str, role: str | None, **options: Any) -> None:
+        require_upgraded()
         user = User.objects.filter(username__iexact=username).first()
         if role:
             user = user or User(username=username, password=make_password(None))

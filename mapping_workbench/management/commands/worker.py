@@ -7,6 +7,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from mapping_workbench.jobs.models import Queue, Worker
 from mapping_workbench.jobs.worker import work
+from mapping_workbench.upgrade import require_upgraded
 
 
 class Command(BaseCommand):
@@ -23,6 +24,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, queue: list[str] | None, attached: bool, check: bool, **options: Any) -> None:
         queues = queue or Queue.values
         if check:
+            require_upgraded()
             if unserved := [name for name in Worker.unserved_queues() if name in queues]:
                 raise CommandError(f"No worker is running for: {', '.join(unserved)}.")
             return
