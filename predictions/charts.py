@@ -46,6 +46,8 @@ def lane_chart(report: dict[str, Any]) -> Chart | None:
     """Precision against the share of rows that are ready, as the threshold moves. The dot is today's lane."""
     if not (curve := sorted((share, precision) for _, share, precision in report.get("curve", ()) if share)):
         return None
+    if curve[0][1] == 1:  # any part of a lane with no error has none either, at thresholds too high to be measured
+        curve.insert(0, (0, 1))
     target = report["target_precision"]
     now = [(report["ready"] / report["held_out"], report["ready_right"] / report["ready"])] if report["ready"] else []
     lowest = min(target, *(precision for _, precision in curve + now))
@@ -54,19 +56,18 @@ def lane_chart(report: dict[str, Any]) -> Chart | None:
     return _chart(floor, curve, [(0, target), (1, target)], dots)
 
 
+def lane_is_widest(report: dict[str, Any]) -> bool:
+    """Whether no lower threshold would make another row ready."""
+    shares = [share for _, share, _ in report.get("curve", ())]
+    return bool(shares and report["ready"] == round(max(shares) * report["held_out"]))
+
+
 def calibration_chart(report: dict[str, Any]) -> Chart | None:
     """How often suggestions were right, against how confident they were. A dot's area is its rows."""
     if not (bins := [entry for entry in report.get("reliability", ()) if entry[2]]):
         return None
     most = max(rows for _, _, rows in bins)
-    dots = [
-        Dot(
-            *_place(said, right, 0),
-            _radius(rows / most),
-            (said, right, rows),
-        )
-        for said, right, rows in bins
-    ]
+    dots = [Dot(*_place(said, right, 0), _radius(rows / most), (said, right, rows)) for said, right, rows in bins]
     return _chart(0, [], [(0, 0), (1, 1)], dots)
 
 

@@ -97,6 +97,7 @@ def _page(request: SignedInRequest, form: TargetForm) -> HttpResponse:
         "page": page,
         "restorable": [version for version in page if not promotion.why_no_roll_back(version)],
         "lane_chart": charts.lane_chart(live.report) if live else None,
+        "lane_is_widest": live and charts.lane_is_widest(live.report),
         "calibration_chart": charts.calibration_chart(live.report) if live else None,
         "confusions": charts.confusions(live.report) if live else [],
     }

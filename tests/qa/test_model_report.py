@@ -39,6 +39,15 @@ def test_the_lane_chart_shows_the_whole_curve_the_target_and_todays_lane():
     middle = (charts.LEFT + charts.RIGHT) / 2
     assert (chart.up[0].value, chart.up[-1].value) == (0.9, 1)
     points = [tuple(map(float, point.split(","))) for point in chart.line.split()]
-    assert points == [(middle, charts.TOP), (charts.RIGHT, charts.BOTTOM)]
+    assert points == [(charts.LEFT, charts.TOP), (middle, charts.TOP), (charts.RIGHT, charts.BOTTOM)]
     assert [(dot.x, dot.y) for dot in chart.dots] == [(middle, charts.TOP)]
     assert charts.lane_chart(report) is charts.calibration_chart(report) is None
+
+
+@pytest.mark.parametrize(("right", "start"), [(100, charts.LEFT), (99, (charts.LEFT + charts.RIGHT) / 2)])
+def test_a_lane_that_no_threshold_changes_says_so_and_is_drawn_from_zero_only_if_it_has_no_error(right, start):
+    curve = [[threshold, 0.5, right / 100] for threshold in (0, 0.9, 0.99)]
+    report = {"target_precision": 0.99, "held_out": 200, "ready": 100, "ready_right": right, "curve": curve}
+    assert charts.lane_chart(report).line.startswith(f"{start}")
+    assert charts.lane_is_widest(report)
+    assert not charts.lane_is_widest(report | {"ready": 99})
