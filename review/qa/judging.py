@@ -108,10 +108,12 @@ def _changed_codes(subjects: Sequence[Subject], release: LoincRelease) -> Iterat
 
 
 def _after_change(index: LoincIndex, subject: Subject, change: CodeChange, judged: Judgement) -> Judgement:
-    """LOINC's own replacement is proposed if it suits the row, and otherwise whatever the models propose."""
+    """LOINC's own replacement is proposed if it suits the row, and otherwise the likeliest code that does."""
     offered = replacements(index, subject.example.row, subject.example.label)
     words, suggestion = [change.words], judged.suggestion
     if offered and offered[0].conflicts:
+        others = options(index, subject.example.row, [code for code, _ in judged.candidates])
+        suggestion = next((option.term.code for option in others if not option.conflicts), "")
         words.append(f"LOINC replaces it with {offered[0].term.code}, which conflicts with this row.")
     elif offered:
         suggestion = offered[0].term.code

@@ -20,12 +20,16 @@ AFFECTED = {"sodium", "potassium", "chloride", "wbc"}
 
 
 @pytest.fixture
-def new_zip(release_file, tmp_path):
+def map_to():
+    return [URINE_SODIUM, BLOOD_SODIUM]
+
+
+@pytest.fixture
+def new_zip(release_file, map_to, tmp_path):
     with zipfile.ZipFile(path := tmp_path / "Loinc_2.90.zip", "w") as archive:
         archive.write(release_file("next.csv", CHANGES), "LoincTable/Loinc.csv")
-        archive.writestr(
-            "LoincTable/MapTo.csv", f"LOINC,MAP_TO,COMMENT\n2951-2,{URINE_SODIUM},\n2951-2,{BLOOD_SODIUM},\n"
-        )
+        lines = ["LOINC,MAP_TO,COMMENT", *(f"2951-2,{code}," for code in map_to)]
+        archive.writestr("LoincTable/MapTo.csv", "\n".join(lines))
     return path
 
 
@@ -89,3 +93,11 @@ def test_a_release_raises_what_was_kept_before_it_but_not_what_was_kept_after(
     audit_again()
     assert from_release(catalog) == {"potassium", "wbc"}
     assert not {"sodium", "chloride", "lithium"} & set(catalog.raised())
+
+
+@pytest.mark.parametrize("map_to", [[URINE_SODIUM]])
+def test_a_replacement_that_conflicts_with_the_row_is_listed_but_not_proposed(catalog, new_zip, switch):
+    switch(load_release(path=new_zip))
+    finding = catalog["sodium"].finding
+    assert URINE_SODIUM in dict(finding.candidates)
+    assert finding.suggestion == BLOOD_SODIUM
