@@ -14,8 +14,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as ProgressBars
 
+from catalogs.errors import DeprecatedCodeError
 from catalogs.files.codebook import Codebook, sole_codes
 from catalogs.files.errors import FileError
+from catalogs.files.labels import is_not_applicable
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
 from catalogs.files.writer import csv_chunks
@@ -29,6 +31,7 @@ from predictions.engine.results import results_of
 # The flag that answers each of the reader's questions.
 FLAGS = {"columns": "column", "sheet": "sheet", "header_line": "header-line", "decimal": "decimal"}
 NOTES_SHOWN = 10
+_NA_REMEDY = "If it means that a test needs no code, use --na-is-excluded."
 
 
 def add_read_arguments(parser: CommandParser, *, prefix: str, title: str) -> None:
@@ -41,12 +44,13 @@ def add_read_arguments(parser: CommandParser, *, prefix: str, title: str) -> Non
     group.add_argument(f"--{prefix}decimal", choices=[".", ","], default="", metavar="MARK", help="a point or a comma")
     if prefix == "history-":
         group.add_argument("--match-names", action="store_true", help="find Usagi's targets by their exact LOINC names")
+        group.add_argument("--na-is-excluded", action="store_true", help="read N/A in a LOINC column as EXCLUDED")
 
 
 def read_file(path: Path, arguments: dict[str, Any], *, prefix: str) -> SourceFile:
     with reading(path, arguments, prefix=prefix) as options:
         refuse_large_file(path.stat().st_size)
-        options = replace(options, match_names=arguments.get("match_names", False))
+        options = replace(options, match_names=arguments["match_names"], na_is_excluded=arguments["na_is_excluded"])
         return read_source_file(path.read_bytes(), options, _codebook(arguments["loinc"]))
 
 
@@ -106,27 +110,42 @@ def row_of(record: Record, volumes: Counter[str]) -> Row:
 
 
 def examples_of(
-    files: Iterable[tuple[Path, SourceFile]], index: LoincIndex, volumes: Counter[str], say: Callable[[str], None]
+    files: Iterable[tuple[Path, SourceFile]],
+    index: LoincIndex,
+    volumes: Counter[str],
+    say: Callable[[str], None],
+    verbosity: int = 1,
 ) -> list[Example]:
     """The usable mappings of the history files. `say` is told of the lines that were left out or repaired."""
-    examples = []
+    examples, fault_of = [], cache(partial(_code_fault, index))
     for path, file in files:
         if "loinc" not in file.columns:
             raise CommandError(f"{path}: no column holds LOINC codes. Use --history-column loinc=HEADING.")
-        notes = []
+        notes, unexplained = [], 0
         for record in file.records:
-            label, note = record.training_label, record.rejection or record.note
-            if label and label != EXCLUDED and label not in index:
-                note = f"{label} is not in this LOINC release."
-            elif label and not record.rejection:
+            label = record.training_label
+            fault = record.rejection or fault_of(label)
+            if label and not fault:
                 examples.append(Example(row_of(record, volumes), label))
-            if note:
+            if note := fault or record.note:
                 notes.append(f"{path}, line {record.line:,}: {note}")
-        for note in notes[:NOTES_SHOWN]:
+            unexplained += not record.label and is_not_applicable(record.cells[file.columns["loinc"]])
+        shown = notes if verbosity > 1 else notes[:NOTES_SHOWN]
+        for note in shown:
             say(note)
-        if len(notes) > NOTES_SHOWN:
-            say(f"{path}: {len(notes) - NOTES_SHOWN:,} more lines like these.")
+        if len(notes) > len(shown):
+            say(f"{path}: {len(notes) - len(shown):,} more lines like these. Use -v 2 to see them all.")
+        if unexplained:
+            say(f"{path}: lines with N/A as their code were left out: {unexplained:,}. {_NA_REMEDY}")
     return examples
+
+
+def _code_fault(index: LoincIndex, label: str) -> str:
+    if label in ("", EXCLUDED):
+        return ""
+    if not (term := index.term(label)):
+        return f"{label} is not in this LOINC release."
+    return str(DeprecatedCodeError(label, index.replacements.get(label, ()))) if term.status == "DEPRECATED" else ""
 
 
 def check_output(output: Path, inputs: Iterable[Path]) -> None:

@@ -60,7 +60,7 @@ class EngineCommand(BaseCommand):
             progress("Opening LOINC (the first time, it is indexed)", 0, 0)
             index = batch.load_index(loinc)
             volumes = batch.site_volumes([*(file for _, file in mapped), source])
-            examples = batch.examples_of(mapped, index, volumes, self.say)
+            examples = batch.examples_of(mapped, index, volumes, self.say, options["verbosity"])
             answers = self.answer(Inputs(source, index, examples, ranker, volumes), progress)
         batch.write_answers(output, source, self.columns, answers.rows)
         if options["verbosity"]:

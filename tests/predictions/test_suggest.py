@@ -3,6 +3,7 @@ import os
 import subprocess
 from io import StringIO
 
+import pandas as pd
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -86,3 +87,23 @@ def test_bad_input_gets_a_message_and_changes_no_file(suggest, tmp_path, content
         suggest(content, *arguments)
     assert (tmp_path / "out.csv").read_text() == "earlier answers"
     assert (tmp_path / "in.csv").read_text() == content
+
+
+def test_every_deprecated_code_of_a_history_can_be_listed_by_line(suggest, tmp_path, loinc_csv, capsys):
+    terms = pd.read_csv(loinc_csv, dtype=str)
+    terms.assign(STATUS=terms["LOINC_NUM"].map({PLAIN_WBC: "DEPRECATED"})).to_csv("later.csv", index=False)
+    (tmp_path / "old.csv").write_text("term,loinc\n" + f"Leukocytes,{PLAIN_WBC}\n" * 12)
+    arguments = ("--history", "old.csv", "--loinc", "later.csv")
+    suggest(NEW_ROWS, *arguments)
+    assert "old.csv: 2 more lines like these. Use -v 2" in capsys.readouterr().err
+    suggest(NEW_ROWS, *arguments, "-v", "2")
+    assert f"old.csv, line 13: {PLAIN_WBC} is deprecated" in capsys.readouterr().err
+
+
+def test_na_in_a_history_is_left_out_until_the_option_that_is_named_is_given(suggest, tmp_path, capsys):
+    (tmp_path / "old.csv").write_text(f"term,loinc\nFerritin rerun,N/A\nSodium,{SODIUM}\n")
+    new = "term\nFerritin rerun\n"
+    assert suggest(new, "--history", "old.csv")[0]["suggested_loinc"] != "EXCLUDED"
+    assert "use --na-is-excluded" in capsys.readouterr().err
+    assert suggest(new, "--history", "old.csv", "--na-is-excluded")[0]["suggested_loinc"] == "EXCLUDED"
+    assert "N/A" not in capsys.readouterr().err

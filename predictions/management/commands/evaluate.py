@@ -1,5 +1,6 @@
 from argparse import ArgumentTypeError
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,8 @@ class Command(BaseCommand):
     def from_files(self, paths: list[Path], loinc: Path, options: dict[str, Any]) -> tuple[LoincIndex, list[Example]]:
         files = [(path, batch.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in paths]
         index, volumes = batch.load_index(loinc), batch.site_volumes(file for _, file in files)
-        return index, batch.examples_of(files, index, volumes, lambda text: self.stderr.write(text, style_func=str))
+        say = partial(self.stderr.write, style_func=str)
+        return index, batch.examples_of(files, index, volumes, say, options["verbosity"])
 
 
 def _from_database() -> tuple[LoincIndex, list[Example]]:

@@ -43,7 +43,7 @@ class Command(BaseCommand):
         for laboratory, paths in files.items():
             read = [(path, batch.read_file(path, options, prefix="history-")) for path in paths]
             volumes = batch.site_volumes(file for _, file in read)
-            examples[laboratory] = batch.examples_of(read, index, volumes, self.stderr.write)
+            examples[laboratory] = batch.examples_of(read, index, volumes, self.stderr.write, options["verbosity"])
             if len(examples[laboratory]) < FEWEST_MAPPINGS:
                 raise CommandError(f"{laboratory}: a laboratory needs at least {FEWEST_MAPPINGS} usable mappings.")
 
