@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 from django import forms
 from django.http import QueryDict
 
-from catalogs.files.columns import DETAIL_ROLES, ROLES, SUMMARY_ROLES, likeliest_columns, looks_identifying, role_name
+from catalogs.files.columns import (
+    DETAIL_ROLES,
+    ROLES,
+    SUMMARY_ROLES,
+    guessed_columns,
+    likeliest_columns,
+    looks_identifying,
+    role_name,
+)
 from catalogs.files.errors import FileError, SheetChoiceError
 from catalogs.files.labels import is_not_applicable
 from catalogs.files.layouts import Layout, layout_of
@@ -21,7 +29,7 @@ from catalogs.files.table import Table
 from catalogs.forecast import Forecast, forecast
 from catalogs.intake import CODEBOOK
 from catalogs.models import Upload
-from catalogs.remembered import Remembered, remembered_choices
+from catalogs.remembered import Remembered, remembered_choices, site_of
 from catalogs.services.uploads import PREVIEW_ROWS
 from mapping_workbench.accounts.models import User
 
@@ -172,13 +180,9 @@ class Preview:
         self.options = replace(self.options, restore_decisions=restores)
         self.forecast = forecast(records, user, is_partial=is_partial, restore_decisions=restores)
 
-    def _site_named(self, table: Table, likeliest: dict[str, list[str]]) -> str:
-        in_file = table.first.rows[0][1][table.header.index(likeliest["site"][0])] if "site" in likeliest else ""
-        return in_file or self.options.site
-
     def _choose_columns(self, table: Table) -> None:
         likeliest, self.layout = likeliest_columns(table.header), layout_of(table.header)
-        self.site = self._site_named(table, likeliest)
+        self.site = site_of(table, self.options)
         remembered = remembered_choices(table.header, self.site)
         recalled = remembered.columns if remembered else {}
         roles = list(dict.fromkeys([*ROLES, *DETAIL_ROLES, *SUMMARY_ROLES, *likeliest, *recalled]))
@@ -188,13 +192,14 @@ class Preview:
             if remembered and self.site and _uses_in(remembered) != uses:
                 self.recallable = remembered.upload
         elif self.options.columns:
-            uses = _uses_in(self.options)
+            guessed = guessed_columns(table.header, taken=[*self.options.columns.values(), *self.options.context])
+            uses = _uses_in(replace(self.options, columns=guessed | self.options.columns))
         elif remembered:
             uses, self.recalled = _uses_in(remembered), remembered.upload
         else:
             comments = [heading for heading in table.header if heading.casefold() == "sssom_comment"]
             uses = dict.fromkeys([*self.layout.context, *comments], CONTEXT)
-            uses |= {headings[0]: role for role, headings in likeliest.items() if len(headings) == 1}
+            uses |= {heading: role for role, heading in guessed_columns(table.header).items()}
         self.may_lack_header = not likeliest
         unused = set(likeliest) - set(uses.values())
         self.ties = {role_name(role): likeliest[role] for role in sorted(unused) if len(likeliest[role]) > 1}

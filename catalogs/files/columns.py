@@ -139,6 +139,11 @@ def likeliest_columns(header: Sequence[str], taken: Sequence[str] = ()) -> dict[
     return {role: [heading for heading in meanings if meanings[heading] == (role, surest[role])] for role in surest}
 
 
+def guessed_columns(header: Sequence[str], taken: Sequence[str] = ()) -> dict[str, str]:
+    """The heading of each role that has no tie."""
+    return {role: headings[0] for role, headings in likeliest_columns(header, taken).items() if len(headings) == 1}
+
+
 def assign_columns(header: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
     """Each role's position in the header: as the user chose, or else as guessed."""
     columns: dict[str, int] = {}

@@ -34,10 +34,14 @@ def check_digit(number: str) -> int:
     return -sum(digit // 10 + digit % 10 for digit in digits) % 10
 
 
-def read_label(text: str, *, na_is_excluded: bool, existing: Callable[[Collection[str]], set[str]]) -> tuple[str, str]:
+def read_label(
+    text: str, *, na_is_excluded: bool | None, existing: Callable[[Collection[str]], set[str]]
+) -> tuple[str, str]:
     """The code or EXCLUDED, empty if there is neither, and a note when the user should know what became of the cell."""
     if text.upper() == EXCLUDED or (na_is_excluded and is_not_applicable(text)):
         return EXCLUDED, ""
+    if na_is_excluded is None and is_not_applicable(text):
+        return "", f"“{text}” leaves the row open. If it means that no code is needed, set na_is_excluded."
     if is_missing(text) or is_not_applicable(text):
         return "", ""
     if code := _CODE.fullmatch(text):

@@ -73,7 +73,7 @@ class Upload(models.Model):
 
     sites = models.ManyToManyField(Site, blank=True, related_name="uploads")
     header = models.JSONField(default=list)  # every heading of the file
-    kept = models.JSONField(default=dict)  # "columns" in the file's order, its "summary" roles and its "context" names
+    kept = models.JSONField(default=dict)  # "columns" in the file's order, their "roles", "summary" and "context"
 
     new_count = models.PositiveIntegerField(default=0)
     changed_count = models.PositiveIntegerField(default=0)  # of the new rows, those with a predecessor

@@ -21,7 +21,7 @@ from catalogs.files.table import Table
 from catalogs.intake import CODEBOOK, Census, Intake, key_of, take_in
 from catalogs.models import Mapping, Site, SourceTerm, Upload
 from catalogs.progress import Progress, no_progress
-from catalogs.remembered import remembered_choices
+from catalogs.remembered import remembered_choices, site_of
 from catalogs.services.staging import Staging
 
 
@@ -56,7 +56,8 @@ def run_import(*, upload: Upload, progress: Progress = no_progress) -> Upload:
 def _reading(upload: Upload, file: IO[bytes]) -> Reading:
     options = ReadOptions(**upload.options)
     table = Table(file, options)
-    if options.site and not options.columns and (remembered := remembered_choices(table.header, options.site.strip())):
+    site = site_of(table, options)
+    if site and not options.columns and (remembered := remembered_choices(table.header, site)):
         options = replace(options, columns=remembered.columns, context=options.context or remembered.context)
     if not upload.use_codes:
         options = replace(options, columns=options.columns | {"loinc": ""})
@@ -82,6 +83,7 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
     upload.header = header
     upload.kept = {
         "columns": [header[position] for position in kept],
+        "roles": [[role, header[position]] for role, position in reading.columns.items()],
         "summary": list(filter(is_summary, reading.columns)),
         "context": list(reading.context),
     }

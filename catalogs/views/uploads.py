@@ -10,7 +10,6 @@ from django.views.decorators.http import require_POST
 from catalogs.errors import CatalogError
 from catalogs.exports.uploads import rejected_download
 from catalogs.files.columns import role_name
-from catalogs.files.options import ReadOptions
 from catalogs.filters import UploadFilter
 from catalogs.forms import UploadForm
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
@@ -105,10 +104,8 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def _columns_used(upload: Upload) -> list[tuple[str, str]]:
-    options = ReadOptions(**upload.options)
-    chosen = {role: heading for role, heading in options.columns.items() if upload.use_codes or role != "loinc"}
-    used = [(role_name(role), heading) for role, heading in chosen.items() if heading]
-    return used + [("context", heading) for heading in options.context]
+    used = [(role_name(role), heading) for role, heading in upload.kept.get("roles", ())]
+    return used and used + [("context", name) for name in upload.kept["context"]]
 
 
 def _row_tabs(upload: Upload) -> dict[str, QuerySet[UploadRow]]:

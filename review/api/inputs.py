@@ -168,4 +168,5 @@ class NewUpload(Input):
     def validate(self, values: dict[str, Any]) -> dict[str, Any]:
         file, use_codes = values.pop("file"), values.pop("use_codes")
         columns = dict(choice.split("=", 1) for choice in values.pop("column", ()))
+        values.setdefault("na_is_excluded", None)
         return {"file": file, "use_codes": use_codes, "options": ReadOptions(columns=columns, **values)}

@@ -179,9 +179,13 @@ class UploadSerializer(Named, serializers.ModelSerializer):
 
 class FollowedUploadSerializer(UploadSerializer):
     jobs = serializers.SerializerMethodField(help_text="Its import, and the work that follows from it, oldest first.")
+    columns = serializers.SerializerMethodField(help_text="The heading that each role was read from, once imported.")
 
     class Meta(UploadSerializer.Meta):
-        fields = [*UploadSerializer.Meta.fields, "jobs"]
+        fields = [*UploadSerializer.Meta.fields, "columns", "jobs"]
+
+    def get_columns(self, upload: Upload) -> dict[str, str]:
+        return dict(upload.kept.get("roles", ()))
 
     @extend_schema_field(JobSerializer(many=True))
     def get_jobs(self, upload: Upload) -> Any:

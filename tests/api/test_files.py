@@ -1,5 +1,6 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from catalogs.models import OmopConcept, SourceTerm, Upload
 from catalogs.services.mapping_releases import freeze_release
@@ -78,3 +79,32 @@ def test_an_export_that_would_mislead_is_refused_with_its_remedies(lab, api, map
     response = api.get("mappings/export/", format="omop")
     assert (response.status_code, response.json()["code"]) == (409, "would_mislead")
     assert api.get("mappings/export/", format="omop", key=response.json()["remedies"]["key"][-1]).status_code == 200
+
+
+@pytest.mark.parametrize(("column", "cell", "site"), [("", "", {"site": "east"}), ("Site,", "east,", {})])
+def test_a_sites_next_file_is_read_as_its_last_was_guessed_columns_included(lab, api, run_jobs, column, cell, site):
+    content = f"{column}Code,Analysis,Unit\n{cell}LI,Lithium,mmol/L\n".encode()
+    upload(api, content, use_codes="false", column="term=Analysis", **site)
+    run_jobs()
+    again = upload(api, content, use_codes="false", **site)
+    run_jobs()
+    done = api.client.get(again["Location"]).json()
+    assert (done["new_count"], done["known_count"]) == (0, 1)
+    assert done["columns"].items() >= {"code": "Code", "term": "Analysis", "unit": "Unit"}.items()
+
+
+def test_the_preview_of_a_failed_upload_shows_its_guessed_columns_too(lab, api, client_for, run_jobs):
+    started = upload(api, b"Code,Analysis,Unit\nLI,Lithium,mmol/L\n", use_codes="false", column="term=Analysis")
+    run_jobs(may_fail=True)
+    page = client_for("admin").get(reverse("catalogs:upload_preview", args=[started.json()["id"]]))
+    assert [column.field.value() for column in page.context["preview"].columns] == ["code", "term", "unit"]
+
+
+@pytest.mark.parametrize(("answer", "mapped", "is_noted"), [(None, 0, True), ("false", 0, False), ("true", 1, False)])
+def test_na_as_a_code_gets_a_remark_until_its_meaning_is_given(lab, api, run_jobs, answer, mapped, is_noted):
+    answers = {"na_is_excluded": answer} if answer else {}
+    started = upload(api, b"term,loinc\nRemark,N/A\n", site="east", use_codes="true", **answers)
+    run_jobs()
+    done = api.client.get(started["Location"]).json()
+    (row,) = api.results(f"uploads/{done['id']}/rows/")
+    assert (done["mapped_count"], "na_is_excluded" in row["note"]) == (mapped, is_noted)
