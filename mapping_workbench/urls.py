@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from mapping_workbench import views
 
+handler404 = views.not_found
 urlpatterns = [
     path("health/", views.health, name="health"),
     path("health/live/", views.live, name="live"),

@@ -2,8 +2,9 @@ import shutil
 
 from django.conf import settings
 from django.db import DatabaseError
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_safe
+from django.views.defaults import page_not_found
 
 from mapping_workbench.accounts.gate import public
 from mapping_workbench.celery import broker_answers
@@ -35,3 +36,9 @@ def live(request: HttpRequest) -> JsonResponse:
 
 def installation(request: HttpRequest) -> dict[str, bool]:
     return {"demo": settings.DEMO}
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/v1/"):
+        return JsonResponse({"code": "not_found", "detail": "The API has no such address."}, status=404)
+    return page_not_found(request, exception)

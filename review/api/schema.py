@@ -6,7 +6,8 @@ PREFIX = "/api/v1/"
 
 
 def only_the_api(endpoints: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    return [endpoint for endpoint in endpoints if endpoint[0].startswith(PREFIX)]
+    # Django takes the `$` of a FHIR operation for part of a regular expression, and drops it from the path.
+    return [(path.replace("/translate", "/$translate"), *rest) for path, *rest in endpoints if path.startswith(PREFIX)]
 
 
 def with_summaries(result: dict[str, Any], **_: Any) -> dict[str, Any]:

@@ -63,7 +63,9 @@ def test_a_filter_that_cannot_be_read_is_refused_not_ignored(lab, api):
     assert api.get("mappings/export/", unknown_as_zero=0).status_code == 400
 
 
-@pytest.mark.parametrize("path", ["loinc-terms/", "loinc-terms/2951-2/", f"source-terms/{10**30}/", "jobs/1/"])
+@pytest.mark.parametrize(
+    "path", ["jobs/first/", "loinc-terms/", "loinc-terms/2951-2/", f"source-terms/{10**30}/", "jobs/1/"]
+)
 def test_what_is_not_there_is_not_found(api, path):
     response = api.get(path)
     assert (response.status_code, response.json()["code"]) == (404, "not_found")

@@ -1,17 +1,23 @@
 """The OpenAPI schema: valid, shown offline, and true of every answer to requests generated from it."""
 
+import re
 from collections import Counter
 
 import hypothesis
 import schemathesis
 from django.core.wsgi import get_wsgi_application
+from django.urls import resolve
 from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.validation import validate_schema
 from playwright.sync_api import expect
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
-from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
 
 from catalogs.models import SourceTerm
 from catalogs.services.mapping_releases import freeze_release
@@ -26,7 +32,8 @@ def test_the_schema_is_valid_and_names_every_endpoint():
     schema = SchemaGenerator().get_schema(public=True)
     validate_schema(schema)
     assert not GENERATOR_STATS
-    assert len(schema["paths"]) == len([url for url in urlpatterns if url.name not in ("reference", "schema")])
+    described = {resolve(re.sub(r"\{\w+\}", "1", path)).url_name for path in schema["paths"]}
+    assert described == {url.name for url in urlpatterns} - {"reference", "schema"}
 
 
 def test_generated_requests_get_no_500_and_answers_as_described(
@@ -71,7 +78,12 @@ def test_generated_requests_get_no_500_and_answers_as_described(
             def attempt(case, mode):
                 if mode == GenerationMode.POSITIVE:
                     aim(case)
-                checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
+                checks = [
+                    not_a_server_error,
+                    status_code_conformance,
+                    content_type_conformance,
+                    response_schema_conformance,
+                ]
                 statuses[case.call_and_validate(headers=headers, checks=checks).status_code] += 1
 
             attempt(mode=mode)
