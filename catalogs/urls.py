@@ -1,6 +1,6 @@
 from django.urls import path
 
-from catalogs.views import exports, loinc, sites, terms, uploads
+from catalogs.views import exports, loinc, mapping_releases, sites, terms, uploads
 
 app_name = "catalogs"
 urlpatterns = [
@@ -23,10 +23,10 @@ urlpatterns = [
     path("mappings/", terms.mapping_list, name="mappings"),
     path("mappings/export/", exports.mappings, name="export"),
     path("mappings/omop-concepts/", exports.concepts, name="concepts"),
-    path("mappings/releases/", exports.release_list, name="mapping_releases"),
-    path("mappings/releases/new/", exports.freeze, name="freeze"),
-    path("mappings/releases/<int:pk>/", exports.release_detail, name="mapping_release"),
-    path("mappings/releases/<int:pk>/export/", exports.release_file, name="mapping_release_file"),
+    path("mappings/releases/", mapping_releases.release_list, name="mapping_releases"),
+    path("mappings/releases/new/", mapping_releases.freeze, name="freeze"),
+    path("mappings/releases/<int:pk>/", mapping_releases.release_detail, name="mapping_release"),
+    path("mappings/releases/<int:pk>/export/", mapping_releases.release_file, name="mapping_release_file"),
     path("sites/", sites.site_list, name="sites"),
     path("sites/<int:pk>/approval/", sites.approval, name="site_approval"),
     path("sites/<int:pk>/inheritance/", sites.inheritance, name="site_inheritance"),

@@ -13,5 +13,5 @@ urlpatterns = [
     path("review/", include("review.urls")),
     path("qa/", include("review.qa.urls")),
     path("api/", include("review.api.urls")),
-    path("", include("review.home_urls")),
+    path("", include("review.home.urls")),
 ]
