@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from catalogs.errors import CatalogError
-from catalogs.exports.fhir import BLANK, LOINC_SYSTEM, MAP_URL, fhir_target, property_uri, site_system
+from catalogs.exports.fhir import BLANK, LOINC_SYSTEM, MAP_URL, PROPERTIES, fhir_target, property_uri, site_system
 from catalogs.exports.selection import exportable
 from catalogs.lookup import TermKey, look_up
 from catalogs.models import EXCLUDED, Site, SourceTerm
 from catalogs.selectors import loinc_terms_by_code
 
-PROPERTIES = ("unit", "specimen", "panel", "term")
 MAX_TERMS = 5_000
 
 _REVERSED = {"wider": "narrower"}

@@ -18,9 +18,9 @@ from catalogs.models import EXCLUDED, ExclusionReason
 LOINC_SYSTEM = "http://loinc.org"
 MAP_URL = "urn:mapping-workbench:concept-map"
 BLANK = "(none)"  # FHIR has no empty text
+PROPERTIES = ("unit", "specimen", "panel", "term")  # that a target may depend on
 
 _EQUIVALENCES = {"exact": "equivalent", "broader": "wider", "inexact": "inexact"}
-_CONDITIONS = ["unit", "specimen", "panel", "term"]
 _CODE = re.compile(r"\S+( \S+)*")
 
 
@@ -56,7 +56,7 @@ def concept_map_chunks(selection: Selection, key: str) -> Iterator[str]:
         return " ".join(code.split())
 
     def with_conditions(row: Row) -> str:
-        return "\t".join([source_code(row), *(row.get(name, BLANK) for name in _CONDITIONS)])
+        return "\t".join([source_code(row), *(row.get(name, BLANK) for name in PROPERTIES)])
 
     ambiguous = ambiguous_codes(selection, source_code)
     # As when one row's local code is the name of another that has none.
@@ -76,7 +76,7 @@ def concept_map_chunks(selection: Selection, key: str) -> Iterator[str]:
         if notice := row.get("loinc_copyright_notice"):
             target["comment"] = f"{target.get('comment', '')} {notice}".strip()
         # Where a code has several meanings, a condition left out would let this one match the others' results.
-        stated = _CONDITIONS if (row["site"], code) in ambiguous else [name for name in _CONDITIONS[:-1] if name in row]
+        stated = PROPERTIES if (row["site"], code) in ambiguous else [name for name in PROPERTIES[:-1] if name in row]
         if stated:
             target["dependsOn"] = [{"property": property_uri(name), "value": row.get(name, BLANK)} for name in stated]
         return {"code": code, "display": row["term"], "target": [target]}
