@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.urls import reverse
 
@@ -24,6 +26,10 @@ def test_each_axis_is_marked_against_the_row_and_differences_stand_out(get):
     assert [cell.verdict for cell in options["2345-7"].cells] == verdicts
     assert options["14749-6"].cells[1].verdict == options["2350-7"].cells[3].verdict == "conflicts"
     assert [text for cell in options["2350-7"].cells for text, differs in cell.pieces if differs] == ["Urine"]
+
+
+def test_each_candidate_shows_its_units(get):
+    assert re.findall(r'<td class="units"[^>]*>([^<]*)', get("row", "glucose").text)[1:3] == ["mg/dL", "mmol/L"]
 
 
 @pytest.mark.parametrize(
