@@ -1,11 +1,14 @@
 """All settings, read from the environment. docs/administration.md lists the variables."""
 
 import json
+import logging
 import os
 import re
+from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import environ
 from csp.constants import NONE, SELF
@@ -36,6 +39,14 @@ def _options(name: str) -> dict[str, object]:
         return dict(json.loads(_shared(name) or "{}"))
     except (TypeError, ValueError):
         raise SystemExit(f'{name} must be a JSON object, such as {{"bucket_name": "workbench"}}.') from None
+
+
+def _checked(name: str, default: str, read: Callable[[str], object], wanted: str) -> str:
+    try:
+        read(value := os.environ.get(name) or default)
+    except (KeyError, OSError, ValueError):
+        raise SystemExit(f"{name} must be {wanted}.") from None
+    return value
 
 
 SECRET_KEY = _shared("WORKBENCH_SECRET_KEY") or stored_secret_key(DATA_DIR)
@@ -88,7 +99,7 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "mapping_workbench.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-TIME_ZONE = env.str("WORKBENCH_TIME_ZONE", default="UTC")
+TIME_ZONE = _checked("WORKBENCH_TIME_ZONE", "UTC", ZoneInfo, "a time zone's name, such as Europe/Amsterdam")
 USE_I18N = False
 
 # Templates and static files lie beside the package in a checkout, and inside it in a wheel.
@@ -204,8 +215,8 @@ REST_FRAMEWORK = {
     "UNICODE_JSON": False,  # an error may quote half a surrogate pair, which UTF-8 cannot hold
 }
 API_REQUESTS_A_MINUTE = {
-    "light": env.int("WORKBENCH_API_RATE", default=6000),
-    "heavy": env.int("WORKBENCH_API_HEAVY_RATE", default=60),
+    "light": int(_checked("WORKBENCH_API_RATE", "6000", int, "a whole number")),
+    "heavy": int(_checked("WORKBENCH_API_HEAVY_RATE", "60", int, "a whole number")),
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Mapping Workbench API",
@@ -217,6 +228,12 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": ["review.api.schema.with_summaries"],
 }
 
+_LOG_LEVEL = _checked(
+    "WORKBENCH_LOG_LEVEL",
+    "WARNING",
+    lambda level: logging.getLevelNamesMapping()[level.upper()],
+    "DEBUG, INFO, WARNING or ERROR",
+)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -228,7 +245,7 @@ LOGGING = {
         }
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.str("WORKBENCH_LOG_LEVEL", default="WARNING").upper()},
+    "root": {"handlers": ["console"], "level": _LOG_LEVEL.upper()},
     "loggers": {
         "django.request": {"level": "ERROR"},  # it warns of every 404
         "celery": {"level": "WARNING"},  # it would repeat what the jobs log

@@ -43,6 +43,9 @@ def test_the_deployment_checks_are_clean(behind_tls):
         ("DATABASE_URL", "postgres://workbench:guess/able@127.0.0.1/workbench"),
         ("DATABASE_URL", "workbench:guessable@127.0.0.1/workbench"),
         ("REDIS_URL", "redis://:guess/able@127.0.0.1/0"),
+        ("WORKBENCH_TIME_ZONE", "Europe/Amsterdm"),
+        ("WORKBENCH_LOG_LEVEL", "verbose"),
+        ("WORKBENCH_API_RATE", "6,000"),
     ],
 )
 def test_an_unsafe_or_unreadable_setting_is_named_and_not_quoted(behind_tls, name, value):
