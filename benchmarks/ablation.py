@@ -66,7 +66,6 @@ def cold(bench: Bench) -> Iterator[Figures]:
         yield f"cold {site}", bench.score(new, ranker)
         for field in ("unit", "panel", "specimen"):
             yield f"  without the {field}", bench.score([line | {field: ""} for line in new], ranker)
-        yield "  without other laboratories' use of codes", bench.score(new, replace(ranker, usage={}))
 
 
 def learning(bench: Bench) -> Iterator[Figures]:

@@ -71,6 +71,12 @@ def words_for(kinds: int) -> list[str]:
     return [phrase for phrase, signalled in _ANYWHERE.items() if signalled & kinds]
 
 
+def words_in(kinds: int) -> set[str]:
+    """Every word of the phrases that signal these kinds of cue."""
+    lines = (spellings for names, spellings in definitions("cues.txt") if BITS.get(names.split()[0], 0) & kinds)
+    return {word for spellings in lines for word in words(" ".join(spellings))}
+
+
 def is_blank(tokens: Sequence[str]) -> bool:
     """True for a name such as "Result", which stands for the test that its panel names."""
     return all(_ANYWHERE.get(token, 0) & BITS["blank"] for token in tokens)

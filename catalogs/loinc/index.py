@@ -25,6 +25,7 @@ from catalogs.loinc.arrays import (
 from catalogs.loinc.lexicon import Lexicon, build_lexicon
 from catalogs.loinc.postings import Postings, build_postings
 from catalogs.loinc.release import COLUMNS, Release, ReleaseError, read_release, release_digest
+from catalogs.loinc.text import DATA
 
 LABORATORY, CLINICAL = "1", "2"
 BODY_MEASURES = r"BDY(?:TMP|WGT|HGT|SURF)\b"
@@ -110,9 +111,8 @@ def _cache_file(digest: str, cache: Path) -> Path:
 @cache
 def _version() -> str:
     """Changes with the code that builds an index, so that a stale one is never used."""
-    sources = (
-        Path(__file__).with_name(f"{name}.py") for name in ("arrays", "index", "lexicon", "postings", "release", "text")
-    )
+    modules = ("arrays", "cues", "index", "lexicon", "postings", "release", "text")
+    sources = [*(Path(__file__).with_name(f"{name}.py") for name in modules), DATA / "cues.txt"]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 

@@ -24,19 +24,24 @@ from catalogs.loinc.arrays import (
     unpack_sparse,
     unpack_texts,
 )
+from catalogs.loinc.cues import METHOD, SPECIMEN, words_in
 from catalogs.loinc.text import words
 
-# A term's words, by where they stand, and how many of the rarest are kept.
-HEADS = {"core": 8, "long": 8, "short": 6, "consumer": 6, "divisor": 3, "challenge": 6}
+# A term's words, by where they stand, and how many of the rarest are kept. Those of the system and the method are
+# only the ones that no cue covers, such as "spun" or "Wright".
+HEADS = {"core": 8, "long": 8, "short": 6, "consumer": 6, "divisor": 3, "challenge": 6, "system": 3, "method": 4}
 BAGS = {"names": 26, "related": 36, "synonyms": 22}
 FIELDS = HEADS | BAGS
 GRAM_SPACE = 2**16
 
 _LONG_NAME_TAIL = re.compile(r" \[| in (?![A-Z]{3})| of | by | --")
+_LONG_NAME_SYSTEM = re.compile(r"(?:\] (?:in|of|on|for)| in(?! [A-Z]{2}L)| of) (?!.*\])(.*)")
+_LONG_NAME_METHOD = re.compile(r" (?:by|for) ")
 # Stains and cultures: the component is the same for hundreds of tests, and people name them by the method.
 _NAMED_BY_METHOD = ("Microscopic observation", "Bacteria identified", "Fungus identified", "Virus identified")
 _DIVISION = re.compile(r"/(?![^(]*\))")
 _STOP_WORDS = frozenset({"in", "of", "by", "or", "and", "the", "for", "to", "with", "sp", "xxx"})
+_FILLERS = frozenset({"method", "specimen", "system", "from", "assay", "nominal", "narrative", "platelet", "poor"})
 _SOUNDS = [("ph", "f"), ("th", "t"), ("ch", "c"), ("k", "c"), ("y", "i"), ("z", "s"), ("ae", "e"), ("oe", "e")]
 _DOUBLED = re.compile(r"([a-hj-z])\1+|(?<=[a-hj-uwyz])(i)i+")  # but VIII is not VI
 
@@ -157,6 +162,7 @@ def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[st
     def content(text: str) -> list[str]:
         return [word for word in words(text) if word not in _STOP_WORDS]
 
+    cued = words_in(SPECIMEN | METHOD) | _FILLERS
     fields: dict[str, list[list[str]]] = {name: [] for name in FIELDS}
     names = ("component", "long_name", "short_name", "display_name", "consumer_name", "related_names", "method")
     axis_words = _axis_words(columns["short_name"], columns["component"], columns["long_name"])
@@ -169,6 +175,8 @@ def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[st
         if component.startswith(_NAMED_BY_METHOD) and method:
             long_head = long.partition(" by ")[2].partition(" --")[0] or long_head
         synonyms = related.split("; ")
+        named, *how = _LONG_NAME_METHOD.split(long.partition(" --")[0], maxsplit=1)
+        where = _LONG_NAME_SYSTEM.findall(named)
         heads = {
             "core": content(core),
             "long": content(_DIVISION.split(re.sub(r" \(.*?\)", "", long_head), maxsplit=1)[0]),
@@ -176,6 +184,8 @@ def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[st
             "consumer": content(consumer.rpartition(",")[0] or consumer),
             "divisor": content("".join(divisor)),
             "challenge": content(long.partition(" --")[2] or challenge),
+            "system": [word for word in content("".join(where)) if word not in cued],
+            "method": [word for word in content("".join(how) if method else "") if word not in cued],
         }
         own = [word for text in (component, long, short, display, consumer, method) for word in content(text)]
         initials = ["".join(word[0] for word in heads[head]) for head in ("core", "long") if len(heads[head]) > 2]

@@ -1,4 +1,4 @@
-"""The LOINC words that a local word may stand for: itself, its shorthand, a truncation, a typo or a compound."""
+"""The LOINC words that a local word may stand for: as shorthand, translated, cut short, misspelt or compounded."""
 
 import re
 from bisect import bisect_left
@@ -13,7 +13,7 @@ from rapidfuzz.distance import LCSseq
 from catalogs.loinc.arrays import Array
 from catalogs.loinc.cues import SCALE, SPECIMEN, TIME, words_for
 from catalogs.loinc.lexicon import Lexicon, sound
-from catalogs.loinc.text import phrases, shorthand
+from catalogs.loinc.text import phrases, shorthand, translations
 
 # `explains` has 8 bits: the share of the local word that this LOINC word accounts for. Rival readings set the
 # same bits and the parts of one reading set different ones, so OR-ing them takes the best and adds the parts.
@@ -21,6 +21,7 @@ MATCH = np.dtype([("word", np.int32), ("explains", np.uint8), ("strength", np.fl
 Match = tuple[int, int, float, float]
 
 WHOLE = 0xFF
+_ACIDS = ("icacid", "icacids")  # LOINC names the anion
 _PARTS = re.compile(r"[a-z]+|[\d.]+")
 _NUMBER = re.compile(r"[a-z]?(\d+)")
 _ROMAN = re.compile(r"[ivx]+a?")  # one letter more or less is another clotting factor, not a typo
@@ -41,6 +42,12 @@ class Speller:
         self._stems_by_initial: dict[str, list[str]] = defaultdict(list)
         for known in self._by_stem:
             self._stems_by_initial[known[0]].append(known)
+        self._glossed_stems = {
+            stem(phrase): meanings
+            for glossary in (translations(), shorthand())
+            for phrase, meanings in glossary.items()
+            if len(phrase) > 4
+        }
         # Specimen, scale and timing choose among an analyte's terms. They must not choose the analyte.
         self.relevance = dict.fromkeys(words_for(SPECIMEN | SCALE | TIME), 0.4)
         self.word = lru_cache(maxsize=200_000)(self._word)
@@ -48,9 +55,11 @@ class Speller:
 
     def phrase(self, joined: str) -> Array | None:
         """Matches for several words run together, if they are known as one."""
-        if joined.endswith("icacid"):
-            return self.word(joined.removesuffix("icacid") + "ate")[0]
-        return self._phrase(joined) if joined in self.lexicon.number or joined in shorthand() else None
+        if joined.endswith(_ACIDS):
+            return np.concatenate([self.word(joined.rpartition("icacid")[0] + "ate")[0], self._phrase(joined)])
+        if joined in self.lexicon.number or joined in shorthand() or joined in translations():
+            return self._phrase(joined)
+        return None
 
     def mentioned(self, tokens: Sequence[str]) -> set[int]:
         """The LOINC words that these surely stand for."""
@@ -67,12 +76,14 @@ class Speller:
         if token.isalpha() and not _ROMAN.fullmatch(token):
             doubt = 0.5 if lexicon.is_name[number] or token in shorthand() else 1.0
             matches += self._variants(token, doubt)
-            matches += self._guesses(token) if not number and token not in shorthand() else []
+            if not number and token not in shorthand():
+                matches += [*self._abbreviated(token), *self._joined(token), *self._contained(token)]
         elif token.replace(".", "", 1).isdigit() and not lexicon.is_name[number]:
             matches += self._together(token.split("."), 0.9)
         elif len(parts := _PARTS.findall(token)) > 1:
             matches += self._together(parts, 0.9)
             matches += [(word, 0, 0.8, 0) for part in parts for word, *_ in self._shorthand(part)]
+            matches += self._joined(token) if not number and token not in shorthand() else []
         if digits := _NUMBER.fullmatch(token):
             # "41" and "P41" for "41kD", "2" for "2nd" or "2H".
             suffixed = self._starting_with(digits[1])
@@ -95,6 +106,9 @@ class Speller:
     def _shorthand(self, phrase: str) -> Iterator[Match]:
         for meaning in shorthand().get(phrase, []):
             yield from self._together(meaning, 0.95 if len(phrase) > 1 else 0.8)
+        # A few letters that abbreviate something in another language more often mean something else in English.
+        for meaning in translations().get(phrase, []):
+            yield from self._together(meaning, 0.9 if len(phrase) > 3 else 0.55)
 
     def _together(self, parts: Sequence[str], strength: float) -> list[Match]:
         numbers = [number for part in parts if (number := self.lexicon.number.get(part))]
@@ -107,48 +121,60 @@ class Speller:
         root = stem(token)
         if len(token) > 3:
             yield from (_likely(word, 0.92) for word in self._by_stem.get(root, []))
+            for meaning in self._glossed_stems.get(root, []):
+                yield from self._together(meaning, 0.85 * doubt)
         if len(token) > 2:
-            longer = self._starting_with(token)
-            for word in self._most_familiar([self.lexicon.number[name] for name in longer], 8):
-                yield _likely(word, doubt * min(0.9, 0.35 + 0.1 * len(token)))
+            yield from self._completed(token, doubt)
         if len(root) > 3:
             rivals = self._stems_by_initial.get(root[0], [])
             for near, ratio, _ in process.extract(root, rivals, scorer=fuzz.ratio, score_cutoff=76, limit=5):
                 yield from (_likely(word, doubt * min(0.9, (ratio - 55) / 40)) for word in self._by_stem[near])
 
-    def _guesses(self, token: str) -> Iterator[Match]:
-        """For an unknown token: words that it abbreviates by dropping letters, and words compounded in it."""
+    def _abbreviated(self, token: str) -> Iterator[Match]:
+        """Words that the token abbreviates by dropping letters."""
         root = sound(token)
         if 2 < len(root) < 9:
             rivals = self._stems_by_initial.get(root[0], [])
             holding = process.extract(root, rivals, scorer=LCSseq.similarity, score_cutoff=len(root), limit=None)
             words = [word for known, _, _ in holding if len(known) < 3 * len(root) for word in self._by_stem[known]]
             yield from (_likely(word, min(0.75, 0.2 + 0.1 * len(root))) for word in self._most_familiar(words, 5))
+
+    def _joined(self, token: str) -> Iterator[Match]:
+        """Two words run together, of which the first may be cut short, as in "BorrIgG"."""
         for cut in range(2, min(len(token) - 1, 12)):
-            if self._is_word(token[:cut]) and self._is_word(token[cut:]):
-                for part, share in ((token[:cut], _share(0, 0.5)), (token[cut:], _share(0.5, 1))):
-                    yield from (
-                        (word, share, 0.75 * sure, 0.75 * implied)
-                        for word, bits, sure, implied in self._literal(part)
-                        if bits
-                    )
-        if 6 < len(root) < 60:
-            for start in (0, *range(2, len(root) - 4)):
-                ends = (
-                    end for end in range(min(len(root), start + 24), start + 3, -1) if root[start:end] in self._by_stem
-                )
-                if (end := next(ends, 0)) and (end - start > 4 or start == 0):
-                    share = _share(start / len(root), end / len(root))
-                    yield from (
-                        (word, share, min(0.85, 0.1 * (end - start)), 0) for word in self._by_stem[root[start:end]]
-                    )
+            first, second = token[:cut], token[cut:]
+            if not self._is_word(second):
+                continue
+            if self._is_word(first):
+                firsts = list(self._literal(first))
+            else:
+                firsts = list(self._completed(first, 1)) if cut > 3 else []
+            for matches, share in ((firsts, _share(0, 0.5)), (firsts and self._literal(second), _share(0.5, 1))):
+                yield from ((word, share, 0.75 * sure, 0.75 * implied) for word, bits, sure, implied in matches if bits)
+
+    def _contained(self, token: str) -> Iterator[Match]:
+        """The words of a long compound."""
+        root = sound(token)
+        for start in (0, *range(2, len(root) - 4)) if 6 < len(root) < 60 else ():
+            for end in range(min(len(root), start + 24), start + 3 + bool(start), -1):
+                part = root[start:end]
+                if part in self._by_stem or part in self._glossed_stems:
+                    glossed = (self.lexicon.number.get(w) for m in self._glossed_stems.get(part, []) for w in m)
+                    share, strength = _share(start / len(root), end / len(root)), min(0.85, 0.1 * len(part))
+                    yield from ((w, share, strength, 0) for w in (*self._by_stem.get(part, []), *glossed) if w)
+                    break
+
+    def _completed(self, start: str, doubt: float) -> Iterator[Match]:
+        longer = [self.lexicon.number[name] for name in self._starting_with(start)]
+        return (_likely(word, doubt * min(0.9, 0.35 + 0.1 * len(start))) for word in self._most_familiar(longer, 8))
 
     def _starting_with(self, start: str) -> list[str]:
         """The words that go on with a letter."""
         return self._names[bisect_left(self._names, start + "a") : bisect_left(self._names, start + "{")]
 
     def _is_word(self, part: str) -> bool:
-        return part in shorthand() or (len(part) > 2 and self.lexicon.is_name[self.lexicon.number.get(part, 0)])
+        spelt_out = self.lexicon.is_name[self.lexicon.number.get(part, 0)] or part in translations()
+        return part in shorthand() or (len(part) > 2 and spelt_out)
 
     def _most_familiar(self, words: list[int], limit: int) -> list[int]:
         return words if len(words) <= limit else sorted(words, key=self.lexicon.familiarity.__getitem__)[-limit:]

@@ -4,10 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 DATA = Path(__file__).parent / "data"
 LONGEST_PHRASE = 4
+
+Glossary = dict[str, list[list[str]]]  # each known phrase, without its spaces, and its meanings in LOINC's words
 
 _SPELLED_OUT = str.maketrans({"µ": "u", "μ": "u", "α": " alpha ", "β": " beta ", "γ": " gamma ", "®": " ", "™": " "})
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -45,10 +48,18 @@ def definitions(name: str) -> Iterator[tuple[str, list[str]]]:
 
 
 @cache
-def shorthand() -> dict[str, list[list[str]]]:
-    """Each known phrase, without its spaces, and its meanings in LOINC's words."""
-    meanings: dict[str, list[list[str]]] = {}
-    for meaning, spellings in definitions("shorthand.txt"):
+def shorthand() -> Glossary:
+    return _glossary("shorthand.txt", "brands.txt")
+
+
+@cache
+def translations() -> Glossary:
+    return _glossary("translations.txt")
+
+
+def _glossary(*names: str) -> Glossary:
+    meanings: Glossary = {}
+    for meaning, spellings in chain.from_iterable(map(definitions, names)):
         for spelling in dict.fromkeys("".join(words(spelling)) for spelling in spellings):
             meanings.setdefault(spelling, []).append(words(meaning))
     return meanings

@@ -38,12 +38,12 @@ class Adaptation(NamedTuple):
         return self.habits.correct(Contest.of(catalog, readings, evidence, chances), chances), blind
 
     def to_arrays(self) -> Arrays:
-        parts = nest("ranker", self.ranker.to_arrays()) | nest("habits", self.habits._asdict())
+        parts = nest("ranker", self.ranker.weights) | nest("habits", self.habits._asdict())
         return parts | {"error_rate": np.array(self.error_rate)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        ranker, habits = Ranker.from_arrays(nested("ranker", arrays)), Habits(**nested("habits", arrays))
+        ranker, habits = Ranker(nested("ranker", arrays)), Habits(**nested("habits", arrays))
         return cls(ranker, habits, float(arrays["error_rate"]))
 
 
@@ -59,7 +59,7 @@ def adapt(catalog: Catalog, ranker: Ranker, known: History, folds: Array, teachi
         [evidence_for(catalog, known.take(part), known.take(folds != fold)) for fold, part in parts.items()]
     )
     asked = known.take(np.concatenate(list(parts.values())))
-    inputs, places, times = Inputs(catalog, ranker.usage), places_of(evidence, asked.labels), repeats(asked)
+    inputs, places, times = Inputs(catalog), places_of(evidence, asked.labels), repeats(asked)
 
     stated = np.eye(PLACES, dtype=np.float32)[places]
     allowing = (1 - ASSUMED_ERRORS) * stated + ASSUMED_ERRORS * mistake_chances(catalog, evidence.labels, asked.labels)
@@ -69,7 +69,7 @@ def adapt(catalog: Catalog, ranker: Ranker, known: History, folds: Array, teachi
     tests = (places < EXCLUDED_PLACE) / times
     error_rate = likeliest_error_rate(*explanations(catalog, evidence.labels, blind, places), tests)
     habits = Habits.fit(Contest.of(catalog, asked.readings.tolist(), evidence, chances), places, times**-0.5)
-    return Adaptation(Ranker(weights, ranker.usage), habits, error_rate)
+    return Adaptation(Ranker(weights), habits, error_rate)
 
 
 def _refit(start: Arrays, inputs: Inputs, evidence: Evidence, stated: Array, allowing: Array) -> Arrays:

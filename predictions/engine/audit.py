@@ -118,7 +118,7 @@ class Auditor:
 
     def judge(self, places: list[int], fold: int, adaptation: Adaptation | None) -> Iterator[dict[int, Finding]]:
         """The findings on these of a fold's mappings, by place, a batch at a time."""
-        catalog, inputs, memory = self._catalog, Inputs(self._catalog, self._ranker.usage), self._memory_for(fold)
+        catalog, inputs, memory = self._catalog, Inputs(self._catalog), self._memory_for(fold)
 
         def of_batch(part: slice) -> dict[int, Finding]:
             asked = [self._readings[place] for place in places[part]]

@@ -28,7 +28,7 @@ HINTED_PROPERTIES = {
 
 
 def axis_features(
-    catalog: Catalog, terms: Array, present: Array, readings: Sequence[Reading], verdicts: dict[str, Array]
+    catalog: Catalog, terms: Array, present: Array, readings: Sequence[Reading], verdicts: dict[str, Array], text: Array
 ) -> list[Array]:
     signs = {
         check: np.take_along_axis(verdicts[check], catalog.verdicts[check].fact_of_term[terms], axis=1)
@@ -40,6 +40,7 @@ def axis_features(
         *(signs[check] for check in ("unit", "specimen", "hint", "method")),
         fit,
         fit + catalog.commonness[terms],
+        *(2 * text),
     ]
     return [
         *(feature for sign in signs.values() for feature in (sign > 0, sign < 0)),

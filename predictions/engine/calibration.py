@@ -10,13 +10,13 @@ from predictions.engine.lanes import NEVER, VOTERS, Opinions, Policy
 # For each signal, its shipped weight, and how firmly that holds against held-out rows. As shipped, the ranker's
 # odds are drawn in a little, since a laboratory that it has not met will have habits of its own.
 PRIOR = {
-    "constant": (0.0, 8),
+    "constant": (0.07, 8),
     "odds": (0.75, 30),
     "high_odds": (0.0, 6),
     "agreeing": (0.0, 3),
     "dissenting": (-0.5, 3),
     "new_code": (-0.3, 3),
-    "generic": (-1.5, 1),
+    "generic": (-1.3, 1),
     "same_test": (0.0, 3),
     "undisputed": (0.0, 2),
     "disputed": (0.0, 2),

@@ -20,7 +20,7 @@ from predictions.engine.text_features import letter_features, word_features
 EXCLUDED_PLACE, UNLISTED_PLACE = CANDIDATES, CANDIDATES + 1
 PLACES = CANDIDATES + 2
 
-COMPARED = 8  # the first text features, which also count as their distance from the best candidate's
+COMPARED = 10  # the first text features, which also count as their distance from the best candidate's and sibling's
 
 
 class Evidence(NamedTuple):
@@ -50,19 +50,20 @@ class Evidence(NamedTuple):
 def gather(catalog: Catalog, readings: Sequence[Reading], memory: Memory | None, encoded: Encoded | None) -> Evidence:
     name = Matches(catalog.speller, [reading.subject for reading in readings])
     panel = Matches(catalog.speller, [reading.panel.tokens for reading in readings])
+    specimen = Matches(catalog.speller, [reading.specimen.tokens for reading in readings])
     verdicts = {check: table.for_rows(readings) for check, table in catalog.verdicts.items()}
     near = memory.neighbours(encoded) if memory and encoded else None
     terms, present, score = retrieve(catalog, readings, name, panel, verdicts, near)
 
-    text = _stack([score, *word_features(catalog, terms, name, panel), *letter_features(catalog, terms, readings)])
+    by_words = word_features(catalog, terms, name, panel, specimen)
+    text = _stack([score, *by_words, *letter_features(catalog, terms, readings)])
     text *= present
-    best = text.max(axis=2, keepdims=True)
-    axes = _stack(axis_features(catalog, terms, present, readings, verdicts))
-    candidates = np.concatenate([text, (text - best)[:COMPARED], axes])
+    behind_best = text[:COMPARED] - text[:COMPARED].max(axis=2, keepdims=True)
+    axes = _stack(axis_features(catalog, terms, present, readings, verdicts, text[:COMPARED]))
+    candidates = np.concatenate([text, behind_best, axes])
     clerical = _clerical_features(readings)
     pairs = np.zeros((len(readings), PLACES, len(candidates) + clerical.shape[1]), np.float32)
     pairs[:, :CANDIDATES, : len(candidates)] = candidates.transpose(1, 2, 0)
-    pairs[:, CANDIDATES:, : len(text)] = best.transpose(1, 2, 0)
     pairs[:, EXCLUDED_PLACE, len(candidates) :] = clerical
 
     labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])

@@ -4,7 +4,6 @@ Each catalogue is played through as users meet it: with no history, with part of
 laboratories as history. One set of weights learns all of these.
 """
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -26,22 +25,21 @@ from predictions.engine.records import Example
 STEPS, BATCH, RATE = 1000, 192, 4e-3
 # Laboratories differ most in what they do with rows and codes of a given sort, so those weights are held tightest.
 DECAY = {
-    "pairs": 1.0,
-    "rows": 15.0,
-    "marks": 15.0,
-    "measures": 2.0,
-    "second": 1.0,
+    "pairs": 2.5,
+    "rows": 25.0,
+    "marks": 25.0,
+    "measures": 3.5,
+    "second": 2.0,
     "conventions": 1.0,
     "precedents": 0.5,
 }
-PARAPHRASES, PARAPHRASE_SHARE = 10_000, 0.15
+PARAPHRASES, PARAPHRASE_SHARE = 12_000, 0.2
 MOST_ROWS = 1_000  # of one exercise
 BLIND_SHARE = 0.25
 NO_LABORATORY = ""
 
 
 class Exercise(NamedTuple):
-    laboratory: str
     sources: frozenset[str]  # the laboratories whose rows or history it holds
     emphasis: float
     evidence: Evidence
@@ -57,29 +55,20 @@ class Course:
         self._catalog = catalog_of(index)
         self._laboratories = laboratories
         self._random = np.random.default_rng(0)
-        paraphrases = History.of(self._catalog, Paraphraser(index, seed=0).examples(PARAPHRASES))
+        self._paraphraser = Paraphraser(index, seed=0)
+        paraphrases = History.of(self._catalog, self._paraphraser.examples(PARAPHRASES))
         self._exercises = [self._exercise(NO_LABORATORY, 0, paraphrases, None, most=PARAPHRASES)]
         for done, name in enumerate(laboratories):
             progress("Gathering evidence", done, len(laboratories))
             self._exercises += self._play(name)
 
     def fit(self, without: Collection[str] = ()) -> Ranker:
-        names = [name for name in self._laboratories if name not in without]
         exercises = [exercise for exercise in self._exercises if exercise.sources.isdisjoint(without)]
-        # A laboratory's own use of a code would give the answer away.
-        inputs = {
-            name: Inputs(self._catalog, self._usage([other for other in names if other != name])) for name in names
-        }
-        inputs[NO_LABORATORY] = Inputs(self._catalog, {})
         shares = np.array([exercise.emphasis for exercise in exercises])
         shares *= (1 - PARAPHRASE_SHARE) / shares.sum()
         shares[0] = PARAPHRASE_SHARE
         with threadpool_limits(1):
-            return Ranker(_fit_weights(exercises, shares, inputs), self._usage(names))
-
-    def _usage(self, names: Sequence[str]) -> dict[str, float]:
-        counts = Counter(code for name in names for code in {example.label for example in self._laboratories[name]})
-        return {code: count / len(names) for code, count in sorted(counts.items()) if code in self._catalog.index}
+            return Ranker(_fit_weights(exercises, shares, Inputs(self._catalog)))
 
     def _play(self, name: str) -> Iterator[Exercise]:
         coded = History.of(self._catalog, self._laboratories[name])
@@ -90,6 +79,9 @@ class Course:
         # A catalogue counts by its variety: a thousand kits for the same ten viruses teach little.
         size = min(len(set(tests.labels.tolist())), 1_500) ** 0.5
         yield self._exercise(name, 5 * size, tests, None, most=3_000)
+        labelled = map(Example, (reading.row for reading in tests.readings), map(self._catalog.label, tests.labels))
+        restyled = History.of(self._catalog, [*map(self._paraphraser.restyled, labelled)])
+        yield self._exercise(name, 2.5 * size, restyled, None, most=3_000)
         for share in (0.03, 0.2, 0.21, 0.6):
             known = np.array([lot(str(share), reading.term.key) < share for reading in tests.readings])
             if known.any() and not known.all():
@@ -117,17 +109,17 @@ class Course:
     ) -> Exercise:
         asked = asked.take(self._random.permutation(len(asked.labels))[:most])
         evidence = evidence_for(self._catalog, asked, known)
-        return Exercise(name, frozenset([name]), emphasis, evidence, places_of(evidence, asked.labels))
+        return Exercise(frozenset([name]), emphasis, evidence, places_of(evidence, asked.labels))
 
 
 def _without_codes(examples: Sequence[Example]) -> list[Example]:
     return [example._replace(row=example.row._replace(code="")) for example in examples]
 
 
-def _fit_weights(exercises: Sequence[Exercise], shares: Array, inputs: Mapping[str, Inputs]) -> Arrays:
+def _fit_weights(exercises: Sequence[Exercise], shares: Array, inputs: Inputs) -> Arrays:
     random = np.random.default_rng(0)
     fullest = next(exercise for exercise in exercises if exercise.evidence.precedents is not None)
-    sizes = {name: block.shape for name, block in inputs[NO_LABORATORY].blocks(fullest.evidence.take(slice(1))).items()}
+    sizes = {name: block.shape for name, block in inputs.blocks(fullest.evidence.take(slice(1))).items()}
 
     def lesson() -> network.Lesson:
         blocks = {name: np.zeros((BATCH, *shape[1:]), np.float32) for name, shape in sizes.items()}
@@ -136,9 +128,9 @@ def _fit_weights(exercises: Sequence[Exercise], shares: Array, inputs: Mapping[s
             exercise, part = exercises[drawn], slice(start, start + 4)
             rows = random.integers(len(exercise.answers), size=4)
             evidence = exercise.evidence.take(rows)
-            for name, block in inputs[exercise.laboratory].blocks(evidence).items():
+            for name, block in inputs.blocks(evidence).items():
                 blocks[name][part] = block
-            offsets[part], answers[part] = inputs[exercise.laboratory].offsets(evidence), exercise.answers[rows]
+            offsets[part], answers[part] = inputs.offsets(evidence), exercise.answers[rows]
         blocks["precedents"][random.random(BATCH) < BLIND_SHARE] = 0
         return network.Lesson(blocks, offsets, np.eye(PLACES, dtype=np.float32)[answers])
 

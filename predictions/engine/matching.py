@@ -21,9 +21,10 @@ class Matches:
         self._text = np.array([distinct[text] for text in texts])
         self._lexicon = speller.lexicon
         weights = np.zeros((len(distinct), SLOTS), np.float32)
+        leads = np.zeros_like(weights)
         found, owners, slot_masks = [np.zeros(0, MATCH)], [0], [0]
         for text, number in distinct.items():
-            for matches, slots in _spans(speller, text, weights[number]):
+            for matches, slots in _spans(speller, text, weights[number], leads[number]):
                 found.append(matches)
                 owners.append(number)
                 slot_masks.append(slots)
@@ -42,6 +43,7 @@ class Matches:
         np.maximum.at(self._implied, cells, np.maximum(entries["implied"], entries["strength"]))
         self._cells = np.unique(cells)
         self.weights = weights[self._text]
+        self.leads = leads[self._text]  # as `weights`, favouring the first words, which usually name the analyte
 
     def query(self, weight: Array) -> sparse.csr_matrix:
         """Each text as weighted LOINC words, to retrieve with."""
@@ -72,18 +74,20 @@ class Matches:
         shares = np.bitwise_count(masks.view(np.uint8)).reshape(*masks.shape, SLOTS)
         return np.asarray(shares * (self.weights[:, None, :] / 8))
 
-    def share(self, masks: Array) -> Array:
+    def share(self, masks: Array, weights: Array | None = None) -> Array:
         """The share of each text that the masks account for."""
         shares = np.bitwise_count(masks.view(np.uint8)).reshape(*masks.shape, SLOTS).astype(np.float32)
-        weights = self.weights / (8 * self.weights.sum(axis=1, keepdims=True) + 1e-6)
+        weights = self.weights if weights is None else weights
+        weights = weights / (8 * weights.sum(axis=1, keepdims=True) + 1e-6)
         return np.asarray((shares @ weights[:, :, None])[:, :, 0])
 
 
-def _spans(speller: Speller, tokens: tuple[str, ...], weights: Array) -> list[tuple[Array, int]]:
+def _spans(speller: Speller, tokens: tuple[str, ...], weights: Array, leads: Array) -> list[tuple[Array, int]]:
     """The matches of each word and phrase, with the slots that they explain. Fills in the slots' weights."""
     read = {place: speller.word(token) for place, token in enumerate(tokens) if token not in _IGNORED}
     slotted = sorted(read, key=lambda place: -read[place][1])[:SLOTS]
     weights[: len(slotted)] = [read[place][1] for place in slotted]
+    leads[: len(slotted)] = [read[place][1] * 0.4 ** sorted(slotted).index(place) for place in slotted]
     masks = [0] * len(tokens)
     for slot, place in enumerate(slotted):
         masks[place] = 1 << 8 * slot
@@ -91,4 +95,10 @@ def _spans(speller: Speller, tokens: tuple[str, ...], weights: Array) -> list[tu
     for start, end, joined in phrases(tokens):
         if end - start > 1 and (matches := speller.phrase(joined)) is not None:
             spans.append((matches, sum(masks[start:end])))
+        elif (
+            end - start == 2
+            and len(joined) > 9
+            and (turned := speller.phrase(tokens[end - 1] + tokens[start])) is not None
+        ):
+            spans.append((turned, sum(masks[start:end])))  # "Itraconazole, hydroxy"
     return spans

@@ -13,6 +13,7 @@ import numpy as np
 from catalogs.loinc import cues
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.loinc.text import definitions
+from predictions.engine.reading import read_text
 from predictions.engine.records import EXCLUDED, Example, Row
 
 UNRANKED = 150_000
@@ -30,6 +31,7 @@ _UNSAID_WORDS = {
     "identified": 0.8,
     "total": 0.5,
 }
+_CATCH_ALLS = ("Chemistry", "Hematology", "Laboratory", "Reference lab")
 _SCALE_WORDS = {"Titr": "Titer", "NFr": "%", "MFr": "%", "NCnc": "#", "PrThr": "Qual", "Imp": "Interpretation"}
 
 
@@ -53,6 +55,21 @@ class Paraphraser:
     def examples(self, count: int) -> list[Example]:
         places = self._random.choices(range(len(self._chances)), weights=self._chances, k=count)
         return [self._example(self._index.term_at(place)) for place in places]
+
+    def restyled(self, example: Example) -> Example:
+        """A real row as another system would export it: with a specimen column, perhaps no unit, and a department."""
+        row, choice = example.row, self._random.choice
+        row = row._replace(unit="") if self._happens(0.4) else row
+        if example.label not in self._index:
+            return example._replace(row=row._replace(specimen=row.specimen or choice(["", "Blood", "Urine"])))
+        term = self._index.term_at(self._index.position[example.label])
+        specimens = cues.system_cues(term.system) or (term.system == "XXX") * (cues.SPECIMEN & ~cues.BLOODS)
+        if specimens and not row.specimen:
+            drawn = specimens & cues.BLOODS and self._happens(0.7)
+            row = row._replace(specimen="Blood" if drawn else self._say(specimens))
+        if not read_text(row.term).generic and self._happens(0.5):
+            row = row._replace(panel=choice(["", self._section(term), choice(_CATCH_ALLS)]))
+        return example._replace(row=row)
 
     def _happens(self, chance: float) -> bool:
         return self._random.random() < chance
@@ -98,9 +115,11 @@ class Paraphraser:
         return word[:place] if self._happens(0.7) else word[:place] + word[place + 1 :]
 
     def _panel(self, term: Term, name: str) -> list[str]:
+        return self._random.choice([[], [], [name], [*name.split()[:1], "Panel"], [self._section(term)]])
+
+    def _section(self, term: Term) -> str:
         related = self._index.column("related_names")[self._index.position[term.code]].split("; ")
-        sections = [phrase for phrase in related if len(phrase) > 7 and phrase.isupper()] or [term.loinc_class]
-        return self._random.choice([[], [], [name], [*name.split()[:1], "Panel"], [self._random.choice(sections)]])
+        return self._random.choice([name for name in related if len(name) > 7 and name.isupper()] or [term.loinc_class])
 
     def _details(self, term: Term) -> list[tuple[str, str]]:
         """What the row says of the other axes, and in which field."""

@@ -6,54 +6,34 @@ from typing import IO, Self
 
 import numpy as np
 
-from catalogs.loinc.arrays import Array, Arrays, load_arrays, nest, nested, pack_texts, save_arrays, unpack_texts
+from catalogs.loinc.arrays import Array, Arrays, load_arrays, save_arrays
 from predictions.engine import network
 from predictions.engine.catalog import Catalog
 from predictions.engine.features import UNLISTED_PLACE, Evidence
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 # Changes with the features: weights fitted for one set mean nothing for another.
-VERSION = "ranker 1"
+VERSION = "ranker 2"
 ABSENT = -60.0
 
 
 @dataclass(frozen=True)
 class Ranker:
     weights: Arrays
-    usage: dict[str, float]  # for a code, the share of the fitted laboratories that use it
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
-        return cls.from_arrays(load_arrays(path or SHIPPED, VERSION))
+        return cls(load_arrays(path or SHIPPED, VERSION))
 
     def save(self, file: IO[bytes]) -> None:
-        save_arrays(file, self.to_arrays(), VERSION, compress=True)
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
-        usage = dict(zip(unpack_texts(arrays["usage.codes"]), arrays["usage.shares"].tolist(), strict=True))
-        return cls(nested("weights", arrays), usage)
-
-    def to_arrays(self) -> Arrays:
-        return {
-            "usage.codes": pack_texts(list(self.usage)),
-            "usage.shares": np.array(list(self.usage.values()), np.float32),
-            **nest("weights", self.weights),
-        }
+        save_arrays(file, self.weights, VERSION, compress=True)
 
 
 class Inputs:
     """Lays out evidence as the network's blocks, adding what depends on the candidate alone."""
 
-    def __init__(self, catalog: Catalog, usage: dict[str, float]) -> None:
-        used = np.array([usage.get(code, 0) for code in catalog.codes], np.float32)
-        component = catalog.axes["component"][0]
-        most_used = np.zeros(component.max() + 1, np.float32)
-        np.maximum.at(most_used, component, used)
-        shares = np.column_stack(
-            [np.sqrt(used), np.sqrt(most_used[component]), (used == most_used[component]) & (used > 0)]
-        )
-        self._measures = np.pad(np.hstack([catalog.measures, shares], dtype=np.float32), ((0, 2), (0, 2)))
+    def __init__(self, catalog: Catalog) -> None:
+        self._measures = np.pad(catalog.measures, ((0, 2), (0, 2)))
         self._measures[catalog.size :, -2:] = np.eye(2)
         self._marks = np.pad(catalog.marks, ((0, 2), (0, 0)))
         # No fitted catalogue holds discouraged or panel codes, so their handicap is set and not learned.

@@ -12,7 +12,7 @@ from predictions.engine.matching import Matches
 from predictions.engine.reading import Reading, analyte_words
 
 
-def word_features(catalog: Catalog, terms: Array, name: Matches, panel: Matches) -> list[Array]:
+def word_features(catalog: Catalog, terms: Array, name: Matches, panel: Matches, specimen: Matches) -> list[Array]:
     weight = catalog.lexicon.weight
     words = {field: np.moveaxis(table[terms], 2, 0).copy() for field, table in catalog.lexicon.fields.items()}
     cells = {field: name.cells(field_words) for field, field_words in words.items()}
@@ -22,12 +22,15 @@ def word_features(catalog: Catalog, terms: Array, name: Matches, panel: Matches)
     by_any = by_names | masks["related"] | masks["synonyms"]
 
     said, implied, in_context, missing = {}, {}, {}, {}
-    for head in ("core", "long", "short", "consumer", "divisor", "challenge"):
+    for head in ("core", "long", "short", "consumer", "divisor", "challenge", "system", "method"):
         weights = weight.take(words[head])
         total = weights.sum(axis=0) + 1e-3
         strength = name.implied(cells[head])
-        said[head] = (weights * name.strength(cells[head])).sum(axis=0) / total
-        implied[head] = (weights * strength).sum(axis=0) / total
+        if head == "system":
+            strength = np.maximum(strength, specimen.strength(specimen.cells(words[head])))
+        elif head != "method":
+            said[head] = (weights * name.strength(cells[head])).sum(axis=0) / total
+            implied[head] = (weights * strength).sum(axis=0) / total
         if head not in ("short", "consumer"):
             strength = np.maximum(strength, panel.implied(panel.cells(words[head])))
             in_context[head] = (weights * strength).sum(axis=0) / total
@@ -46,6 +49,11 @@ def word_features(catalog: Catalog, terms: Array, name: Matches, panel: Matches)
         np.maximum(in_context["core"], in_context["long"]),
         panel.share(panel_names | panel.explained(panel.cells(words["synonyms"]))),
         synonym_weights.max(axis=0) / 10,
+        name.share(by_any, name.leads),
+        name.share(masks["core"] | masks["long"] | masks["synonyms"], name.leads),
+        name.share(masks["method"] & ~by_heads),
+        name.share(masks["system"] & ~by_heads),
+        specimen.share(specimen.explained(specimen.cells(words["names"]))),
         panel.share(panel_names),
         panel.share(panel.explained(panel.cells(words["related"])) & ~panel_names),
         name.share(by_heads),

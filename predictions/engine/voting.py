@@ -27,7 +27,7 @@ PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported 
 class Voters:
     def __init__(self, catalog: Catalog, ranker: Ranker, model: Model, memory: Memory | None) -> None:
         self._catalog, self._ranker, self._model, self._memory = catalog, ranker, model, memory
-        self._inputs = Inputs(catalog, ranker.usage)
+        self._inputs = Inputs(catalog)
 
     def consider(self, readings: Sequence[Reading]) -> Opinions:
         catalog, memory, rows = self._catalog, self._memory, np.arange(len(readings))

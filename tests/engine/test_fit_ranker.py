@@ -1,5 +1,6 @@
 from random import Random
 
+import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -24,11 +25,18 @@ def fit(release_file, tmp_path, monkeypatch):
     )
 
 
+def same(one, other):
+    return all(np.array_equal(weights, other.weights[name]) for name, weights in one.weights.items())
+
+
 def test_fitted_weights_suggest_and_owe_nothing_to_a_site_left_out(fit, index, tmp_path):
     fit("--without", "molar")
     whole, partial = Ranker.load(tmp_path / "all"), Ranker.load(tmp_path / "without-molar")
-    assert "14749-6" in whole.usage
-    assert "14749-6" not in partial.usage
+    molar = tmp_path / "molar.csv"
+    molar.write_text("".join(molar.read_text().splitlines(keepends=True)[:60]))
+    fit("--without", "molar")
+    assert not same(whole, Ranker.load(tmp_path / "all"))
+    assert same(partial, Ranker.load(tmp_path / "without-molar"))
     assert Suggester(index, [], ranker=partial).suggest([Row("Ferritin", "ng/mL")])[0].suggestion == "2276-4"
 
 
