@@ -20,7 +20,7 @@ from predictions.engine.reading import Reading
 FEWEST_ROWS, MOST_ROWS = 50, 5_000
 BATCH, EPOCHS, MOST_STEPS = 64, 5, 300
 RATE, PULL = 8e-4, 3.0
-BLIND_SHARE, ASSUMED_ERRORS = 0.3, 0.05
+BLIND_SHARE, ASSUMED_ERRORS = 0.3, 0.1
 
 
 class Adaptation(NamedTuple):
@@ -64,8 +64,12 @@ def adapt(catalog: Catalog, ranker: Ranker, known: History, folds: Array, teachi
     stated = np.eye(PLACES, dtype=np.float32)[places]
     allowing = (1 - ASSUMED_ERRORS) * stated + ASSUMED_ERRORS * mistake_chances(catalog, evidence.labels, asked.labels)
     weights = _refit(ranker.weights, inputs, evidence, stated, allowing)
-    batches = in_batches(lambda part: rank(weights, inputs, evidence.take(part)), len(places))
-    chances, blind = map(np.concatenate, zip(*batches, strict=True))
+
+    def opinions(part: slice) -> tuple[Array, Array]:
+        # The refitted weights have learned some of the wrong labels by heart, so the starting ones count the errors.
+        return rank(weights, inputs, evidence.take(part))[0], rank(ranker.weights, inputs, evidence.take(part))[1]
+
+    chances, blind = map(np.concatenate, zip(*in_batches(opinions, len(places)), strict=True))
     tests = (places < EXCLUDED_PLACE) / times
     error_rate = likeliest_error_rate(*explanations(catalog, evidence.labels, blind, places), tests)
     habits = Habits.fit(Contest.of(catalog, asked.readings.tolist(), evidence, chances), places, times**-0.5)

@@ -182,10 +182,7 @@ def _judge(
     unusable = " ".join(outcome.detail for outcome in conflicts if outcome.axis == "status")
     risk, better = _weigh(catalog, row, opinion, catalog.number(label, -1), bool(conflicts), bool(rival), bool(stray))
     if unusable:
-        replacements = [code for code in catalog.index.replacements.get(label, []) if code in catalog.index]
-        listed = [candidate.code for candidate in candidates if candidate.code != label]
-        suggestion = next(iter([code for code in listed if code in replacements] + replacements + listed), "")
-        return Finding(1.0, suggestion, Cause.STATUS, unusable, candidates)
+        return Finding(1.0, _replacement(catalog.index, mapping, candidates), Cause.STATUS, unusable, candidates)
     if conflicts:
         cause, explanation = Cause.CONFLICT, " ".join(outcome.detail for outcome in conflicts)
     elif rival:
@@ -197,6 +194,13 @@ def _judge(
     else:
         cause, explanation = Cause.NONE, "Nothing speaks against this mapping."
     return Finding(round(risk, 5), better or label, cause, explanation, candidates)
+
+
+def _replacement(index: LoincIndex, mapping: Example, candidates: Sequence[Candidate]) -> str:
+    """For an unusable code: LOINC's own replacement, or else the likeliest code, unless a check conflicts with it."""
+    official, listed = index.replacements.get(mapping.label, []), [candidate.code for candidate in candidates]
+    offered = [code for code in listed if code in official] + official + listed
+    return next((code for code in offered if not _conflicts(index, mapping.row, code)), "")
 
 
 def _weigh(

@@ -10,16 +10,20 @@ from predictions.engine.lanes import NEVER, VOTERS, Opinions, Policy
 # For each signal, its shipped weight, and how firmly that holds against held-out rows. As shipped, the ranker's
 # odds are drawn in a little, since a laboratory that it has not met will have habits of its own.
 PRIOR = {
-    "constant": (0.07, 8),
-    "odds": (0.75, 30),
-    "high_odds": (0.0, 6),
-    "agreeing": (0.0, 3),
-    "dissenting": (-0.5, 3),
-    "new_code": (-0.3, 3),
-    "generic": (-1.3, 1),
-    "same_test": (0.0, 3),
-    "undisputed": (0.0, 2),
-    "disputed": (0.0, 2),
+    "constant": (0.07, 16),
+    "odds": (0.75, 60),
+    "high_odds": (0.0, 12),
+    "agreeing": (0.0, 6),
+    "dissenting": (-0.5, 6),
+    "new_code": (-0.3, 6),
+    "generic": (-1.3, 2),
+    "same_test": (0.0, 6),
+    "undisputed": (0.0, 4),
+    "disputed": (0.0, 4),
+    # Sites exclude rows less consistently than they code them, which must not blunt the confidence in codes.
+    "excluded": (0.0, 3),
+    "excluded_odds": (0.0, 3),
+    "excluded_generic": (0.0, 3),
 }
 SHIPPED_WEIGHTS, STIFFNESS = np.array(list(PRIOR.values()), float).T
 FEWEST_READY = 30
@@ -43,6 +47,9 @@ def _signals(opinions: Opinions) -> Array:
         "same_test": same_test / (same_test + 1),
         "undisputed": same_name / (same_name + 1) * (against < 0.1),
         "disputed": against / (against + 0.1 * same_name + 0.5),
+        "excluded": opinions.excluded,
+        "excluded_odds": opinions.excluded * odds,
+        "excluded_generic": opinions.excluded & opinions.generic,
     }
     return np.column_stack([signals[name] for name in PRIOR])
 

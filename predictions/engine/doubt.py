@@ -13,7 +13,8 @@ from predictions.engine.catalog import Catalog
 LOOK_ALIKE_CHANCE = 0.1  # that a mistake lands on one given look-alike
 OTHER_CHANCE = 0.001  # and on one given code of another family
 MISLEADING = ("component", "property", "time", "system", "scale")
-RATES = np.arange(0.0, 0.3, 0.0025)
+RATES = np.arange(0.0025, 0.25, 0.0025)
+NOTICED = 0.5  # the share of wrong mappings that the ranker can tell from right ones
 
 
 def mistake_chances(catalog: Catalog, labels: Array, chosen: Array) -> Array:
@@ -37,7 +38,6 @@ def doubt(as_right: Array, as_wrong: Array, error_rate: float | Array) -> Array:
 
 
 def likeliest_error_rate(as_right: Array, as_wrong: Array, weights: Array) -> float:
-    """The share of wrong mappings that best explains a history. A few rows leave it near one in twenty."""
-    rates = RATES[1:]
-    likelihood = np.log(np.outer(1 - rates, as_right) + np.outer(rates, as_wrong)) @ weights
-    return float(rates[np.argmax(likelihood + np.log(rates) + 19 * np.log(1 - rates))])
+    """The share of wrong mappings that best explains a history. A few rows leave it near one in ten."""
+    likelihood = np.log(np.outer(1 - RATES, as_right) + np.outer(RATES, as_wrong)) @ weights
+    return float(RATES[np.argmax(likelihood + np.log(RATES) + 19 * np.log(1 - RATES))] / NOTICED)

@@ -26,7 +26,7 @@ from predictions.engine.studies import Studies
 
 # What they compute shaped a model's arrays, and may change between their releases: such a model is trained again.
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "rapidfuzz")
-VERSION = ", ".join(["model 1", ranker.VERSION, *(f"{name} {metadata.version(name)}" for name in LIBRARIES)])
+VERSION = ", ".join(["model 2", ranker.VERSION, *(f"{name} {metadata.version(name)}" for name in LIBRARIES)])
 DEFAULT_TARGET = 0.99
 
 

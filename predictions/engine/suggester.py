@@ -109,7 +109,7 @@ class Suggester:
             case Reason.FEW_VOTERS:
                 return "Only the ranker knows this code for this row: no past mapping backs it."
             case Reason.UNPROVEN:
-                return "This site has too few checked mappings yet to prove the ready lane's precision."
+                return "This site's mappings do not yet prove the ready lane's precision."
 
 
 def _rescaled(opinions: Opinions, confidence: np.ndarray) -> np.ndarray:

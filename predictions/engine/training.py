@@ -26,7 +26,7 @@ from predictions.engine.studies import Studies
 from predictions.engine.voting import Voters
 
 FEWEST_OF_A_SITE = 100
-MOST_HELD_OUT = 8_000
+ENOUGH_HELD_OUT, MOST_HELD_OUT = 150, 8_000
 # A larger history's held-out fifth counts as precedent all the same, and fitting on it too would double the cost.
 MOST_TO_REFIT = 4_000
 STAGES = 4
@@ -76,6 +76,10 @@ def train(
     return replace(model, studies=whole.studies, adaptation=whole.adaptation)
 
 
+_TOO_UNSURE = (
+    "The ready lane is empty because no large enough group of held-out mappings was suggested at the target precision. "
+    "A lane is mostly tests that come again, under another panel or spelling; names never seen are seldom sure enough."
+)
 _TOO_FEW = (
     "The ready lane is empty because too few mappings can prove its precision. It fills as you decide rows singly "
     "or import a site's past mappings; those accepted in bulk do not count."
@@ -113,7 +117,7 @@ def _measure(catalog: Catalog, ranker: Ranker, model: Model, held_out: History, 
         curve=_curve(opinions, confidence, right, policy),
         reliability=_reliability(confidence, right),
         confusions=_confusions(catalog, held_out.labels[~right], opinions.suggestion[~right]),
-        note="" if len(ready) else _TOO_FEW,
+        note="" if len(ready) else _TOO_UNSURE if opinions.proven.sum() >= ENOUGH_HELD_OUT else _TOO_FEW,
     )
     suggestions = {
         fingerprint(*reading.row.identity): catalog.label(label) if label >= 0 else ""

@@ -73,13 +73,13 @@ class Voters:
 
     def _rank(self, readings: Sequence[Reading], evidence: Evidence, proven: Array) -> tuple[Array, Array]:
         """One site's conventions must not be pressed on another, so a new site gets the shipped weights."""
-        chances, blind = np.empty(evidence.labels.shape), np.empty(evidence.labels.shape)
+        chances, blind = (one.copy() for one in rank(self._ranker.weights, self._inputs, evidence))
         if (adaptation := self._model.adaptation) and proven.any():
             theirs = list(compress(readings, proven)), evidence.take(proven)
-            chances[proven], blind[proven] = adaptation.rank(self._catalog, self._inputs, *theirs)
-        if not proven.all():
-            others = evidence.take(~proven) if proven.any() else evidence
-            chances[~proven], blind[~proven] = rank(self._ranker.weights, self._inputs, others)
+            chances[proven], adapted = adaptation.rank(self._catalog, self._inputs, *theirs)
+            # The adapted weights know the site's conventions, but also some of its mistakes: the critic is both.
+            both = np.sqrt(adapted * blind[proven])
+            blind[proven] = both / both.sum(axis=1, keepdims=True)
         return chances, blind
 
     def _borrow(self, labels: Array, chances: Array, blind: Array) -> Array:

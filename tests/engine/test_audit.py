@@ -33,6 +33,13 @@ def test_an_unusable_code_is_certainly_wrong(index, label):
     assert (finding.risk, finding.cause, finding.suggestion) == (1, Cause.STATUS, "900002-2")
 
 
+@pytest.mark.parametrize(("specimen", "expected"), [("Urine", "2350-7"), ("Serum", "2345-7")])
+def test_loincs_replacement_is_proposed_only_where_it_suits_the_row(index, monkeypatch, specimen, expected):
+    monkeypatch.setattr(index, "replacements", {"900001-1": ["2350-7"]})  # glucose in urine
+    (finding,) = audit(index, [Example(Row("Glucose", "mg/dL", specimen=specimen), "900001-1")])
+    assert finding.suggestion == expected
+
+
 def test_the_odd_one_among_identical_rows_is_inconsistent(index):
     labels = ["2951-2", "2951-2", "2823-3"]
     findings = audit(index, [Example(Row("Lyte", "mmol/L", f"p{n}", code="7"), code) for n, code in enumerate(labels)])

@@ -32,6 +32,11 @@ def cold(real_index):
         (Row("Monos #"), {"property": "NCnc"}),
         (Row("Monos %"), {"property": "NFr"}),
         (Row("Result", "ng/mL", "Ferritin"), {"component": "Ferritin"}),
+        (Row("Keppra level", "mcg/mL"), {"component": "levETIRAcetam"}),
+        (Row("Harnsäure", "mg/dL"), {"component": "Urate"}),
+        (Row("Hierro", "ug/dL"), {"component": "Iron"}),
+        (Row("Itraconazole, hydroxy", "ug/mL"), {"component": "Hydroxyitraconazole"}),
+        (Row("CD61", specimen="Bone marrow"), {"system": "Bone mar"}),
     ],
 )
 def test_with_no_history_it_reads_lab_text(real_index, cold, row, expected):

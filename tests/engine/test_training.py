@@ -40,6 +40,11 @@ def test_too_little_history_leaves_the_lane_empty_and_says_why(index, north, siz
     assert {prediction.lane for prediction in predict(index, history, small, north[1])} == {Lane.TRIAGE}
 
 
+def test_an_ample_history_that_cannot_reach_the_target_is_not_called_too_small(index, north):
+    report = train(index, north[0], target_precision=0.9999).report
+    assert (report.ready, "target precision" in report.note) == (0, True)
+
+
 def test_bulk_acceptances_are_no_evidence_of_precision(index, north):
     report = train(index, [example._replace(trust=Trust.BULK) for example in north[0][:400]]).report
     assert (report.held_out, report.ready) == (0, 0)
