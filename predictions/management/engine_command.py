@@ -13,7 +13,8 @@ from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress
 from predictions.engine.ranker import Ranker
 from predictions.engine.records import Example
-from predictions.management import batch
+from predictions.management import input_files, output_files
+from predictions.management.progress import shown_progress
 
 
 @dataclass(frozen=True)
@@ -48,26 +49,28 @@ class EngineCommand(BaseCommand):
         parser.add_argument("--output", type=Path, required=True, metavar="OUT.csv")
         parser.add_argument("--ranker", type=Path, metavar="FILE", help="ranker weights other than the shipped ones")
         parser.add_argument("--site", default="", help="the site of rows that name none")
-        batch.add_read_arguments(parser, prefix="", title="where INPUT is not read rightly by itself")
-        batch.add_read_arguments(parser, prefix="history-", title="the same for the history files")
+        input_files.add_read_arguments(parser, prefix="", title="where INPUT is not read rightly by itself")
+        input_files.add_read_arguments(parser, prefix="history-", title="the same for the history files")
 
     def handle(self, *args: Any, output: Path, loinc: Path, history: list[Path], **options: Any) -> None:
-        batch.check_output(output, filter(None, [options["input"], loinc, options["ranker"], *history]))
+        output_files.check_output(output, filter(None, [options["input"], loinc, options["ranker"], *history]))
         source = self.read_input(options["input"], options | {"loinc": loinc})
-        mapped = [(path, batch.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in history]
+        mapped = [
+            (path, input_files.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in history
+        ]
         ranker = _ranker(options["ranker"])
-        with batch.shown_progress(quiet=not options["verbosity"]) as progress:
+        with shown_progress(quiet=not options["verbosity"]) as progress:
             progress("Opening LOINC (the first time, it is indexed)", 0, 0)
-            index = batch.load_index(loinc)
-            volumes = batch.site_volumes([*(file for _, file in mapped), source])
-            examples = batch.examples_of(mapped, index, volumes, self.say, options["verbosity"])
+            index = input_files.load_index(loinc)
+            volumes = input_files.site_volumes([*(file for _, file in mapped), source])
+            examples = input_files.examples_of(mapped, index, volumes, self.say, options["verbosity"])
             answers = self.answer(Inputs(source, index, examples, ranker, volumes), progress)
-        batch.write_answers(output, source, self.columns, answers.rows)
+        output_files.write_answers(output, source, self.columns, answers.rows)
         if options["verbosity"]:
             self.say(f"Wrote {output}: {answers.summary}")
 
     def read_input(self, path: Path, options: dict[str, Any]) -> SourceFile:
-        return batch.read_file(path, options, prefix="")
+        return input_files.read_file(path, options, prefix="")
 
     def answer(self, inputs: Inputs, progress: Progress) -> Answers:
         raise NotImplementedError

@@ -3,7 +3,7 @@
 from catalogs.files.reader import ReadOptions, read_source_file
 from catalogs.services.releases import load_release
 from catalogs.services.uploads import import_file
-from predictions.management import batch
+from predictions.management import input_files
 from predictions.services.inputs import read_history
 
 FILE = b"""term,count,p10,median,loinc
@@ -29,5 +29,5 @@ def test_from_the_database(loinc_csv, terminologist):
 
 def test_from_files_where_a_term_in_two_of_them_counts_once():
     file = read_source_file(FILE, ReadOptions(site="north"))
-    volumes = batch.site_volumes([file, file])
-    assert {record.term: dict(batch.row_of(record, volumes).results) for record in file.records} == EXPECTED
+    volumes = input_files.site_volumes([file, file])
+    assert {record.term: dict(input_files.row_of(record, volumes).results) for record in file.records} == EXPECTED

@@ -9,7 +9,7 @@ from catalogs.files.reader import Record, SourceFile
 from catalogs.progress import Progress
 from predictions.engine.audit import SUSPECT_FROM, audit
 from predictions.engine.records import Example
-from predictions.management import batch
+from predictions.management import input_files
 from predictions.management.engine_command import Answers, EngineCommand, Inputs
 
 
@@ -28,7 +28,7 @@ class Command(EngineCommand):
         source, index, history, ranker = inputs.source, inputs.index, inputs.history, inputs.ranker
         labels = [_label(record, source.columns["loinc"]) for record in source.records]
         labelled = list(zip(source.records, labels, strict=True))
-        mappings = [Example(batch.row_of(record, inputs.volumes), label) for record, label in labelled if label]
+        mappings = [Example(input_files.row_of(record, inputs.volumes), label) for record, label in labelled if label]
         findings = audit(index, mappings, history, ranker=ranker, progress=progress)
 
         in_order = iter(findings)

@@ -12,7 +12,8 @@ from predictions.engine.evaluation.by_site import va_tables
 from predictions.engine.evaluation.oncology import oncology_tables
 from predictions.engine.evaluation.study import Options, TooFewError
 from predictions.engine.records import EXCLUDED, Example
-from predictions.management import batch
+from predictions.management import input_files
+from predictions.management.progress import shown_progress
 
 PAPERS = {"oncology": ("The oncology study", oncology_tables), "va": ("The VA study", va_tables)}
 
@@ -34,7 +35,9 @@ class Command(BaseCommand):
         )
         parser.add_argument("--loinc", type=Path, metavar="ZIP", help="the LOINC zip or Loinc.csv, with --history")
         parser.add_argument("--site", default="", help="the site of the files' rows that name none")
-        batch.add_read_arguments(parser, prefix="history-", title="where a history file is not read rightly by itself")
+        input_files.add_read_arguments(
+            parser, prefix="history-", title="where a history file is not read rightly by itself"
+        )
 
     def handle(self, *args: Any, history: list[Path], loinc: Path | None, paper: str | None, **options: Any) -> None:
         if bool(history) != bool(loinc):
@@ -43,7 +46,7 @@ class Command(BaseCommand):
         chosen = Options(**{field.name: options[field.name] for field in fields(Options)})
         for title, tables_of in [PAPERS[paper]] if paper else PAPERS.values():
             try:
-                with batch.shown_progress(quiet=not options["verbosity"]) as progress:
+                with shown_progress(quiet=not options["verbosity"]) as progress:
                     tables = list(tables_of(index, examples, chosen, progress))
             except TooFewError as error:
                 raise CommandError(error) from error
@@ -51,10 +54,10 @@ class Command(BaseCommand):
             self.stdout.write("\n".join([heading, *(table.markdown() for table in tables)]) + "\n")
 
     def from_files(self, paths: list[Path], loinc: Path, options: dict[str, Any]) -> tuple[LoincIndex, list[Example]]:
-        files = [(path, batch.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in paths]
-        index, volumes = batch.load_index(loinc), batch.site_volumes(file for _, file in files)
+        files = [(path, input_files.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in paths]
+        index, volumes = input_files.load_index(loinc), input_files.site_volumes(file for _, file in files)
         say = partial(self.stderr.write, style_func=str)
-        return index, batch.examples_of(files, index, volumes, say, options["verbosity"])
+        return index, input_files.examples_of(files, index, volumes, say, options["verbosity"])
 
 
 def _from_database() -> tuple[LoincIndex, list[Example]]:

@@ -5,7 +5,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from predictions.engine.fitting import Course
 from predictions.engine.records import Example
-from predictions.management import batch
+from predictions.management import input_files, output_files
+from predictions.management.progress import shown_progress
 
 FEWEST_MAPPINGS = 50
 
@@ -28,7 +29,9 @@ class Command(BaseCommand):
             help="also write without-NAME beside the output, fitted without NAME.csv and its relatives",
         )
         parser.set_defaults(site="")
-        batch.add_read_arguments(parser, prefix="history-", title="where the files are not read rightly by themselves")
+        input_files.add_read_arguments(
+            parser, prefix="history-", title="where the files are not read rightly by themselves"
+        )
 
     def handle(self, *args: Any, laboratories: list[str], output: Path, without: list[str], **options: Any) -> None:
         files = {laboratory: [Path(part) for part in laboratory.split("+")] for laboratory in laboratories}
@@ -37,19 +40,21 @@ class Command(BaseCommand):
             raise CommandError(f"--without {unknown[0]}: none of the files has that name.")
         if without and len(files) < 2:
             raise CommandError("--without needs two laboratories or more.")
-        batch.check_output(output, [options["loinc"], *(path for paths in files.values() for path in paths)])
-        index = batch.load_index(options["loinc"])
+        output_files.check_output(output, [options["loinc"], *(path for paths in files.values() for path in paths)])
+        index = input_files.load_index(options["loinc"])
         examples: dict[str, list[Example]] = {}
         for laboratory, paths in files.items():
-            read = [(path, batch.read_file(path, options, prefix="history-")) for path in paths]
-            volumes = batch.site_volumes(file for _, file in read)
-            examples[laboratory] = batch.examples_of(read, index, volumes, self.stderr.write, options["verbosity"])
+            read = [(path, input_files.read_file(path, options, prefix="history-")) for path in paths]
+            volumes = input_files.site_volumes(file for _, file in read)
+            examples[laboratory] = input_files.examples_of(
+                read, index, volumes, self.stderr.write, options["verbosity"]
+            )
             if len(examples[laboratory]) < FEWEST_MAPPINGS:
                 raise CommandError(f"{laboratory}: a laboratory needs at least {FEWEST_MAPPINGS} usable mappings.")
 
         rankers = {output.with_name(f"without-{name}"): [owners[name]] for name in without}
         rankers[output] = []
-        with batch.shown_progress(quiet=not options["verbosity"]) as progress:
+        with shown_progress(quiet=not options["verbosity"]) as progress:
             course = Course(index, examples, progress)
             for done, (path, left_out) in enumerate(rankers.items()):
                 progress("Fitting", done, len(rankers))

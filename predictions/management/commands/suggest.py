@@ -1,7 +1,7 @@
 from catalogs.progress import Progress
 from predictions.engine.records import Lane, Prediction
 from predictions.engine.suggester import Suggester
-from predictions.management import batch
+from predictions.management import input_files
 from predictions.management.engine_command import Answers, EngineCommand, Inputs
 
 
@@ -17,7 +17,7 @@ class Command(EngineCommand):
             from predictions.engine.training import train  # scikit-learn takes a second to import
 
             model = train(index, history, ranker=ranker, progress=progress)
-        rows = [batch.row_of(record, inputs.volumes) for record in source.records if not record.rejection]
+        rows = [input_files.row_of(record, inputs.volumes) for record in source.records if not record.rejection]
         predictions = Suggester(index, history, model, ranker).suggest(rows, progress)
 
         in_order = iter(predictions)

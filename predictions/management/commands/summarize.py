@@ -5,7 +5,8 @@ from django.core.management import BaseCommand, CommandParser
 
 from catalogs.files.patient_results import open_results
 from catalogs.files.summaries import FEWEST, summarize
-from predictions.management import batch
+from predictions.management import input_files, output_files
+from predictions.management.progress import shown_progress
 
 
 class Command(BaseCommand):
@@ -16,18 +17,18 @@ class Command(BaseCommand):
         parser.add_argument("input", type=Path, help="a result on each line; text of any size, which may be gzipped")
         parser.add_argument("--output", type=Path, required=True, metavar="OUT.csv")
         parser.add_argument("--site", default="", help="the site of rows that name none")
-        batch.add_read_arguments(parser, prefix="", title="where INPUT is not read rightly by itself")
+        input_files.add_read_arguments(parser, prefix="", title="where INPUT is not read rightly by itself")
 
     def handle(self, *args: Any, output: Path, **options: Any) -> None:
         path = options["input"]
-        batch.check_output(output, [path])
+        output_files.check_output(output, [path])
         with (
-            batch.shown_progress(quiet=not options["verbosity"]) as progress,
-            batch.reading(path, options, prefix="") as answers,
+            shown_progress(quiet=not options["verbosity"]) as progress,
+            input_files.reading(path, options, prefix="") as answers,
             open_results(path, answers) as results,
         ):
             header, rows = summarize(results, answers, lambda lines: progress("Reading results", lines, lines))
-        batch.write_csv(output, header, rows)
+        output_files.write_csv(output, header, rows)
         for reason, count in results.skipped.items():
             self.say(f"Lines left out, {reason}: {count:,}. The first is line {results.first_skipped[reason]:,}.")
         if options["verbosity"]:

@@ -1,8 +1,7 @@
-"""What a batch command does around the engine: read the user's files, show progress, write the answers."""
+"""Reading the files that a batch command is given: source terms, histories and LOINC."""
 
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -10,9 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as ProgressBars
 
 from catalogs.errors import DeprecatedCodeError
 from catalogs.files.codebook import Codebook, sole_codes
@@ -20,10 +16,8 @@ from catalogs.files.errors import FileError
 from catalogs.files.labels import is_not_applicable
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
-from catalogs.files.writer import csv_chunks
 from catalogs.loinc.index import LoincIndex, open_index
 from catalogs.loinc.release import ReleaseError
-from catalogs.progress import Progress
 from mapping_workbench.folders import cache_folder
 from predictions.engine.records import EXCLUDED, Example, Row
 from predictions.engine.results import results_of
@@ -146,53 +140,3 @@ def _code_fault(index: LoincIndex, label: str) -> str:
     if not (term := index.term(label)):
         return f"{label} is not in this LOINC release."
     return str(DeprecatedCodeError(label, index.replacements.get(label, ()))) if term.status == "DEPRECATED" else ""
-
-
-def check_output(output: Path, inputs: Iterable[Path]) -> None:
-    """Refuse before the work, not after it."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise CommandError(f"{output}: the output must be a file in a folder that exists.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise CommandError(f"{output}: the output would overwrite one of the input files.")
-
-
-def write_answers(output: Path, source: SourceFile, columns: Sequence[str], answers: Iterable[Sequence[str]]) -> None:
-    """Write each row with its own cells and then its answer."""
-    own = [f"input_{heading}" if heading in columns else heading for heading in source.header]
-    rows = ([*record.cells, *answer] for record, answer in zip(source.records, answers, strict=True))
-    write_csv(output, [*own, *columns], rows)
-
-
-def write_csv(output: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The file appears whole, or not at all."""
-    try:
-        with _replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(csv_chunks(header, rows, keep_signed_words=True))
-    except OSError as error:
-        raise CommandError(f"{output}: {error.strerror}.") from error
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    if path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
-        yield path
-        return
-    with tempfile.TemporaryDirectory(dir=path.resolve().parent) as folder:
-        yield (draft := Path(folder, "draft"))
-        draft.replace(path.resolve())
-
-
-@contextmanager
-def shown_progress(*, quiet: bool) -> Iterator[Progress]:
-    """A bar on a terminal, and a line for each stage in a log."""
-    console = Console(stderr=True, quiet=quiet)
-    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with ProgressBars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
-        bar = bars.add_task("")
-
-        def report(stage: str, done: int, total: int) -> None:
-            if stage != bars.tasks[0].description and not console.is_terminal:
-                console.out(stage, highlight=False)
-            bars.update(bar, description=stage, completed=done, total=max(total, 1))
-
-        yield report
