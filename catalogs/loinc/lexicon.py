@@ -6,7 +6,7 @@ and then told apart by their other axes.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -46,6 +46,7 @@ _SOUNDS = [("ph", "f"), ("th", "t"), ("ch", "c"), ("k", "c"), ("y", "i"), ("z", 
 _DOUBLED = re.compile(r"([a-hj-z])\1+|(?<=[a-hj-uwyz])(i)i+")  # but VIII is not VI
 
 
+@lru_cache(maxsize=100_000)
 def sound(text: str) -> str:
     """A spelling that British, American and most European forms of a word share."""
     for letters, plain in _SOUNDS:

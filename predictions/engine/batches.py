@@ -17,7 +17,7 @@ def cores() -> int:
 
 
 def in_batches(work: Callable[[slice], Result], rows: int) -> Iterator[Result]:
-    """`work` for each batch, in order. Threads suffice: most of the time goes to NumPy and SciPy."""
+    """`work` for each batch, in order. Threads, since a Celery worker or a web server cannot safely fork."""
     batches = [slice(start, start + BATCH_ROWS) for start in range(0, rows, BATCH_ROWS)]
     if len(batches) <= 1:
         yield from map(work, batches)

@@ -218,6 +218,11 @@ class Memory:
         )
         return np.array([self._decided.get(key, -1) for key in keys])
 
+    def excluded_before(self, rows: Encoded) -> Array:
+        """Whether this very row was only ever excluded. The ranker would still offer the code that its words name."""
+        excluded, total = self.count("row", rows, np.full((len(rows.keys), 1), self._catalog.size))
+        return np.asarray(excluded[:, 0] > 0.99 * total[:, 0])
+
     def neighbours(self, rows: Encoded) -> Neighbours:
         query = unit_rows(weighted(rows.grams, self._gram_weight))
         found = sp_matmul_topn(query, self._by_gram, top_n=3 * NEIGHBOURS, threshold=0.15)

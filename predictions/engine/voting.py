@@ -42,6 +42,7 @@ class Voters:
             strangers = ~memory.knows_site(encoded)
             chances[strangers] = self._borrow(evidence.labels[strangers], chances[strangers], blind[strangers])
             decided = memory.decided(encoded)
+            decided[(decided < 0) & memory.excluded_before(encoded)] = catalog.size
             votes[:, 1] = np.where(decided >= 0, decided, _precedent(memory, encoded, evidence))
             new_code = memory.under_new_code(encoded)
             chances, doubts = self._allow_for_errors(evidence, chances, blind, decided)

@@ -1,5 +1,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from catalogs.errors import CatalogError, ConflictError, DeprecatedCodeError
 from catalogs.models import Action, Site, SourceTerm
@@ -94,8 +96,10 @@ def test_no_suitable_code_stays_out_of_the_training_history(terminologist):
     ]
 
 
-def test_many_rows_take_few_queries(terminologist, django_assert_max_num_queries):
+def test_many_rows_take_few_queries(terminologist):
     stored = upload(terminologist, "term\n" + "".join(f"Test {number}\n" for number in range(2_000)))
     choices = [Choice(row.pk, row.version, Target(GLUCOSE)) for row in SourceTerm.objects.in_upload(stored)]
-    with django_assert_max_num_queries(20):
+    with CaptureQueriesContext(connection) as queries:
         assert set_mappings(user=terminologist, choices=choices, bulk=True).action.size == 2_000
+    # Whether PostgreSQL's statistics need refreshing depends on what earlier tests left in them.
+    assert sum(not query["sql"].startswith(("SELECT reltuples", "ANALYZE")) for query in queries) <= 20

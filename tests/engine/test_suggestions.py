@@ -77,6 +77,12 @@ def test_an_override_outranks_many_imports_with_no_retraining(index, north, mode
     assert (after.suggestion, after.lane) == ("2339-0", Lane.TRIAGE)
 
 
+def test_an_imported_exclusion_holds_for_the_very_same_row(index):
+    row = Row("Ferritin", "ng/mL", "Quality control", "Serum")
+    assert suggest(index, row, [Example(row, EXCLUDED)]).suggestion == EXCLUDED
+    assert suggest(index, row._replace(panel="Iron studies"), [Example(row, EXCLUDED)]).suggestion == "2276-4"
+
+
 def test_another_sites_history_explains_a_cryptic_name(index):
     history = [Example(Row("Qx7 assay", "mmol/L", site="south"), "2951-2")]
     assert suggest(index, Row("Qx7 assay", "mmol/L", site="east"), history).suggestion == "2951-2"

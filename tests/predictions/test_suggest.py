@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from django.core.management import CommandError, call_command
 
+from predictions.management.forking import FEWEST_ROWS
 from tests.predictions.files import AUTOMATED_WBC, NEW_ROWS, PLAIN_WBC, SODIUM
 from tests.support.product import MANAGE
 
@@ -41,6 +42,16 @@ def test_it_needs_no_installation_and_leaves_none(tmp_path, loinc_csv):
     assert 0 < float(first["confidence"]) <= 1
     assert "Predicting" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_a_file_large_enough_for_several_processes_gets_the_answers_of_a_small_one(suggest, tmp_path, loinc_csv):
+    tests = ["Sodium,mmol/L", "WBC,10*3/uL", "Glucose,mg/dL"]
+    lines = [f"{number},{tests[number % 3]}\n" for number in range(FEWEST_ROWS)]
+    small = suggest("".join(["code,term,unit\n", *lines[:3]]))
+    (tmp_path / "in.csv").write_text("".join(["code,term,unit\n", *lines]))
+    subprocess.run([*MANAGE, "suggest", "in.csv", "--loinc", loinc_csv, "--output", "large.csv"], check=True)
+    large = rows_of((tmp_path / "large.csv").read_text())
+    assert [row["candidates"] for row in large] == [small[number % 3]["candidates"] for number in range(FEWEST_ROWS)]
 
 
 def test_every_row_is_answered_once_and_in_order_with_its_own_cells(suggest):

@@ -1,8 +1,11 @@
+from collections.abc import Sequence
+
 from catalogs.progress import Progress
-from predictions.engine.records import Lane, Prediction
+from predictions.engine.records import Lane, Prediction, Row
 from predictions.engine.suggester import Suggester
 from predictions.management import input_files
 from predictions.management.engine_command import Answers, EngineCommand, Inputs
+from predictions.management.forking import in_processes
 
 
 class Command(EngineCommand):
@@ -18,14 +21,19 @@ class Command(EngineCommand):
 
             model = train(index, history, ranker=ranker, progress=progress)
         rows = [input_files.row_of(record, inputs.volumes) for record in source.records if not record.rejection]
-        predictions = Suggester(index, history, model, ranker).suggest(rows, progress)
+        suggester, distinct = Suggester(index, history, model, ranker), list(dict.fromkeys(rows))
 
-        in_order = iter(predictions)
+        def answer_all(some: Sequence[Row], report: Progress) -> list[tuple[str, ...]]:
+            return [_answer(prediction, inputs) for prediction in suggester.suggest(some, report)]
+
+        by_row = dict(zip(distinct, in_processes(answer_all, distinct, "Predicting", progress), strict=True))
+        in_order = map(by_row.__getitem__, rows)
         answers = [
-            ("", "", "0", Lane.TRIAGE, record.rejection, "") if record.rejection else _answer(next(in_order), inputs)
+            ("", "", "0", Lane.TRIAGE, record.rejection, "") if record.rejection else next(in_order)
             for record in source.records
         ]
-        ready, unread = sum(each.lane == Lane.READY for each in predictions), len(source.records) - len(rows)
+        lane = self.columns.index("lane")
+        ready, unread = sum(answer[lane] == Lane.READY for answer in answers), len(source.records) - len(rows)
         summary = f"{ready:,} ready, {len(rows) - ready:,} for triage, {unread:,} not usable."
         return Answers(answers, f"{summary}\n{model.report.note}" if model and model.report.note else summary)
 
