@@ -166,6 +166,10 @@ class Queue:
     def count_open(self, ids: Iterable[int]) -> int:
         return self._open().filter(source_term__in=list(ids)).count()
 
+    def still_open(self, advice_ids: list[int]) -> list[int]:
+        found = set(self._open().filter(pk__in=advice_ids).values_list("pk", flat=True))
+        return [pk for pk in advice_ids if pk in found]
+
     def first_free(self, ids: list[int]) -> int | None:
         """The first of these rows that has not been decided, set aside or given to a colleague since it was listed."""
         rows = self._not_with_colleagues(self._open().filter(source_term__in=ids))

@@ -43,19 +43,20 @@ class Reviewer:
                 self.faults["no row"] += 1
                 return
             ahead = [row for row in ahead if row != shown[2]]
-            place = {"ahead": ",".join(ahead), "listed": ",".join([shown[2], *ahead])}
-            status, page = self._decide(shown[1], place)
+            if step % CONTEST_EVERY == 0 and step // CONTEST_EVERY < len(contested):
+                status, answer = self._decide(f"{contested[step // CONTEST_EVERY]},0", shown[2], ahead)
+                self.faults["failed"] += status not in (HTTPStatus.OK, HTTPStatus.CONFLICT)
+                ahead += [row for row in _listed(answer) if row not in (*ahead, shown[2]) and int(row) not in contested]
+            status, page = self._decide(shown[1], shown[2], ahead)
             if status != HTTPStatus.OK:
                 self.faults["handed the same row" if status == HTTPStatus.CONFLICT else "failed"] += 1
                 page, ahead = self._ask("/review/?lane=triage")[1], []
             ahead += [row for row in _listed(page) if row not in (*ahead, shown[2])]
-            if step % CONTEST_EVERY == 0 and step // CONTEST_EVERY < len(contested):
-                status = self._decide(f"{contested[step // CONTEST_EVERY]},0", place)[0]
-                self.faults["failed"] += status not in (HTTPStatus.OK, HTTPStatus.CONFLICT)
             step += 1
             time.sleep(pause)
 
-    def _decide(self, row: str, place: dict[str, str]) -> tuple[int, str]:
+    def _decide(self, row: str, on_screen: str, ahead: list[str]) -> tuple[int, str]:
+        place = {"ahead": ",".join(ahead), "listed": ",".join([on_screen, *ahead])}
         started = time.perf_counter()
         answer = self._ask("/review/decide/?lane=triage", place | {"rows": row, "pick": self._code, "confirmed": "1"})
         self.seconds.append(time.perf_counter() - started)

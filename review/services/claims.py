@@ -38,8 +38,10 @@ def hand_out(queue: Queue, *, besides: Collection[int] = ()) -> list[Entry]:
         if not leaders:
             break
         for wanted in batches(leaders, BATCH):  # colleagues who ask at the same moment each get the next
-            if won := claim(queue.user, wanted) if queue.hands_out else set(wanted):
-                return queue.entries([leaders[key] for key in wanted if key in won])
+            won = claim(queue.user, wanted) if queue.hands_out else set(wanted)
+            # A colleague may have claimed, decided and given back a group since the window was read.
+            if ids := queue.still_open([leaders[key] for key in wanted if key in won]):
+                return queue.entries(ids)
     return []
 
 

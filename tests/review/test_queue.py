@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from catalogs.models import Site, SiteLimit
+from catalogs.services.mappings import Choice, Target, set_mappings
 from catalogs.services.undo import withdraw_upload
 from review.models import Claim
 from review.queue import Queue, Sort
@@ -163,3 +164,16 @@ def test_someone_who_loses_every_race_but_the_last_still_gets_rows(lab, make_use
     monkeypatch.setattr(claims, "BATCH", 1)
     monkeypatch.setattr(claims, "claim", just_too_late)
     assert lab.names(entry.term for entry in claims.hand_out(Queue(terminologist))) == ["potassium"]
+
+
+def test_a_row_decided_between_reading_the_queue_and_claiming_is_not_handed_out(
+    lab, make_user, terminologist, monkeypatch
+):
+    colleague, claim = make_user("qa"), claims.claim
+
+    def after_a_colleagues_decision(user, keys):
+        set_mappings(user=colleague, choices=[Choice(lab.ids["creatinine"], 0, Target("2160-0"))])
+        return claim(user, keys)
+
+    monkeypatch.setattr(claims, "claim", after_a_colleagues_decision)
+    assert lab.names(entry.term for entry in claims.hand_out(Queue(terminologist)))[:2] == ["glucose", "comment"]
