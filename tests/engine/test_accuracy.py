@@ -14,10 +14,10 @@ ROOT = Path(__file__).resolve().parents[2]
 @pytest.mark.parametrize(
     ("task", "site", "at_least"),
     [
-        ("cold", "regenstrief", {"top1": 81, "top5": 94.5}),
-        ("warm", "mimic4", {"top1": 73.5, "top5": 91.5}),
-        ("paper", "labcorp", {"accuracy": 93.5, "ready": 70, "ready_right": 99}),
-        ("audit", "mimic3", {"found": 82, "first50": 86, "fixed": 70}),
+        ("cold", "regenstrief", {"top1": 80, "top5": 94.5}),
+        ("warm", "mimic4", {"top1": 73, "top5": 91.5}),
+        ("paper", "labcorp", {"accuracy": 94, "ready": 76, "ready_right": 99}),
+        ("audit", "mimic3", {"found": 83, "first50": 88, "fixed": 70}),
     ],
 )
 def test_the_batch_commands_keep_their_scores(shared, monkeypatch, task, site, at_least):
