@@ -17,6 +17,7 @@ from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.signals import warming_up
 
 THREADS = 8
+MAPPED_BYTES = 2**30
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -48,6 +49,9 @@ def stop_on_signals() -> None:
 
 def serve(listener: socket.socket) -> None:
     """Answer requests until Ctrl-C or SystemExit."""
+    if connection.vendor == "sqlite":
+        # Otherwise each thread copies the tables that it reads into a cache of its own, which any write empties.
+        connection.settings_dict["OPTIONS"]["init_command"] += f"; PRAGMA mmap_size={MAPPED_BYTES}"
     application = get_wsgi_application()
     import_module(settings.ROOT_URLCONF)  # now, so that the first visitor does not wait for it
     gc.freeze()  # a full collection of all that was imported would stall a request for a tenth of a second

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q, QuerySet, TextChoices
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextChoices
 from django.db.models.functions import Upper
 from django.utils import timezone
 
@@ -129,10 +129,12 @@ class Queue:
             "lane": self.lane,
             "reason": self.reason,
             # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
-            "confidence__gte": None if self.min_confidence is None else self.min_confidence / 100,
-            "confidence__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
+            "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
+            "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
         }
-        rows = self._filtered(self._open(at), conditions)
+        # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
+        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
+        rows = self._filtered(self._open(at).alias(sureness=sureness), conditions)
         return rows.order_by(*self._order())
 
     def first(self, rows: QuerySet, size: int) -> list[int]:
