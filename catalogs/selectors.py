@@ -1,6 +1,6 @@
 """The reads that other apps share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
@@ -42,3 +42,9 @@ def current_index() -> "LoincIndex | None":
     """The current release's search index, kept in memory. None until a release is loaded."""
     release = LoincRelease.current()
     return release_index(release.digest) if release else None
+
+
+def objects_for(keys: Sequence, objects: QuerySet, field: str = "pk") -> list:
+    """In the keys' order."""
+    found = {getattr(item, field): item for item in objects.filter(**{f"{field}__in": keys})}
+    return [found[key] for key in keys if key in found]

@@ -1,16 +1,16 @@
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from catalogs.models import Action, LoincRelease, SourceTerm
+from catalogs.models import Action, LoincRelease, Site, SourceTerm, Upload
 from predictions.engine.records import Lane, Reason
 
 CURRENT = models.Q(superseded_at__isnull=True)
-QUEUED = CURRENT & models.Q(is_queued=True)
-# SQLite reads from a partial index alone only if it also holds the columns of its condition.
-QUEUE_FIELDS = ["source_term", "id", "lane", "reason", "confidence", "superseded_at", "is_queued"]
+# A reference that was checked in the table that it is copied from.
+_COPIED: dict[str, Any] = {"on_delete": models.DO_NOTHING, "related_name": "+", "db_constraint": False}
 
 
 class Policy(models.Model):
@@ -70,10 +70,6 @@ class PredictionQuerySet(models.QuerySet["Prediction"]):
     def current(self) -> "PredictionQuerySet":
         return self.filter(CURRENT)
 
-    def queued(self) -> "PredictionQuerySet":
-        """The current ones, less nearly all of those whose rows are mapped."""
-        return self.filter(QUEUED)
-
     def moment(self) -> datetime:
         """The present, for `current_at`. The clock will not do: a prediction is stamped before it is committed."""
         return Prediction.objects.order_by("-id").values_list("created_at", flat=True).first() or timezone.now()
@@ -99,8 +95,6 @@ class Prediction(models.Model):
     history_at = models.DateTimeField()  # when the mappings that it knew were read
     created_at = models.DateTimeField()
     superseded_at = models.DateTimeField(null=True, blank=True)
-    # Cleared when the row is mapped, to keep the queue's indexes small. It may stay set, so it proves nothing.
-    is_queued = models.BooleanField(default=True)
     explanation = models.TextField()
     candidates = models.JSONField()  # [[code, probability], ...], best first
     votes = models.JSONField()  # {voter: code}; one that abstains is absent
@@ -112,21 +106,50 @@ class Prediction(models.Model):
             models.UniqueConstraint(fields=["source_term"], condition=CURRENT, name="one_current_prediction")
         ]
         indexes = [
-            # The queue filters, sorts and counts from these alone, without reading the wide rows.
-            *(
-                models.Index(
-                    fields=list(dict.fromkeys([first, *QUEUE_FIELDS])), condition=QUEUED, name=f"queued_by_{first}"
-                )
-                for first in ("source_term", "lane", "reason", "confidence")
-            ),
-            # And as it stood at a past moment, for accepting what was shown.
-            models.Index(fields=[*QUEUE_FIELDS, "created_at"], name="predictions_by_term"),
+            models.Index(fields=["source_term", "created_at"], name="predictions_by_term"),
             models.Index(fields=["group_key"], condition=CURRENT, name="predictions_by_group"),
             models.Index(fields=["superseded_at"], condition=~CURRENT, name="superseded_predictions"),
         ]
 
     def __str__(self) -> str:
         return self.suggestion or "No candidate"
+
+
+def _queue_index(name: str, order: str) -> models.Index:
+    """One lane in one of the queue's orders. It also holds what the filters ask, so a page reads nothing else."""
+    rest = ("-volume", "source_term", "prediction", "site", "reason", "confidence")
+    fields = ["lane", order, *(field for field in rest if field != order.removeprefix("-"))]
+    return models.Index(fields=list(dict.fromkeys(fields)), name=f"queue_by_{name}")
+
+
+class QueuedRow(models.Model):
+    """What the queue filters and sorts by, copied from an open row and its prediction. See services/queueing.py."""
+
+    prediction = models.OneToOneField(Prediction, primary_key=True, **_COPIED)
+    source_term = models.OneToOneField(SourceTerm, **_COPIED)
+    site = models.ForeignKey(Site, db_index=False, **_COPIED)
+    upload = models.ForeignKey(Upload, db_index=False, **_COPIED)
+    volume = models.PositiveBigIntegerField()
+    name = models.TextField()  # the start of the term, in capitals
+    lane = models.CharField(max_length=10)
+    reason = models.CharField(max_length=20)
+    confidence = models.FloatField()
+    group_key = models.CharField(max_length=16)
+
+    class Meta:
+        indexes = [
+            _queue_index("volume", "-volume"),
+            _queue_index("reason", "reason"),
+            _queue_index("confidence", "-confidence"),
+            _queue_index("doubt", "confidence"),
+            _queue_index("name", "name"),
+            _queue_index("site", "site"),
+            _queue_index("upload", "-upload"),
+            models.Index(fields=["group_key", "source_term"], name="queue_by_group"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class UnlearnedAction(models.Model):

@@ -8,8 +8,8 @@ from catalogs import signals
 from catalogs.models import Action, LoincRelease, SourceTerm, Upload
 from mapping_workbench.jobs.services import enqueue
 from predictions.models import UnlearnedAction
+from predictions.services.queueing import requeue
 from predictions.services.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
-from predictions.services.storing import requeue
 
 
 @receiver(signals.release_loaded)
@@ -18,6 +18,11 @@ def predict_with_new_release(**_: Any) -> None:
         enqueue(PREDICT, subject=MODEL_SUBJECT, coalesce=True)
     if SourceTerm.objects.mapped().exists():
         request_training()
+
+
+@receiver([signals.upload_imported, signals.upload_withdrawn])
+def requeue_uploaded_rows(upload: Upload, **_: Any) -> None:
+    requeue(upload.rows.values("source_term"))
 
 
 @receiver(signals.upload_imported)

@@ -9,7 +9,7 @@ from mapping_workbench.jobs.models import Queue
 from mapping_workbench.jobs.parts import Plan
 from mapping_workbench.jobs.registry import job_kind
 from mapping_workbench.jobs.services import enqueue
-from predictions.models import ModelVersion, Prediction
+from predictions.models import ModelVersion, Prediction, QueuedRow
 from predictions.services.schedule import (
     END_PREDICTING,
     LEARN,
@@ -42,7 +42,7 @@ def end_predicting(progress: Progress, *, count: int, preface: str) -> str:
     if forgotten_predictions().exists():
         enqueue(PRUNE, coalesce=True)
     if count > BATCH:
-        refresh_statistics(Prediction)
+        refresh_statistics(Prediction, QueuedRow)
     return preface + _outcome(count)
 
 

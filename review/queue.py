@@ -8,8 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from django.db import connection
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextChoices
-from django.db.models.functions import Upper
+from django.db.models import Exists, F, FilteredRelation, OuterRef, Q, QuerySet, TextChoices
 from django.utils import timezone
 
 from catalogs.bulk import BATCH
@@ -17,9 +16,11 @@ from catalogs.counting import counted
 from catalogs.models import Site, SourceTerm, Upload
 from catalogs.models.sources import has_words
 from catalogs.rights import editable_sites, is_limited
+from catalogs.selectors import objects_for
 from mapping_workbench.accounts.models import Role, User
 from predictions.engine.records import Lane
-from predictions.models import Prediction
+from predictions.models import Prediction, QueuedRow
+from predictions.services.queueing import NAME
 from review.models import Assignment, Claim, Finding, Note
 
 MAX_GROUP = 100  # rows decided at once; the rest of a larger group comes up later
@@ -48,21 +49,18 @@ class Sort(TextChoices):
     REASON = "reason", "Reason"
 
 
-BY_VOLUME = ("-source_term__count", "source_term_id")
-# As far as can be, each is the order of an index, forwards or backwards.
-_ORDER: dict[Sort, Sequence[str | Upper]] = {
+BY_VOLUME = ("-volume", "source_term_id")
+# Within a lane, each is the order of one of QueuedRow's indexes, forwards or backwards.
+_ORDER: dict[str, Sequence[str]] = {
     Sort.VOLUME: BY_VOLUME,
-    Sort.LOW_VOLUME: ("source_term__count", "-source_term_id"),
+    Sort.LOW_VOLUME: ("volume", "-source_term_id"),
     Sort.CONFIDENCE: ("-confidence", *BY_VOLUME),
     Sort.LOW_CONFIDENCE: ("confidence", *BY_VOLUME),
-    Sort.TERM: (Upper("source_term__term"), "source_term_id"),
-    Sort.SITE: ("source_term__site__name", *BY_VOLUME),
-    Sort.UPLOAD: ("-source_term__upload_id", *BY_VOLUME),
+    Sort.TERM: ("name", *BY_VOLUME),
+    Sort.SITE: ("site__name", *BY_VOLUME),
+    Sort.UPLOAD: ("-upload_id", *BY_VOLUME),
     Sort.LANE: ("lane", *BY_VOLUME),
     Sort.REASON: ("reason", *BY_VOLUME),
-}
-_TIED: dict[str, str] = {
-    sort: str(_ORDER[sort][0]) for sort in (Sort.CONFIDENCE, Sort.LOW_CONFIDENCE, Sort.LANE, Sort.REASON)
 }
 
 
@@ -112,7 +110,7 @@ class Queue:
         return self.user.can_edit and self.show != Show.ALL and self.assignee in (None, self.user)
 
     def advice(self) -> QuerySet:
-        return Prediction.objects.current()
+        return Prediction.objects.all()
 
     def advice_on(self, term: SourceTerm, shown: int | None = None) -> Advice | None:
         """The row's current prediction, or the one that a page showed."""
@@ -120,38 +118,28 @@ class Queue:
 
     def outside_groups(self, keys: QuerySet) -> Q:
         """Leaving rows out by id lets a list be read from indexes alone."""
-        return _not_among(self.advice().filter(group_key__in=keys), "source_term")
+        return _not_among(self._lines().filter(group_key__in=keys), "source_term")
 
-    def matching(self, at: datetime | None = None) -> QuerySet[Prediction]:
-        """The open rows that pass the filters, in order: each one's prediction now, or at a past moment."""
-        conditions: dict[str, Any] = {
-            "source_term__assignment__assignee": self.assignee,
-            "lane": self.lane,
-            "reason": self.reason,
-            # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
-            "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
-            "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
-        }
-        # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
-        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
-        rows = self._filtered(self._open(at).alias(sureness=sureness), conditions)
-        return rows.order_by(*self._order())
+    def matching(self) -> QuerySet:
+        """The open rows that pass the filters, in order. Each has its prediction's id."""
+        return self._matching(self._open())
 
-    def first(self, rows: QuerySet, size: int) -> list[int]:
-        """The ids of the first of these matching rows."""
-        ids = rows.values_list("pk", flat=True)
-        if not (key := _TIED.get(self.sort)):
-            return list(ids[:size])
-        # No index spans a prediction and its row's volume, and half the queue may tie. So the last tie is read apart.
-        field = key.removeprefix("-")
-        if (edge := rows.order_by(key).values_list(field, flat=True)[size - 1 :].first()) is None:
-            return list(ids[:size])
-        ahead = list(ids.filter(**{f"{field}__{'lt' if key == field else 'gt'}": edge}))
-        return ahead + list(ids.filter(**{field: edge}).order_by(*BY_VOLUME)[: max(size - len(ahead), 0)])
-
-    def rows(self, at: datetime | None = None) -> QuerySet[Prediction]:
+    def rows(self) -> QuerySet:
         """The matching rows, less those that a colleague has in hand."""
-        return self._not_with_colleagues(self.matching(at))
+        return self._not_with_colleagues(self.matching())
+
+    def rows_at(self, moment: datetime) -> QuerySet[Prediction]:
+        """As `rows`, but by the predictions that were current then. A long list is far slower to read this way."""
+        past = Prediction.objects.current_at(moment).filter(source_term__is_visible=True, source_term__mapping=None)
+        return self._not_with_colleagues(self._matching(as_queued(past).filter(self._offered)))
+
+    def first(self, rows: QuerySet, size: int) -> list[tuple[int, str]]:
+        """The id and group of the first of these matching rows."""
+        if not self.lane and not self.is_audit:
+            ids = rows.values_list("pk", flat=True)
+            leading = [pk for lane in Lane for pk in ids.filter(lane=lane)[:size]]
+            rows = QueuedRow.objects.filter(pk__in=leading).order_by(*_ORDER[self.sort])
+        return list(rows.values_list("pk", "group_key")[:size])
 
     def lane_sizes(self) -> dict[str, int]:
         return {
@@ -161,9 +149,9 @@ class Queue:
     def group(self, prediction: Advice) -> list[Mate]:
         """The other open rows that are the same test, whatever the filters, unless they were set aside."""
         mates = self._open().filter(group_key=prediction.group_key).exclude(source_term=prediction.source_term_id)
-        mates = mates.select_related("source_term").defer("candidates", "votes", "explanation")
-        largest = mates.order_by(*BY_VOLUME)[: MAX_GROUP - 1]
-        return [Mate(mate.source_term, mate, doubt_about(mate, prediction)) for mate in largest]
+        ids = list(mates.order_by(*BY_VOLUME).values_list("pk", flat=True)[: MAX_GROUP - 1])
+        found = Prediction.objects.select_related("source_term").defer("candidates", "votes", "explanation")
+        return [Mate(mate.source_term, mate, doubt_about(mate, prediction)) for mate in objects_for(ids, found)]
 
     def count_open(self, ids: Iterable[int]) -> int:
         return self._open().filter(source_term__in=list(ids)).count()
@@ -179,27 +167,38 @@ class Queue:
         return next((pk for pk in ids if pk in free), None)
 
     def entries(self, prediction_ids: list[int]) -> list[Entry]:
-        advice = self.advice().model.objects.select_related("source_term__site")
+        advice = self.advice().select_related("source_term__site")
         found = advice.defer("candidates").in_bulk(prediction_ids)
         groups = self._members().filter(group_key__in=[prediction.group_key for prediction in found.values()])
         sizes = Counter(groups.values_list("group_key", flat=True))
         return [Entry(found[pk].source_term, found[pk], sizes[found[pk].group_key] or 1) for pk in prediction_ids]
 
-    def _open(self, at: datetime | None = None) -> QuerySet[Prediction]:
-        predictions = Prediction.objects.current_at(at) if at else Prediction.objects.queued()
-        return predictions.filter(self._offered, source_term__is_visible=True, source_term__mapping__isnull=True)
+    def _lines(self) -> QuerySet:
+        """Every row that may be in the queue, whoever looks."""
+        return QueuedRow.objects.all()
 
-    def _order(self) -> Sequence[str | Upper]:
-        if self.lane == Lane.READY and self.sort in (Sort.LANE, Sort.REASON):  # ready rows have one lane and one reason
-            return BY_VOLUME
-        return _ORDER[Sort(self.sort)]
+    def _open(self) -> QuerySet:
+        return self._lines().filter(self._offered)
+
+    def _matching(self, rows: QuerySet) -> QuerySet:
+        conditions: dict[str, Any] = {
+            "source_term__assignment__assignee": self.assignee,
+            "lane": self.lane,
+            "reason": self.reason,
+            # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
+            "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
+            "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
+        }
+        # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
+        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
+        return self._filtered(rows.alias(sureness=sureness), conditions).order_by(*_ORDER[self.sort])
 
     def _members(self) -> QuerySet[Any]:
         """The rows that count towards a group."""
         return self._open()
 
     def _filtered(self, rows: QuerySet[Any], conditions: dict[str, Any]) -> QuerySet[Any]:
-        conditions = {"source_term__site": self.site, "source_term__count__gte": self.min_volume, **conditions}
+        conditions = {"site": self.site, "volume__gte": self.min_volume, **conditions}
         rows = rows.filter(**{name: value for name, value in conditions.items() if value not in (None, "")})
         if self.upload:
             rows = rows.filter(Exists(self.upload.rows.filter(source_term=OuterRef("source_term"))))
@@ -212,7 +211,7 @@ class Queue:
         few = list(terms.values_list("pk", flat=True)[:BATCH])
         return Q(source_term__in=few) if len(few) < BATCH else has_words(self.q, "source_term__")
 
-    def _not_with_colleagues(self, rows: QuerySet[Prediction]) -> QuerySet[Prediction]:
+    def _not_with_colleagues(self, rows: QuerySet) -> QuerySet:
         theirs = live_claims().exclude(user=self.user).values("pk")
         return rows.filter(self.outside_groups(theirs)) if self.hands_out else rows
 
@@ -231,13 +230,20 @@ class Queue:
         if self.assignee or not self.user.can_edit:
             return offered
         if not self.site and is_limited(self.user):
-            offered &= Q(source_term__site__in=editable_sites(self.user))
+            offered &= Q(site__in=editable_sites(self.user))
         return offered & self._not_assigned_elsewhere()
 
     def _not_assigned_elsewhere(self) -> Q:
         # Rows of someone who has left, or may no longer edit, go back to everyone.
         theirs = Assignment.objects.filter(assignee__in=list(editors().exclude(pk=self.user.pk)))
         return ~Q(Exists(theirs.filter(source_term=OuterRef("source_term"))))
+
+
+def as_queued(advice: QuerySet) -> QuerySet:
+    """Give predictions or findings the names that a QueuedRow has for its source term's fields."""
+    return advice.annotate(site=FilteredRelation("source_term__site")).alias(
+        volume=F("source_term__count"), upload_id=F("source_term__upload"), name=NAME
+    )
 
 
 def _not_among(rows: QuerySet, field: str) -> Q:

@@ -13,13 +13,15 @@ from django.conf import settings
 from django.test import Client
 
 from benchmarks.speed import DEFAULT_RELEASE, ROOT
-from catalogs.models import EXCLUDED, Upload
+from catalogs.bulk import refresh_statistics
+from catalogs.models import EXCLUDED, SourceTerm, Upload
 from catalogs.services.uploads import import_file
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
 from predictions.engine.records import Lane, Reason
-from predictions.models import Prediction
+from predictions.models import Prediction, QueuedRow
+from predictions.services.queueing import requeue
 
 PATIENCE = 1_800  # seconds
 
@@ -45,6 +47,9 @@ def declare_ready() -> None:
     Prediction.objects.filter(pk__in=surest.values("pk")[: predictions.count() // 3]).update(
         lane=Lane.READY, reason=Reason.UNANIMOUS
     )
+    QueuedRow.objects.all().delete()
+    requeue(SourceTerm.objects.open())
+    refresh_statistics(QueuedRow)
 
 
 def session_cookie(user: User) -> tuple[str, str]:

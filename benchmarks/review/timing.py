@@ -142,7 +142,7 @@ def _press(page: Page, key: str) -> None:
 
 
 def _time_bulk(page: Page, user: User) -> Figure:
-    volumes = Queue(user, lane=Lane.READY).rows().values_list("source_term__count", flat=True)[:BULK]
+    volumes = Queue(user, lane=Lane.READY).rows().values_list("volume", flat=True)[:BULK]
     page.goto(f"/review/ready/?min_volume={min(volumes)}")
     posted = page.evaluate(
         """async () => {

@@ -2,19 +2,24 @@
 
 from django.core.management.color import no_style
 from django.db import connection, models, transaction
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Q
 
 from benchmarks.generated_rows import write_distinct_rows, write_history
 from benchmarks.review.loading import declare_ready, generated, is_idle, wait_for
 from catalogs.models import Action, Mapping, MappingChange, Site, SourceTerm, Upload, UploadRow
+from catalogs.selectors import ROW_FIELDS
 from catalogs.services.mappings import Target
 from catalogs.services.uploads import import_file
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_job
-from predictions.engine.records import Lane
+from predictions.engine.likeness import group_key
+from predictions.engine.records import Lane, Row
 from predictions.models import Prediction, UnlearnedAction
+from predictions.services.queueing import requeue
 from predictions.services.schedule import request_training
+from predictions.services.storing import short_hash
 from review.models import Assignment, Decision, Finding, Inconsistency, Note
 from review.qa.schedule import request_audit
 from review.queue import Queue
@@ -28,6 +33,7 @@ NOTES, ASSIGNED = 60, 200
 STRIDE = 100_000  # between the ids of one copy and the next
 
 _GROUP_KEY = "left(md5(group_key || copy), 16)"
+_TRUE_KEY = f"SELECT key FROM true_keys WHERE term = source_term_id + copy * {STRIDE}"
 # Four copies in five spell their names differently, so that there are nearly as many names as rows.
 _SPELLING = "CASE WHEN copy %% 5 = 0 THEN '' ELSE ' ' || substr(md5(copy::text || id), 1, 3) END"
 # What differs in a copy besides its ids. Uploads are not copied, so the two become very large.
@@ -44,7 +50,7 @@ COPIED: dict[type[models.Model], dict[str, str]] = {
     Mapping: {},
     Action: {"created_at": "created_at - (100 - copy %% 100) * interval '1 day'"},
     MappingChange: {},
-    Prediction: {"group_key": _GROUP_KEY},
+    Prediction: {"group_key": f"coalesce(({_TRUE_KEY}), {_GROUP_KEY})"},
     Decision: {},
     Inconsistency: {"group_key": _GROUP_KEY},
     Finding: {"group_key": _GROUP_KEY},
@@ -59,7 +65,10 @@ def fill(user: User, colleague: User, terms: int) -> None:
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL session_replication_role = replica")  # spares checking each copied reference
         for model, changes in COPIED.items():
+            if model is Prediction:
+                _note_true_keys(cursor)
             cursor.execute(_copying(model, changes), [terms // SEED_TERMS - 1])
+        requeue(SourceTerm.objects.open())
         for statement in connection.ops.sequence_reset_sql(no_style(), list(COPIED)):
             cursor.execute(statement)
     with connection.cursor() as cursor:
@@ -73,7 +82,9 @@ def _seed(user: User, colleague: User) -> None:
     _run_only(request_training())
     declare_ready()
     ready = Queue(colleague, lane=Lane.READY).matching().order_by("source_term__identity")
-    rows = list(ready.values_list("source_term", "source_term__version", "pk", "suggestion")[: IN_BULK + SINGLY])
+    rows = list(
+        ready.values_list("source_term", "source_term__version", "pk", "prediction__suggestion")[: IN_BULK + SINGLY]
+    )
     accept_ready(user=colleague, rows=[Seen(*row[:3]) for row in rows[:IN_BULK]])
     for *seen, code in rows[IN_BULK:]:
         decide(user=colleague, rows=[Seen(*seen)], target=Target(code), confirmed=True)
@@ -92,6 +103,16 @@ def _run_only(job: Job) -> None:
         run_job(waiting.pk)
     Job.objects.filter(state=Job.State.QUEUED).delete()
     wait_for(is_idle)
+
+
+def _note_true_keys(cursor: CursorWrapper) -> None:
+    """Of the open rows. With a made-up key, a row that is predicted again would slip out of its holder's claim."""
+    rows = SourceTerm.objects.open().values_list("pk", *ROW_FIELDS)
+    keys = [(pk, short_hash(group_key(Row(*fields)))) for pk, *fields in rows]
+    cursor.execute("CREATE TEMPORARY TABLE true_keys (term bigint PRIMARY KEY, key text) ON COMMIT DROP")
+    with cursor.copy("COPY true_keys FROM STDIN") as copy:
+        for row in keys:
+            copy.write_row(row)
 
 
 def _copying(model: type[models.Model], changes: dict[str, str]) -> str:

@@ -56,6 +56,7 @@ class Migration(migrations.Migration):
                             ("bulk", "Bulk accept"),
                             ("approve", "Approval"),
                             ("import", "Import"),
+                            ("inherit", "Inheritance"),
                             ("withdraw", "Withdrawal"),
                             ("undo", "Undo"),
                         ],
@@ -255,6 +256,34 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="files",
                         to="catalogs.mappingrelease",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SiteTally",
+            fields=[
+                (
+                    "site",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="catalogs.site",
+                    ),
+                ),
+                ("figures", models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SiteChange",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="catalogs.site"
                     ),
                 ),
             ],
@@ -582,6 +611,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="mapping",
+            index=models.Index(condition=models.Q(("trust", "suspect")), fields=["id"], name="suspect_mappings"),
+        ),
+        migrations.AddIndex(
+            model_name="mapping",
             index=models.Index(
                 condition=models.Q(("inherited_from__isnull", False)),
                 fields=["inherited_from"],
@@ -613,6 +646,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="uploadrow",
             index=models.Index(fields=["source_term", "upload"], name="uploads_of_term"),
+        ),
+        migrations.AddIndex(
+            model_name="uploadrow",
+            index=models.Index(
+                condition=models.Q(("note", ""), _negated=True), fields=["upload", "line", "outcome"], name="noted_rows"
+            ),
         ),
         migrations.AddConstraint(
             model_name="uploadrow",

@@ -196,11 +196,6 @@ class SourceTerm(models.Model):
                 name="open_terms_by_volume",
             ),
             models.Index(
-                fields=["-upload", "-count", "id"],
-                condition=models.Q(is_visible=True, mapping__isnull=True),
-                name="open_terms_by_upload",
-            ),
-            models.Index(
                 fields=["-count", "id", "site", "mapping"], condition=models.Q(is_visible=True), name="terms_by_volume"
             ),
             models.Index(

@@ -93,6 +93,7 @@ class Staging:
         upload = self.upload
         if upload.rows.count() != self.outcomes.total():
             raise CatalogError("Another worker has started this import again.")
+        hold_all(SourceTerm.with_hidden.in_upload(upload))
         upload.mapped_count = self._publish_mappings()
         for updates in self.updates:
             update_rows(SourceTerm, ("count", "summary", "context"), updates)
@@ -106,7 +107,6 @@ class Staging:
     def _publish_mappings(self) -> int:
         """A file's code fills an open row or replaces an earlier file's. It never replaces a person's decision."""
         staged = Mapping.with_past.filter(upload=self.upload)
-        hold_all(SourceTerm.with_hidden.filter(pk__in=staged.values("source_term")))
         replaceable = Q(source_term__mapping__upload__isnull=False, source_term__mapping__trust__in=_UNREVIEWED)
         says_more = Q(inherited_from=None) & (~has_target_of("source_term__mapping") | ~Q(trust__in=_UNREVIEWED))
         used = staged.filter(Q(source_term__mapping=None) | (replaceable & says_more))

@@ -8,7 +8,7 @@ from django.db import transaction
 from catalogs.errors import CatalogError
 from catalogs.models import Action, Mapping, SourceTerm, Upload
 from catalogs.rights import require_edit_right
-from catalogs.services.history import Move, lock_all, record
+from catalogs.services.history import Move, hold_all, lock_all, record
 from catalogs.signals import upload_imported, upload_withdrawn
 from mapping_workbench.accounts.models import User
 
@@ -91,6 +91,7 @@ def withdraw_upload(*, user: User, upload: Upload, with_decided: bool = False) -
 def _restore(user: User, upload: Upload) -> None:
     rows = SourceTerm.with_hidden.in_upload(upload)
     require_edit_right(user, rows.values_list("site", flat=True).distinct())
+    hold_all(rows)
     rows.update(is_visible=True)
     upload.state = Upload.State.IMPORTED
     upload.save(update_fields=["state"])

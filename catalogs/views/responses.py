@@ -10,6 +10,7 @@ from django.utils.http import content_disposition_header
 
 from catalogs.counting import AtLeast, Pages
 from catalogs.exports.formats import Download, table_download
+from catalogs.selectors import objects_for
 
 PAGE_SIZE = 50
 
@@ -26,11 +27,6 @@ def page_of(request: HttpRequest, keys: Sequence | QuerySet, objects: QuerySet, 
         page.object_list = list(keys.all())[(page.number - 1) * PAGE_SIZE :][:PAGE_SIZE]
     page.object_list = objects_for(list(page.object_list), objects, field)
     return page
-
-
-def objects_for(keys: Sequence, objects: QuerySet, field: str = "pk") -> list:
-    found = {getattr(item, field): item for item in objects.filter(**{f"{field}__in": keys})}
-    return [found[key] for key in keys if key in found]
 
 
 def streamed(download: Download) -> StreamingHttpResponse:

@@ -12,8 +12,10 @@ from django.utils import timezone
 
 from catalogs.bulk import batches, insert_rows
 from catalogs.models import SourceTerm
+from catalogs.services.history import hold_all
 from predictions.engine import records
 from predictions.models import ModelVersion, Policy, Prediction
+from predictions.services.queueing import requeue
 
 KEEP_SUPERSEDED = timedelta(days=1)  # longer than a sign-in, so that a page left open can still be accepted
 SHOWN = ("suggestion", "confidence", "lane", "reason", "explanation", "candidates", "votes")
@@ -45,6 +47,7 @@ def store_predictions(
         for term_id, prediction, key in zip(term_ids, predictions, group_keys, strict=True)
     }
     with transaction.atomic():
+        hold_all(SourceTerm.with_hidden.filter(pk__in=term_ids))
         Policy.lock()
         # Stamps must rise with each commit, even when two hosts' clocks differ.
         now = max(timezone.now(), Prediction.objects.moment() + timedelta(microseconds=1))
@@ -60,15 +63,7 @@ def store_predictions(
             history_at=history_at,
             created_at=now,
         )
-
-
-def requeue(terms: QuerySet) -> None:
-    """After these rows were mapped or reopened. One that a worker holds is about to have a new prediction anyway."""
-    current = Prediction.objects.current().filter(source_term__in=terms)
-    for is_open in (True, False):
-        outdated = current.filter(source_term__mapping__isnull=is_open, is_queued=not is_open)
-        free = outdated.select_for_update(skip_locked=True, no_key=True, of=["self"]).values("pk")
-        Prediction.objects.filter(pk__in=free).update(is_queued=is_open)
+        requeue(term_ids)
 
 
 def forgotten_predictions() -> QuerySet[Prediction]:

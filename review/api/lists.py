@@ -13,7 +13,7 @@ from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from catalogs.views.responses import objects_for
+from catalogs.selectors import objects_for
 from review.api.errors import ErrorSerializer
 from review.api.outputs import Named
 

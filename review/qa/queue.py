@@ -1,16 +1,14 @@
 """Which findings a person is offered, and in what order."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, ClassVar
 
 from django.db.models import Q, QuerySet, TextChoices
-from django.db.models.functions import Lower
 
 from catalogs.counting import counted
 from catalogs.models import SourceTerm
 from review.models import Finding
-from review.queue import BY_VOLUME, MAX_GROUP, Advice, Mate, Queue, doubt_about
+from review.queue import BY_VOLUME, MAX_GROUP, Advice, Mate, Queue, as_queued, doubt_about
 
 
 class AuditSort(TextChoices):
@@ -20,11 +18,11 @@ class AuditSort(TextChoices):
     TERM = "term", "Term"
 
 
-_ORDER: dict[str, str | Lower] = {
+_ORDER: dict[str, str] = {
     AuditSort.PRIORITY: "-priority",
     AuditSort.RISK: "-risk",
     AuditSort.VOLUME: BY_VOLUME[0],
-    AuditSort.TERM: Lower("source_term__term"),
+    AuditSort.TERM: "name",
 }
 
 
@@ -44,7 +42,7 @@ class AuditQueue(Queue):
             finding.source_term = term  # so that the two agree on whether it is still open
         return finding
 
-    def matching(self, at: datetime | None = None) -> QuerySet:
+    def matching(self) -> QuerySet:
         conditions = {"cause": self.cause, "risk__gte": None if self.min_risk is None else self.min_risk / 100}
         return self._filtered(self._open(), conditions).order_by(_ORDER[self.sort], *BY_VOLUME)
 
@@ -58,11 +56,14 @@ class AuditQueue(Queue):
         largest = mates.order_by("-is_raised", *BY_VOLUME)[: MAX_GROUP - 1]
         return [Mate(mate.source_term, mate, _doubt(mate, prediction)) for mate in largest]
 
-    def _open(self, at: datetime | None = None) -> QuerySet:
-        return Finding.objects.open().filter(self._offered)
+    def _lines(self) -> QuerySet:
+        return self.advice()
+
+    def _open(self) -> QuerySet:
+        return as_queued(Finding.objects.open()).filter(self._offered)
 
     def _members(self) -> QuerySet[Any]:
-        return Finding.objects.of_mapped_rows()
+        return as_queued(Finding.objects.of_mapped_rows())
 
     def _not_assigned_elsewhere(self) -> Q:
         return Q()  # an assignment ends with the row's first mapping

@@ -14,7 +14,7 @@ from review.queue import Queue, groups_of_rows
 @transaction.atomic
 def assign(*, queue: Queue, assignee: User | None, limit: int | None = None) -> int:
     """Give the queue's first rows to a person, or to nobody. Returns how many."""
-    sites_by_row = dict(queue.matching().values_list("source_term", "source_term__site")[:limit])
+    sites_by_row = dict(queue.matching().values_list("source_term", "site")[:limit])
     site_ids = set(sites_by_row.values())
     require_edit_right(queue.user, site_ids)
     if assignee and (barred := Site.objects.filter(pk__in=site_ids).exclude(pk__in=editable_sites(assignee)).first()):

@@ -31,10 +31,8 @@ def hand_out(queue: Queue, *, besides: Collection[int] = ()) -> list[Entry]:
         rows = rows.filter(queue.outside_groups(groups_of_rows(besides)))
     for _ in range(ATTEMPTS):
         leaders: dict[str, int] = {}
-        window = queue.first(rows, WINDOW)
-        keys = dict(rows.model.objects.filter(pk__in=window).values_list("pk", "group_key"))
-        for pk in window:
-            leaders.setdefault(keys[pk], pk)
+        for pk, key in queue.first(rows, WINDOW):
+            leaders.setdefault(key, pk)
         if not leaders:
             break
         for wanted in batches(leaders, BATCH):  # colleagues who ask at the same moment each get the next

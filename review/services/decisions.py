@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from catalogs.bulk import batches, insert_rows
 from catalogs.errors import CatalogError
@@ -110,9 +111,15 @@ def accept_ready(*, user: User, rows: Sequence[Seen]) -> Written:
 def accept_filter(*, queue: Queue, moment: datetime, last_change: int, shown_count: int) -> Written:
     """Accept a whole list as it stood when its page was drawn, whatever has been predicted since."""
     changed_since = MappingChange.objects.filter(pk__gt=last_change).values("source_term")
-    listed = queue.rows(at=moment).exclude(source_term__in=changed_since)
-    first = listed.values_list("source_term", "source_term__version", "pk")[: min(shown_count + 1, MAX_BULK)]
-    rows = [Seen(*row) for row in first]
+    most = min(shown_count + 1, MAX_BULK)
+
+    def first_of(listed: QuerySet) -> list[Seen]:
+        unchanged = listed.exclude(source_term__in=changed_since)
+        return [Seen(*row) for row in unchanged.values_list("source_term", "source_term__version", "pk")[:most]]
+
+    rows = first_of(queue.rows().filter(prediction__created_at__lte=moment))
+    if queue.rows_at(moment).filter(superseded_at__gt=moment).exists():  # the queue has lost some that were listed
+        rows = first_of(queue.rows_at(moment))
     if len(rows) > shown_count:
         raise CatalogError("More rows have joined this list since you saw it. Nothing was saved; look at it again.")
     if not rows:

@@ -54,7 +54,8 @@ def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
 
 
 def _page(queue: Queue, number: str | None, at: datetime | None) -> dict[str, Any]:
-    page = Pages(queue.rows(at).values_list("pk", flat=True), PAGE_SIZE, decisions.MAX_BULK).get_page(number)
+    rows = queue.rows_at(at) if at else queue.rows()
+    page = Pages(rows.values_list("pk", flat=True), PAGE_SIZE, decisions.MAX_BULK).get_page(number)
     ids = list(page)
     found = Prediction.objects.select_related("source_term__site").defer("candidates", "votes").in_bulk(ids)
     names = loinc_names(prediction.suggestion for prediction in found.values())

@@ -14,6 +14,7 @@ from catalogs.services.releases import load_release, switch_release
 from catalogs.services.sites import limit_to_sites
 from catalogs.services.undo import undo_action
 from catalogs.services.uploads import discard_upload, import_file, store_upload
+from catalogs.tallies import update_tallies
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
@@ -42,17 +43,19 @@ com,Comment,,,,1,
 glu,Glucose,mg/dL,Renal,Serum,7,
 ,,mg/dL,No term,,,
 """
+ODD_MAPPINGS = f"odd,Urine culture,CFU/mL,Cultures,{SODIUM}\r\ntwin,Urine culture,CFU/mL,Cultures,{EXCLUDED}\r\n"
 
 
 def fill_every_table(folder):
     admin, qa, terminologist = (_person(role) for role in (Role.ADMIN, Role.QA, Role.TERMINOLOGIST))
     issue_token(user=admin, name="nightly load")
     _load_loinc(folder, admin, "2.80", LOINC_TERMS - 1)
-    history = f"{history_csv(12)}odd,Urine culture,CFU/mL,Cultures,{SODIUM}\r\n"
+    history = history_csv(12) + ODD_MAPPINGS
     import_file(user=admin, name="old.csv", content=history.encode(), site="north", use_codes=True)
     import_file(user=terminologist, name="new.csv", content=NEW_ROWS.encode(), site="south")
     switch_release(_load_loinc(folder, admin, "2.81", LOINC_TERMS))
     assert all(job.state == Job.State.DONE for job in run_queued_jobs())
+    update_tallies()
 
     limit_to_sites(user=admin, person=terminologist, sites=Site.objects.all())
     decide(user=terminologist, rows=[_seen("007")], target=Target(SODIUM), confirmed=True)
@@ -71,7 +74,7 @@ def fill_every_table(folder):
     )
 
     load_concepts(BytesIO(f"concept_id\tvocabulary_id\tstandard_concept\tconcept_code\n1\tLOINC\tS\t{SODIUM}".encode()))
-    release_download(freeze_release(user=admin, name="First", terms=SourceTerm.objects.all()), Choices())
+    list(release_download(freeze_release(user=admin, name="First", terms=SourceTerm.objects.all()), Choices()).chunks)
     waiting, discarded = (store_upload(user=admin, file=ContentFile(b"term\nUrea\n", "next.csv")) for _ in range(2))
     discard_upload(user=admin, upload=discarded)  # so that the last id is no row's
     Upload.objects.filter(pk=waiting.pk).update(uploaded_at=datetime(2100, 1, 1, tzinfo=UTC))  # so that none tidies it

@@ -1,36 +1,15 @@
 """Two people at the same moment, each on a database connection of their own."""
 
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
-
 import pytest
-from django.db import connection
 
-from catalogs.errors import CatalogError
 from catalogs.models import MappingChange, SourceTerm
 from catalogs.services.mappings import Choice, set_mappings
 from catalogs.services.undo import undo_action
 from catalogs.targets import Target
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, upload
+from tests.support.races import at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-def at_once(*deeds):
-    """The results of those that were not refused."""
-    start = Barrier(len(deeds))
-
-    def attempt(deed):
-        start.wait()
-        try:
-            return [deed()]
-        except CatalogError:
-            return []
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(deeds)) as pool:
-        return [result for results in pool.map(attempt, deeds) for result in results]
 
 
 def test_of_two_decisions_on_the_same_rows_one_is_refused(tests, terminologist, qa):

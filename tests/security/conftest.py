@@ -15,7 +15,7 @@ from catalogs.targets import Target
 from mapping_workbench.accounts.models import ApiToken, Role, User
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
-from predictions.models import Prediction
+from predictions.models import Prediction, QueuedRow
 from review.demo.catalog import write_loinc_csv
 from review.models import Note
 from review.qa.sampling import draw_sample
@@ -58,6 +58,7 @@ def world(qa, tmp_path, run_jobs):
     SourceTerm.objects.update(context={HOSTILE: HOSTILE})
     run_jobs()
     Prediction.objects.filter(source_term=ids["ready"]).update(lane="ready", suggestion="2823-3")
+    QueuedRow.objects.filter(source_term=ids["ready"]).update(lane="ready")
 
     def seen(row):
         shown = Prediction.objects.current().filter(source_term=ids[row]).first()

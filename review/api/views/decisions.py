@@ -8,9 +8,9 @@ from rest_framework.response import Response
 
 from catalogs.bulk import batches
 from catalogs.models import Action, SourceTerm
+from catalogs.selectors import objects_for
 from catalogs.services.mappings import Written, approve_mappings
 from catalogs.services.undo import undo_action
-from catalogs.views.responses import objects_for
 from mapping_workbench.accounts.gate import allow
 from mapping_workbench.accounts.models import Role
 from review.api import inputs

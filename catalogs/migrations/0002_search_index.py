@@ -23,5 +23,5 @@ def remove_index(apps: Any, editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("catalogs", "0004_queue_indexes")]
+    dependencies = [("catalogs", "0001_initial")]
     operations = [migrations.RunPython(add_index, remove_index)]

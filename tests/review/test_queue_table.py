@@ -1,0 +1,74 @@
+"""The queue is read from a copy of the open rows, which must never differ from them."""
+
+from contextlib import suppress
+from functools import partial
+from random import Random
+
+import pytest
+
+from catalogs.errors import CatalogError
+from catalogs.models import Action, SourceTerm, Upload
+from catalogs.services.mappings import Choice, Target, set_mappings
+from catalogs.services.undo import undo_action, withdraw_upload
+from predictions.models import Prediction
+from review.queue import Queue, Sort
+from tests.review.conftest import ROWS
+from tests.support.races import at_once
+
+
+def assert_the_queue_is_true(user, sorts=(Sort.VOLUME, Sort.LANE)):
+    for queue in (Queue(user, sort=sort) for sort in sorts):
+        by_the_rows = queue.rows_at(Prediction.objects.moment())
+        assert list(queue.rows().values_list("pk", "source_term")) == list(by_the_rows.values_list("pk", "source_term"))
+
+
+def decide(lab, dice, names):
+    choices = [Choice(term.pk, term.version, Target("2345-7")) for term in (lab[name] for name in names)]
+    set_mappings(user=lab.uploader, choices=choices, skip_stale=True)
+
+
+def predict(lab, dice, names):
+    lab.predict({name: (dice.choice(["ready", "triage"]), ROWS[name][2]) for name in names})
+
+
+def upload_with_new_counts(lab, dice, names):
+    lab.add({name: ((*ROWS[name][0][:-1], dice.randrange(1, 2_000)), *ROWS[name][1:]) for name in names})
+
+
+def undo(lab, dice, names):
+    if actions := list(Action.objects.exclude(kind=Action.Kind.UNDO).filter(undone_by=None).order_by("pk")):
+        undo_action(user=lab.uploader, action=dice.choice(actions))
+
+
+def withdraw(lab, dice, names):
+    upload = dice.choice(list(Upload.objects.order_by("pk")))
+    withdraw_upload(user=lab.uploader, upload=upload, with_decided=dice.random() < 0.5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_queue_is_true_after_every_kind_of_change(lab, admin, seed):
+    dice = Random(seed)
+    for deed in dice.choices([decide, predict, upload_with_new_counts, undo, undo, withdraw], k=40):
+        with suppress(CatalogError):
+            deed(lab, dice, dice.sample(list(ROWS), 3))
+        assert_the_queue_is_true(admin)
+    assert_the_queue_is_true(admin, Sort.values)
+
+
+def test_a_known_row_moves_up_when_a_newer_file_counts_more_of_it(lab, listed, monkeypatch):
+    monkeypatch.setattr(lab, "predict", lambda rows: None)
+    lab.add({"wbc": ((*ROWS["wbc"][0][:-1], 5_000), None, None)})
+    assert listed("viewer")[0] == "wbc"
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("deed", [decide, withdraw])
+def test_the_queue_is_true_when_rows_leave_or_return_while_they_are_predicted(lab, admin, deed):
+    dice = Random(0)
+    predict_all = partial(predict, lab, Random(0), list(ROWS))
+    for _ in range(4):
+        at_once(predict_all, partial(deed, lab, dice, list(ROWS)))
+        assert not Queue(admin).rows().exists()
+        at_once(predict_all, partial(undo, lab, dice, []))
+        assert Queue(admin).rows().count() == SourceTerm.objects.open().count() == len(ROWS)
+        assert_the_queue_is_true(admin)
