@@ -62,6 +62,11 @@ def listed(texts: Sequence[str]) -> RawSQL | list[str]:
     return RawSQL(_marks(texts), texts) if texts else []
 
 
+def listed_ids(ids: Sequence[int]) -> RawSQL | list[int]:
+    """As `listed`, for a list that many queries repeat: they are spared binding each value too."""
+    return RawSQL(", ".join(f"{pk:d}" for pk in ids), ()) if ids else []
+
+
 def _marks(values: Sequence[object]) -> str:
     return ", ".join(["%s"] * len(values))
 

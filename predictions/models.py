@@ -131,6 +131,7 @@ class QueuedRow(models.Model):
     upload = models.ForeignKey(Upload, db_index=False, **_COPIED)
     volume = models.PositiveBigIntegerField()
     name = models.TextField()  # the start of the term, in capitals
+    search_text = models.TextField()
     lane = models.CharField(max_length=10)
     reason = models.CharField(max_length=20)
     confidence = models.FloatField()

@@ -11,7 +11,7 @@ from django.db import connection
 from django.db.models import Exists, F, FilteredRelation, OuterRef, Q, QuerySet, TextChoices
 from django.utils import timezone
 
-from catalogs.bulk import BATCH
+from catalogs.bulk import BATCH, listed_ids
 from catalogs.counting import counted
 from catalogs.models import Site, SourceTerm, Upload
 from catalogs.models.sources import has_words
@@ -209,7 +209,7 @@ class Queue:
         """A rare word is looked for in every row, so that is done once for all of a page's queries."""
         terms = SourceTerm.objects.filter(mapping__isnull=not self.is_audit).matching(self.q)
         few = list(terms.values_list("pk", flat=True)[:BATCH])
-        return Q(source_term__in=few) if len(few) < BATCH else has_words(self.q, "source_term__")
+        return Q(source_term__in=listed_ids(few)) if len(few) < BATCH else has_words(self.q)
 
     def _not_with_colleagues(self, rows: QuerySet) -> QuerySet:
         theirs = live_claims().exclude(user=self.user).values("pk")
@@ -242,7 +242,10 @@ class Queue:
 def as_queued(advice: QuerySet) -> QuerySet:
     """Give predictions or findings the names that a QueuedRow has for its source term's fields."""
     return advice.annotate(site=FilteredRelation("source_term__site")).alias(
-        volume=F("source_term__count"), upload_id=F("source_term__upload"), name=NAME
+        volume=F("source_term__count"),
+        upload_id=F("source_term__upload"),
+        name=NAME,
+        search_text=F("source_term__search_text"),
     )
 
 

@@ -88,7 +88,7 @@ def browser_page(url: str, user: User) -> Iterator[Page]:
 
 def list_pages() -> list[str]:
     site, upload = Site.objects.earliest("pk").pk, Upload.objects.latest("new_count").pk
-    filters = ["", f"site={site}", f"upload={upload}", "reason=conflict", "min_confidence=80", "q=glucose"]
+    filters = ["", f"site={site}", f"upload={upload}", "reason=conflict", "min_confidence=80", "q=glucose", "q=serum"]
     filters += [f"sort={sort}" for sort in Sort.values if sort]
     catalogs = ["", "page=200", f"site={site}", "q=glucose", "sort=term", "status=coded", "status=excluded"]
     return [

@@ -106,9 +106,9 @@ class Upload(models.Model):
         return self.new_count + self.known_count + self.rejected_count
 
 
-def has_words(query: str, path: str = "") -> models.Q:
+def has_words(query: str) -> models.Q:
     """Every word of the query is somewhere in the term's local code, name, unit, panel or specimen."""
-    return models.Q(*((f"{path}search_text__contains", word) for word in query.casefold().split()[:20]))
+    return models.Q(*(("search_text__contains", word) for word in query.casefold().split()[:20]))
 
 
 class SourceTermQuerySet(models.QuerySet["SourceTerm"]):

@@ -40,7 +40,8 @@ def mapping_filters(request: HttpRequest) -> MappingFilter:
 def mapping_list(request: SignedInRequest) -> HttpResponse:
     filters = mapping_filters(request)
     page = term_page(request, filters.qs)
-    held_back, ready = counted(filters.qs.awaiting_approval()), page.paginator.count
+    ready = page.paginator.count
+    held_back = ready and counted(filters.qs.awaiting_approval())
     if held_back:
         ready = counted(filters.qs.exclude(AWAITING_APPROVAL)) if isinstance(ready, AtLeast) else ready - held_back
     context = {"form": filters.form, "page": page, "held_back": held_back, "ready": ready}

@@ -125,6 +125,7 @@ class Migration(migrations.Migration):
                 ),
                 ("volume", models.PositiveBigIntegerField()),
                 ("name", models.TextField()),
+                ("search_text", models.TextField()),
                 ("lane", models.CharField(max_length=10)),
                 ("reason", models.CharField(max_length=20)),
                 ("confidence", models.FloatField()),

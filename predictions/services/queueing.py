@@ -21,6 +21,7 @@ _COLUMNS: dict[str, Combinable] = {
     "upload_id": F("source_term__upload"),
     "volume": F("source_term__count"),
     "name": NAME,
+    "search_text": F("source_term__search_text"),
     **{field: F(field) for field in ("lane", "reason", "confidence", "group_key")},
 }
 
