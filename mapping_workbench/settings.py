@@ -151,7 +151,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 else:
     # PostgreSQL's defaults suit spinning disks and long reports. With them, pages scan tables instead of using indexes.
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault(
-        "options", "-c jit=off -c random_page_cost=1.1 -c cpu_tuple_cost=0.1 -c work_mem=32MB"
+        "options",
+        "-c jit=off -c random_page_cost=1.1 -c cpu_tuple_cost=0.1 -c parallel_setup_cost=10000 -c work_mem=32MB",
     )
 
 CELERY_BROKER_URL = _server("REDIS_URL", r"rediss?|redis\+socket") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"

@@ -24,6 +24,7 @@ from predictions.services.queueing import NAME
 from review.models import Assignment, Claim, Finding, Note
 
 MAX_GROUP = 100  # rows decided at once; the rest of a larger group comes up later
+MOST_COUNTED_IN_SEARCH = 1_000  # since most of the rows that are read do not match
 
 Advice = Prediction | Finding  # what the engine says of an open row, or of a mapped one
 
@@ -135,16 +136,15 @@ class Queue:
 
     def first(self, rows: QuerySet, size: int) -> list[tuple[int, str]]:
         """The id and group of the first of these matching rows."""
-        if not self.lane and not self.is_audit:
+        if not self.lane and not self.is_audit and self._few_found is None:  # only one lane has an index's order
             ids = rows.values_list("pk", flat=True)
             leading = [pk for lane in Lane for pk in ids.filter(lane=lane)[:size]]
             rows = QueuedRow.objects.filter(pk__in=leading).order_by(*_ORDER[self.sort])
         return list(rows.values_list("pk", "group_key")[:size])
 
     def lane_sizes(self) -> dict[str, int]:
-        return {
-            lane.value: counted(self.matching().filter(lane=lane)) if self.lane in ("", lane) else 0 for lane in Lane
-        }
+        rows, most = self.matching(), MOST_COUNTED_IN_SEARCH if self.q else None
+        return {lane.value: counted(rows.filter(lane=lane), most) if self.lane in ("", lane) else 0 for lane in Lane}
 
     def group(self, prediction: Advice) -> list[Mate]:
         """The other open rows that are the same test, whatever the filters, unless they were set aside."""
@@ -202,14 +202,18 @@ class Queue:
         rows = rows.filter(**{name: value for name, value in conditions.items() if value not in (None, "")})
         if self.upload:
             rows = rows.filter(Exists(self.upload.rows.filter(source_term=OuterRef("source_term"))))
-        return rows.filter(self._searched) if self.q else rows
+        if self._few_found is None:
+            return rows.filter(has_words(self.q))
+        return rows.filter(source_term__in=listed_ids(self._few_found))
 
     @cached_property
-    def _searched(self) -> Q:
+    def _few_found(self) -> list[int] | None:
         """A rare word is looked for in every row, so that is done once for all of a page's queries."""
+        if not self.q:
+            return None
         terms = SourceTerm.objects.filter(mapping__isnull=not self.is_audit).matching(self.q)
-        few = list(terms.values_list("pk", flat=True)[:BATCH])
-        return Q(source_term__in=listed_ids(few)) if len(few) < BATCH else has_words(self.q)
+        found = list(terms.values_list("pk", flat=True)[:BATCH])
+        return found if len(found) < BATCH else None
 
     def _not_with_colleagues(self, rows: QuerySet) -> QuerySet:
         theirs = live_claims().exclude(user=self.user).values("pk")

@@ -1,10 +1,12 @@
 """The source catalog: sites, their uploads and their source terms."""
 
+import re
 from typing import IO
 
 from django.conf import settings
 from django.db import models
-from django.db.models.functions import Lower, Upper
+from django.db.models.functions import Concat, Lower, Upper
+from django.db.models.lookups import Contains
 from django.urls import reverse
 
 from catalogs.files.errors import FileError
@@ -108,7 +110,14 @@ class Upload(models.Model):
 
 def has_words(query: str) -> models.Q:
     """Every word of the query is somewhere in the term's local code, name, unit, panel or specimen."""
-    return models.Q(*(("search_text__contains", word) for word in query.casefold().split()[:20]))
+    return models.Q(*map(_has_word, query.casefold().split()[:20]))
+
+
+def _has_word(word: str) -> models.Q:
+    if re.search(r"[^\W_]{3}", word):
+        return models.Q(search_text__contains=word)
+    # Given the bare column, PostgreSQL would read its whole trigram index, which is far slower than reading the table.
+    return models.Q(Contains(Concat("search_text", models.Value(""), output_field=models.TextField()), word))
 
 
 class SourceTermQuerySet(models.QuerySet["SourceTerm"]):

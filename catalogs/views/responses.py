@@ -21,6 +21,7 @@ def page_of(request: HttpRequest, keys: Sequence | QuerySet, objects: QuerySet, 
     if (
         isinstance(keys, QuerySet)
         and connection.vendor == "postgresql"
+        and page.paginator.count
         and not isinstance(page.paginator.count, AtLeast)
     ):
         # Asked for only the first few of some rare rows, it may walk a whole index to find them.

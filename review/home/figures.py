@@ -12,7 +12,7 @@ from predictions.engine.records import Lane
 from review.models import Decision
 
 DAYS = 30
-LATEST_DECISIONS = 10_000  # enough to measure 99%, and few enough to count on every visit
+LATEST_DECISIONS = 5_000  # enough to measure 99%, and few enough to count on every visit
 CONFIDENCE_BANDS = {0.99: "99% and over", 0.9: "90 to 98%", 0.7: "70 to 89%", 0.5: "50 to 69%", 0.0: "Under 50%"}
 
 

@@ -33,6 +33,8 @@ def test_the_queue_lists_one_row_of_each_group_by_volume(listed):
         ({"q": "gluc cmp"}, ["glucose_cmp"]),
         ({"q": "007"}, ["sodium"]),
         ({"q": "%"}, []),
+        ({"q": "_"}, []),
+        ({"q": "CL"}, ["chloride"]),
         ({"sort": "low-volume", "lane": "ready"}, READY[::-1]),
         ({"sort": "confidence"}, [*READY, "creatinine", "comment", "wbc", "glucose_cmp"]),
         ({"sort": "site", "lane": "triage"}, TRIAGE),
@@ -41,6 +43,12 @@ def test_the_queue_lists_one_row_of_each_group_by_volume(listed):
 )
 def test_filters_and_order_come_from_the_url(listed, filters, expected):
     assert listed("terminologist", **filters) == expected
+
+
+def test_a_word_that_many_rows_have_finds_the_same_rows_as_a_rare_one(listed, monkeypatch):
+    monkeypatch.setattr("review.queue.BATCH", 1)
+    assert listed("viewer", q="mmol") == READY
+    assert listed("viewer", q="gluc cmp") == ["glucose_cmp"]
 
 
 def test_filtering_by_site_and_upload(lab, listed):

@@ -104,6 +104,6 @@ class Findings(Endpoint):
 def _advice(request: Call, form: QueueForm, shown_as: type[outputs.Named]) -> Response:
     """Everyone's rows, so that listing them hands none out."""
     check_query(request, form, PageForm(request.GET))
-    advice = form.queue_class(request.user, show=Show.ALL, **form.cleaned_data).matching()
-    objects = with_terms(advice.model.objects, "source_term__")
-    return paged(request, advice.values_list("pk", flat=True), objects, shown_as, form)
+    queue = form.queue_class(request.user, show=Show.ALL, **form.cleaned_data)
+    objects = with_terms(queue.advice(), "source_term__")
+    return paged(request, queue.matching().values_list("pk", flat=True), objects, shown_as, form)
