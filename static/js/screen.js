@@ -146,14 +146,13 @@ document.addEventListener("change", () => {
 document.addEventListener("submit", (event) => event.target === decision() && event.preventDefault());
 $("#query").addEventListener("input", search);
 $("#results").addEventListener("dblclick", () => $("#choose-found")?.click());
-panel.addEventListener(
-  "toggle",
-  ({ target }) => {
+// A "toggle" event may come after the next key, which was meant for the group's first box.
+new MutationObserver((changes) => {
+  for (const { target } of changes) {
     if (target.open) target.scrollIntoView({ block: "nearest" });
     if (target.id === "group") (target.open ? groupBoxes()[0] : panel).focus();
-  },
-  { capture: true },
-);
+  }
+}).observe(panel, { attributeFilter: ["open"], subtree: true });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (detail.verb !== "post") return;

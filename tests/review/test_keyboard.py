@@ -100,6 +100,17 @@ def test_moving_splitting_siblings_and_undo(lab, page):
     expect(page.locator("#choice-unlike")).to_be_hidden()
 
 
+def test_opening_the_group_moves_the_focus_before_another_key_can_come(page):
+    page.wait_for_selector("body[data-state=ready]")
+    assert page.evaluate(
+        """async () => {
+            document.querySelector("#group summary").click();
+            await Promise.resolve();
+            return document.activeElement.matches("#group input");
+        }"""
+    )
+
+
 def test_fast_typing_decides_only_the_row_that_was_seen(lab, page):
     page.wait_for_selector("body[data-state=ready]")
     held = []
