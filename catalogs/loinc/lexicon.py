@@ -175,6 +175,8 @@ def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[st
         long_head = _LONG_NAME_TAIL.split(long, maxsplit=1)[0]
         if component.startswith(_NAMED_BY_METHOD) and method:
             long_head = long.partition(" by ")[2].partition(" --")[0] or long_head
+        if core == "Interpretation":  # of what, only its long name says
+            core = long_head
         synonyms = related.split("; ")
         named, *how = _LONG_NAME_METHOD.split(long.partition(" --")[0], maxsplit=1)
         where = _LONG_NAME_SYSTEM.findall(named)

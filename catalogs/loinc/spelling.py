@@ -61,6 +61,12 @@ class Speller:
             return self._phrase(joined)
         return None
 
+    def rejoined(self, prefix: str, tokens: tuple[str, ...]) -> tuple[str, ...]:
+        """Give back a seeming system prefix that is part of a name, as in "S-100". Short ones join by chance."""
+        joined = prefix and prefix + tokens[0]
+        is_name = (len(joined) > 3 or joined[-1:].isdigit()) and self.phrase(joined) is not None
+        return (prefix, *tokens) if is_name else tokens
+
     def mentioned(self, tokens: Sequence[str]) -> set[int]:
         """The LOINC words that these surely stand for."""
         found = [
@@ -74,7 +80,8 @@ class Speller:
         number = lexicon.number.get(token, 0)
         matches = list(self._literal(token))
         if token.isalpha() and not _ROMAN.fullmatch(token):
-            doubt = 0.5 if lexicon.is_name[number] or token in shorthand() else 1.0
+            translated = len(token) > 4 and token in translations()  # "Kalium" is no misspelt "calcium"
+            doubt = 0.5 if lexicon.is_name[number] or token in shorthand() or translated else 1.0
             matches += self._variants(token, doubt)
             if not number and token not in shorthand():
                 matches += [*self._abbreviated(token), *self._joined(token), *self._contained(token)]

@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
 
 
 def gather(catalog: Catalog, readings: Sequence[Reading], memory: Memory | None, encoded: Encoded | None) -> Evidence:
-    name = Matches(catalog.speller, [reading.subject for reading in readings])
+    name = Matches(catalog.speller, [catalog.speller.rejoined(r.term.prefix, r.subject) for r in readings])
     panel = Matches(catalog.speller, [reading.panel.tokens for reading in readings])
     specimen = Matches(catalog.speller, [reading.specimen.tokens for reading in readings])
     verdicts = {check: table.for_rows(readings) for check, table in catalog.verdicts.items()}

@@ -4,7 +4,18 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from catalogs.loinc.cues import BITS, BLOODS, METHOD, SCALE, SPECIMEN, TIME, is_blank, is_generic, read_cues
+from catalogs.loinc.cues import (
+    BITS,
+    BLOODS,
+    METHOD,
+    SCALE,
+    SPECIMEN,
+    TIME,
+    is_blank,
+    is_generic,
+    prefix_cues,
+    read_cues,
+)
 from catalogs.loinc.text import words
 from catalogs.loinc.units import Unit, read_unit
 from predictions.engine.records import Row
@@ -19,6 +30,7 @@ class Text(NamedTuple):
     stated: int
     cues: int  # stated, or hinted at
     generic: bool
+    prefix: str  # the first token, if it names the specimen and not the analyte
 
 
 class Reading(NamedTuple):
@@ -39,11 +51,13 @@ def read_text(text: str) -> Text:
     tokens = words(text)
     # The signs in "CD4+" and "CD4-", or "<5" and ">5", are part of a name.
     key = " ".join(tokens + _COMPARISON.findall(text)) or text.strip()
-    stated, hinted = read_cues(tokens[:MOST_WORDS])
+    system = prefix_cues(text, tokens)
+    stated, hinted = read_cues(tokens[bool(system) : MOST_WORDS])
+    hinted = system or hinted
     if stated & BITS["qualifier.ige"]:
         stated &= ~SPECIMEN | BLOODS  # "Mouse urine" and "Horse hair" are allergens
     cues = stated | (hinted & ~SPECIMEN if stated & SPECIMEN else hinted)
-    return Text(tuple(tokens[:MOST_WORDS]), key, stated, cues, is_generic(tokens))
+    return Text(tuple(tokens[:MOST_WORDS]), key, stated, cues, is_generic(tokens), tokens[0] if system else "")
 
 
 @lru_cache(maxsize=200_000)
@@ -58,7 +72,7 @@ def read_row(row: Row) -> Reading:
     stated = (term.stated | specimen.cues) & SPECIMEN
     return Reading(
         row,
-        panel.tokens if panel.tokens and is_blank(term.tokens) else term.tokens,
+        panel.tokens if panel.tokens and is_blank(term.tokens) else term.tokens[bool(term.prefix) :],
         term,
         panel,
         specimen,

@@ -37,6 +37,14 @@ def cold(real_index):
         (Row("Hierro", "ug/dL"), {"component": "Iron"}),
         (Row("Itraconazole, hydroxy", "ug/mL"), {"component": "Hydroxyitraconazole"}),
         (Row("CD61", specimen="Bone marrow"), {"system": "Bone mar"}),
+        (Row("Li-Prot", "mg/L"), {"component": "Protein", "system": "CSF"}),
+        (Row("aB-pH"), {"component": "pH", "system": "BldA"}),
+        (Row("dU-Kalium", "mmol/L"), {"component": "Potassium", "time": "24H"}),
+        (Row("Li-Serum", "mmol/L"), {"component": "Lithium"}),
+        (Row("B-12", "pg/mL"), {"code": "2132-9"}),
+        (Row("S-adenosylmethionine", "nmol/L"), {"component": "S-adenosylmethionine"}),
+        (Row("Protein S, Functional", "%"), {"method": "Coag"}),
+        (Row("hsCRP", "mg/L"), {"code": "30522-7"}),
     ],
 )
 def test_with_no_history_it_reads_lab_text(real_index, cold, row, expected):
