@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
 from django.db.models.expressions import RawSQL
 
@@ -73,7 +74,10 @@ def _marks(values: Sequence[object]) -> str:
 
 def insert_selected(model: type[models.Model], columns: Sequence[str], rows: models.QuerySet) -> int:
     """Insert what a `values_list` selects, without it leaving the database. Returns the number of rows."""
-    select, parameters = rows.query.sql_with_params()
+    try:
+        select, parameters = rows.query.sql_with_params()
+    except EmptyResultSet:
+        return 0
     with connection.cursor() as cursor:
         cursor.execute(f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) {select}", parameters)
         _tell_planner(model, cursor.rowcount)

@@ -44,3 +44,12 @@ class Pages(Paginator):
     def count(self) -> int:
         rows = self.object_list
         return counted(rows, self._most) if isinstance(rows, QuerySet) else len(rows)
+
+
+class ListedPages(Pages):
+    """Reads the rows that it counts, so that `object_list`, the count and the page are all of one moment."""
+
+    @cached_property
+    def count(self) -> int:
+        self.object_list = list(self.object_list[: self._most + 1])
+        return AtLeast(self._most) if len(self.object_list) > self._most else len(self.object_list)

@@ -1,9 +1,7 @@
-from datetime import datetime
 from typing import Any
 
 from django.conf import settings
 from django.db import models
-from django.utils import timezone
 
 from catalogs.models import Action, LoincRelease, Site, SourceTerm, Upload
 from predictions.engine.records import Lane, Reason
@@ -27,7 +25,7 @@ class Policy(models.Model):
 
     @classmethod
     def lock(cls) -> None:
-        """Wait until no other transaction is changing predictions or the live model."""
+        """Wait until no other transaction is changing findings or the live model."""
         cls.objects.select_for_update().get_or_create(pk=1)
 
 
@@ -70,18 +68,14 @@ class PredictionQuerySet(models.QuerySet["Prediction"]):
     def current(self) -> "PredictionQuerySet":
         return self.filter(CURRENT)
 
-    def moment(self) -> datetime:
-        """The present, for `current_at`. The clock will not do: a prediction is stamped before it is committed."""
-        return Prediction.objects.order_by("-id").values_list("created_at", flat=True).first() or timezone.now()
-
-    def current_at(self, moment: datetime) -> "PredictionQuerySet":
-        return self.filter(CURRENT | models.Q(superseded_at__gt=moment), created_at__lte=moment)
+    def of_open_rows(self) -> "PredictionQuerySet":
+        return self.filter(source_term__is_visible=True, source_term__mapping=None)
 
 
 class Prediction(models.Model):
     """A suggestion as it was shown. It is never edited: predicting again stores a new one and supersedes this."""
 
-    source_term = models.ForeignKey(SourceTerm, models.PROTECT, related_name="predictions", db_index=False)
+    source_term = models.ForeignKey(SourceTerm, models.PROTECT, related_name="predictions")
     model_version = models.ForeignKey(
         ModelVersion, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
     )
@@ -106,7 +100,6 @@ class Prediction(models.Model):
             models.UniqueConstraint(fields=["source_term"], condition=CURRENT, name="one_current_prediction")
         ]
         indexes = [
-            models.Index(fields=["source_term", "created_at"], name="predictions_by_term"),
             models.Index(fields=["group_key"], condition=CURRENT, name="predictions_by_group"),
             models.Index(fields=["superseded_at"], condition=~CURRENT, name="superseded_predictions"),
         ]

@@ -1,6 +1,9 @@
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import Any
 
 from django import forms
+from django.core import signing
 
 from catalogs.loinc.search import COMPANIONS
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, Site, Upload
@@ -150,10 +153,26 @@ class LookupForm(forms.Form):
     last_place = IdField(required=False)
 
 
-class WholeFilterForm(forms.Form):
-    moment = forms.DateTimeField()
+class PackedIdsField(forms.CharField):
+    """Thousands of ids in a few kilobytes. They are signed, so that nothing else is ever unpacked."""
+
+    SALT = "packed ids"
+
+    @classmethod
+    def pack(cls, ids: Iterable[int]) -> str:
+        steps = [later - earlier for earlier, later in pairwise([0, *sorted(ids)])]
+        return signing.dumps(steps, salt=cls.SALT, compress=True)
+
+    def clean(self, value: Any) -> list[int]:
+        try:
+            return list(accumulate(signing.loads(super().clean(value), salt=self.SALT)))
+        except signing.BadSignature as error:
+            raise forms.ValidationError("These are not the rows that were on screen.") from error
+
+
+class WholeListForm(forms.Form):
+    prediction_ids = PackedIdsField()
     last_change = IdField()
-    shown_count = IdField()
 
 
 class AssignForm(forms.Form):

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -51,7 +50,7 @@ class Sort(TextChoices):
 
 
 BY_VOLUME = ("-volume", "source_term_id")
-# Within a lane, each is the order of one of QueuedRow's indexes, forwards or backwards.
+# Within a lane, and for SITE within a site, each is the order of one of QueuedRow's indexes, forwards or backwards.
 _ORDER: dict[str, Sequence[str]] = {
     Sort.VOLUME: BY_VOLUME,
     Sort.LOW_VOLUME: ("volume", "-source_term_id"),
@@ -129,17 +128,17 @@ class Queue:
         """The matching rows, less those that a colleague has in hand."""
         return self._not_with_colleagues(self.matching())
 
-    def rows_at(self, moment: datetime) -> QuerySet[Prediction]:
-        """As `rows`, but by the predictions that were current then. A long list is far slower to read this way."""
-        past = Prediction.objects.current_at(moment).filter(source_term__is_visible=True, source_term__mapping=None)
-        return self._not_with_colleagues(self._matching(as_queued(past).filter(self._offered)))
+    def still_offered(self, prediction_ids: Sequence[int]) -> QuerySet[Prediction]:
+        """Those whose rows are still open and this person's to decide, whatever has been predicted since."""
+        shown = Prediction.objects.of_open_rows().filter(pk__in=listed_ids(prediction_ids))
+        return self._not_with_colleagues(as_queued(shown).filter(self._offered))
 
     def first(self, rows: QuerySet, size: int) -> list[tuple[int, str]]:
         """The id and group of the first of these matching rows."""
         if not self.lane and not self.is_audit and self._few_found is None:  # only one lane has an index's order
-            ids = rows.values_list("pk", flat=True)
-            leading = [pk for lane in Lane for pk in ids.filter(lane=lane)[:size]]
-            rows = QueuedRow.objects.filter(pk__in=leading).order_by(*_ORDER[self.sort])
+            lines = QueuedRow.objects.values("pk")
+            one, other = (lines.filter(pk__in=rows.filter(lane=lane).values("pk")[:size]) for lane in Lane)
+            rows = QueuedRow.objects.filter(pk__in=one.union(other, all=True)).order_by(*_ORDER[self.sort])
         return list(rows.values_list("pk", "group_key")[:size])
 
     def lane_sizes(self) -> dict[str, int]:
@@ -150,7 +149,9 @@ class Queue:
         """The other open rows that are the same test, whatever the filters, unless they were set aside."""
         mates = self._open().filter(group_key=prediction.group_key).exclude(source_term=prediction.source_term_id)
         ids = list(mates.order_by(*BY_VOLUME).values_list("pk", flat=True)[: MAX_GROUP - 1])
-        found = Prediction.objects.select_related("source_term").defer("candidates", "votes", "explanation")
+        found = (
+            Prediction.objects.of_open_rows().select_related("source_term").defer("candidates", "votes", "explanation")
+        )
         return [Mate(mate.source_term, mate, doubt_about(mate, prediction)) for mate in objects_for(ids, found)]
 
     def count_open(self, ids: Iterable[int]) -> int:

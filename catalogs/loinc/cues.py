@@ -24,7 +24,7 @@ def _read_definitions() -> tuple[dict[str, int], dict[str, int], dict[str, int]]
 
 BITS, _ANYWHERE, _AT_AN_END = _read_definitions()
 _NUMBER = re.compile(r"[\d.#]+")
-_PREFIX = re.compile(r"\s*([a-z]{1,3})\s?[-\u2010-\u2015_]")
+_PREFIX = re.compile(r"\s*(?!A[Bb])([A-Za-z]{1,3})\s?[-\u2010-\u2015_]")  # "aB" is arterial blood, "Ab" an antibody
 _PREFIXES = {
     prefix: sum(BITS[name] for name in names.split())
     for names, prefixes in definitions("prefixes.txt")
@@ -75,10 +75,10 @@ def read_cues(tokens: Sequence[str]) -> tuple[int, int]:
 
 def prefix_cues(text: str, tokens: Sequence[str]) -> int:
     """What the system prefix of "S-Albumin" hints at. "B-12" has none, nor has "Li-Serum": the rest is no analyte."""
-    if not (found := _PREFIX.match(text.lower())) or found[1] not in _PREFIXES or "".join(tokens[:2]) in _ANYWHERE:
+    if not _PREFIX.match(text) or tokens[0] not in _PREFIXES or "".join(tokens[:2]) in _ANYWHERE:
         return 0
     details = SPECIMEN | METHOD | SCALE | TIME | BITS["generic"]
-    return 0 if all(_ANYWHERE.get(token, 0) & details for token in tokens[1:]) else _PREFIXES[found[1]]
+    return 0 if all(_ANYWHERE.get(token, 0) & details for token in tokens[1:]) else _PREFIXES[tokens[0]]
 
 
 def words_for(kinds: int) -> list[str]:

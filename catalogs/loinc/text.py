@@ -63,16 +63,3 @@ def _glossary(*names: str) -> Glossary:
         for spelling in dict.fromkeys("".join(words(spelling)) for spelling in spellings):
             meanings.setdefault(spelling, []).append(words(meaning))
     return meanings
-
-
-def expand(text: str) -> list[str]:
-    """The text's words, with shorthand that has one meaning spelled out."""
-    tokens = words(text)
-    longest = {start: (end, shorthand()[joined]) for start, end, joined in phrases(tokens) if joined in shorthand()}
-    expanded: list[str] = []
-    place = 0
-    while place < len(tokens):
-        end, meanings = longest.get(place, (place + 1, []))
-        expanded += meanings[0] if len(meanings) == 1 else tokens[place:end]
-        place = end
-    return expanded

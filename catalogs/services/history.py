@@ -29,7 +29,7 @@ class Move(NamedTuple):
 
 
 def _locking(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
-    # Always in id order, so that two writers cannot deadlock. On SQLite the transaction itself is the lock.
+    # Always in id order, to keep two writers from deadlock. On SQLite the transaction itself is the lock.
     return terms.select_for_update(no_key=True, of=["self"]).order_by("pk")
 
 

@@ -148,10 +148,7 @@ class Migration(migrations.Migration):
             model_name="prediction",
             name="source_term",
             field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="predictions",
-                to="catalogs.sourceterm",
+                on_delete=django.db.models.deletion.PROTECT, related_name="predictions", to="catalogs.sourceterm"
             ),
         ),
         migrations.AddConstraint(
@@ -191,10 +188,6 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="catalogs.upload",
             ),
-        ),
-        migrations.AddIndex(
-            model_name="prediction",
-            index=models.Index(fields=["source_term", "created_at"], name="predictions_by_term"),
         ),
         migrations.AddIndex(
             model_name="prediction",

@@ -28,7 +28,7 @@ _COLUMNS: dict[str, Combinable] = {
 
 def requeue(terms: QuerySet | Sequence[int]) -> None:
     """Rewrite only the lines that differ. Those are of rows that the caller has changed, and so has locked."""
-    due = Prediction.objects.current().filter(source_term__is_visible=True, source_term__mapping=None)
+    due = Prediction.objects.current().of_open_rows()
     is_true = Exists(due.filter(pk=OuterRef("pk"), source_term__count=OuterRef("volume")))
     QueuedRow.objects.filter(~is_true, source_term__in=terms).delete()
     missing = due.filter(~Exists(QueuedRow.objects.filter(pk=OuterRef("pk"))), source_term__in=terms)

@@ -14,7 +14,7 @@ from catalogs.bulk import batches, insert_rows
 from catalogs.models import SourceTerm
 from catalogs.services.history import hold_all
 from predictions.engine import records
-from predictions.models import ModelVersion, Policy, Prediction
+from predictions.models import ModelVersion, Prediction
 from predictions.services.queueing import requeue
 
 KEEP_SUPERSEDED = timedelta(days=1)  # longer than a sign-in, so that a page left open can still be accepted
@@ -48,9 +48,7 @@ def store_predictions(
     }
     with transaction.atomic():
         hold_all(SourceTerm.with_hidden.filter(pk__in=term_ids))
-        Policy.lock()
-        # Stamps must rise with each commit, even when two hosts' clocks differ.
-        now = max(timezone.now(), Prediction.objects.moment() + timedelta(microseconds=1))
+        now = timezone.now()
         current = Prediction.objects.current().filter(source_term__in=term_ids)
         for term_id in current.filter(history_at__gt=history_at).values_list("source_term", flat=True):
             del rows[term_id]

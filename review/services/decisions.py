@@ -1,11 +1,9 @@
 """Turning what a person saw and chose into mappings."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from catalogs.bulk import batches, insert_rows
 from catalogs.errors import CatalogError
@@ -108,21 +106,11 @@ def accept_ready(*, user: User, rows: Sequence[Seen]) -> Written:
     return written
 
 
-def accept_filter(*, queue: Queue, moment: datetime, last_change: int, shown_count: int) -> Written:
-    """Accept a whole list as it stood when its page was drawn, whatever has been predicted since."""
+def accept_list(*, queue: Queue, prediction_ids: Sequence[int], last_change: int) -> Written:
+    """Accept a whole list as it stood when its page was drawn. `last_change` was then the latest of any mapping."""
     changed_since = MappingChange.objects.filter(pk__gt=last_change).values("source_term")
-    most = min(shown_count + 1, MAX_BULK)
-
-    def first_of(listed: QuerySet) -> list[Seen]:
-        unchanged = listed.exclude(source_term__in=changed_since)
-        return [Seen(*row) for row in unchanged.values_list("source_term", "source_term__version", "pk")[:most]]
-
-    rows = first_of(queue.rows().filter(prediction__created_at__lte=moment))
-    if queue.rows_at(moment).filter(superseded_at__gt=moment).exists():  # the queue has lost some that were listed
-        rows = first_of(queue.rows_at(moment))
-    if len(rows) > shown_count:
-        raise CatalogError("More rows have joined this list since you saw it. Nothing was saved; look at it again.")
-    if not rows:
+    listed = queue.still_offered(prediction_ids).exclude(source_term__in=changed_since)
+    if not (rows := [Seen(*row) for row in listed.values_list("source_term", "source_term__version", "pk")]):
         raise CatalogError("These rows have all been decided or taken since you saw them. Nothing was saved.")
     return accept_ready(user=queue.user, rows=rows)
 

@@ -1,6 +1,5 @@
 """The ready lane: a table to scan and accept."""
 
-from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
@@ -10,15 +9,15 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from catalogs.counting import Pages
+from catalogs.counting import ListedPages
 from catalogs.models import MappingChange
-from catalogs.selectors import loinc_names
+from catalogs.selectors import loinc_names, objects_for
 from catalogs.services.mappings import Written
 from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from predictions.models import ModelVersion, Prediction
-from review.forms import ReadyQueueForm, RowsForm, WholeFilterForm
+from review.forms import PackedIdsField, ReadyQueueForm, RowsForm, WholeListForm
 from review.queue import Queue
 from review.services import claims, decisions
 from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for, valid
@@ -37,31 +36,24 @@ def ready(request: SignedInRequest) -> HttpResponse:
 
 def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
     last_change = MappingChange.objects.aggregate(last=Max("pk"))["last"] or 0
-    moment = Prediction.objects.moment()
-    listing = _page(queue, number, None)
-    if Prediction.objects.moment() != moment:  # suggestions arrived while the page was read; list one moment's only
-        listing = _page(queue, number, moment)
+    pages = ListedPages(queue.rows().values_list("pk", flat=True), PAGE_SIZE, decisions.MAX_BULK)
+    page = pages.get_page(number)
+    # A row that was decided a moment ago must not be listed with its new version, or accepting would overwrite it.
+    found = Prediction.objects.of_open_rows().select_related("source_term__site").defer("candidates", "votes")
+    shown = objects_for(list(page), found)
     if queue.hands_out:
         claims.release(queue.user)
-        claims.claim(queue.user, [prediction.group_key for prediction, _ in listing["rows"]])
-    count = listing["page"].paginator.count
-    return listing | {
-        "moment": moment.isoformat(),
+        claims.claim(queue.user, [prediction.group_key for prediction in shown])
+    names = loinc_names(prediction.suggestion for prediction in shown)
+    acceptable = list(pages.object_list[: decisions.MAX_BULK])
+    return {
+        "page": page,
+        "rows": [(prediction, names.get(prediction.suggestion, "")) for prediction in shown],
+        "prediction_ids": PackedIdsField.pack(acceptable),
         "last_change": last_change,
-        "acceptable": min(count, decisions.MAX_BULK),
-        "with_colleagues": not count and queue.matching().exists(),
+        "acceptable": len(acceptable),
+        "with_colleagues": not acceptable and queue.matching().exists(),
     }
-
-
-def _page(queue: Queue, number: str | None, at: datetime | None) -> dict[str, Any]:
-    rows = queue.rows_at(at) if at else queue.rows()
-    page = Pages(rows.values_list("pk", flat=True), PAGE_SIZE, decisions.MAX_BULK).get_page(number)
-    ids = list(page)
-    found = Prediction.objects.select_related("source_term__site").defer("candidates", "votes").in_bulk(ids)
-    names = loinc_names(prediction.suggestion for prediction in found.values())
-    # A row that was decided a moment ago must not be listed with its new version, or accepting would overwrite it.
-    shown = [found[pk] for pk in ids if found[pk].source_term.mapping_id is None]
-    return {"page": page, "rows": [(prediction, names.get(prediction.suggestion, "")) for prediction in shown]}
 
 
 @allow(Role.TERMINOLOGIST)
@@ -85,9 +77,9 @@ def accept_page(request: SignedInRequest) -> HttpResponse:
 @require_POST
 @explains_refusals
 def accept_filter(request: SignedInRequest) -> HttpResponse:
-    shown = valid(WholeFilterForm(request.POST)).cleaned_data
-    written = decisions.accept_filter(queue=queue_of(request, ReadyQueueForm), **shown)
-    return _report(request, written, min(shown["shown_count"], decisions.MAX_BULK))
+    shown = valid(WholeListForm(request.POST)).cleaned_data
+    written = decisions.accept_list(queue=queue_of(request, ReadyQueueForm), **shown)
+    return _report(request, written, len(shown["prediction_ids"]))
 
 
 def _report(request: SignedInRequest, written: Written, asked: int) -> HttpResponse:

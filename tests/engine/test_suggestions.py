@@ -41,6 +41,7 @@ def cold(real_index):
         (Row("aB-pH"), {"component": "pH", "system": "BldA"}),
         (Row("dU-Kalium", "mmol/L"), {"component": "Potassium", "time": "24H"}),
         (Row("Li-Serum", "mmol/L"), {"component": "Lithium"}),
+        (Row("Ab - Hep C"), {"component": "Hepatitis C virus Ab"}),
         (Row("B-12", "pg/mL"), {"code": "2132-9"}),
         (Row("S-adenosylmethionine", "nmol/L"), {"component": "S-adenosylmethionine"}),
         (Row("Protein S, Functional", "%"), {"method": "Coag"}),

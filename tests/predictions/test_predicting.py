@@ -96,11 +96,10 @@ def test_a_history_that_is_kept_up_to_date_suggests_as_one_read_afresh(history, 
     assert before != suggest_rows(rows) == Suggester(current_index(), read_history(), live_model()[1]).suggest(rows)
 
 
-def test_what_was_current_at_a_moment_can_be_found_later(open_rows):
-    shown, moment = set(Prediction.objects.current()), Prediction.objects.moment()
-    store("007", PLAIN_WBC, timezone.now())
-    assert current("007").suggestion == PLAIN_WBC
-    assert set(Prediction.objects.current_at(moment)) == shown
+def test_storing_for_rows_that_were_all_decided_meanwhile_changes_nothing(open_rows):
+    before = set(Prediction.objects.current())
+    store_predictions(term_ids=[], predictions=[], group_keys=[], version=None, history_at=timezone.now())
+    assert set(Prediction.objects.current()) == before
 
 
 def test_a_slow_worker_does_not_overwrite_a_prediction_that_knew_more(open_rows):

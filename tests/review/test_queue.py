@@ -9,7 +9,6 @@ from django.utils import timezone
 from catalogs.models import Site, SiteLimit
 from catalogs.services.mappings import Choice, Target, set_mappings
 from catalogs.services.undo import withdraw_upload
-from predictions.models import Prediction
 from review.models import Claim
 from review.queue import Queue, Sort
 from review.services import claims
@@ -145,7 +144,6 @@ def test_a_page_makes_no_more_queries_for_more_rows(lab, press, client_for, page
 def test_the_first_rows_of_both_lanes_are_those_of_the_whole_order(lab, terminologist):
     for queue in (Queue(terminologist, sort=sort) for sort in Sort.values):
         whole = list(queue.matching().values_list("pk", "group_key"))
-        assert list(queue.rows_at(Prediction.objects.moment()).values_list("pk", "group_key")) == whole
         sizes = range(1, len(whole) + 2)
         assert [queue.first(queue.matching(), size) for size in sizes] == [whole[:size] for size in sizes]
 

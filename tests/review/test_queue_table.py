@@ -10,16 +10,17 @@ from catalogs.errors import CatalogError
 from catalogs.models import Action, SourceTerm, Upload
 from catalogs.services.mappings import Choice, Target, set_mappings
 from catalogs.services.undo import undo_action, withdraw_upload
-from predictions.models import Prediction
-from review.queue import Queue, Sort
+from review.queue import Queue
 from tests.review.conftest import ROWS
 from tests.support.races import at_once
 
 
-def assert_the_queue_is_true(user, sorts=(Sort.VOLUME, Sort.LANE)):
-    for queue in (Queue(user, sort=sort) for sort in sorts):
-        by_the_rows = queue.rows_at(Prediction.objects.moment())
-        assert list(queue.rows().values_list("pk", "source_term")) == list(by_the_rows.values_list("pk", "source_term"))
+def assert_the_queue_is_true(user):
+    listed = Queue(user).rows().values_list("source_term", "site", "upload", "volume", "pk", "lane")
+    predicted = SourceTerm.objects.open().by_volume().filter(predictions__superseded_at=None)
+    assert list(listed) == list(
+        predicted.values_list("pk", "site", "upload", "count", "predictions", "predictions__lane")
+    )
 
 
 def decide(lab, dice, names):
@@ -52,7 +53,6 @@ def test_the_queue_is_true_after_every_kind_of_change(lab, admin, seed):
         with suppress(CatalogError):
             deed(lab, dice, dice.sample(list(ROWS), 3))
         assert_the_queue_is_true(admin)
-    assert_the_queue_is_true(admin, Sort.values)
 
 
 def test_a_known_row_moves_up_when_a_newer_file_counts_more_of_it(lab, listed, monkeypatch):

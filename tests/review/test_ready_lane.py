@@ -16,8 +16,7 @@ def look(client_for):
     def open_lane(who, query=""):
         client = client_for(who)
         context = client.get(f"{reverse('review:ready')}?{query}").context
-        shown = {name: context[name] for name in ("moment", "last_change")}
-        shown |= {"shown_count": context["page"].paginator.count, "back": reverse("review:ready")}
+        shown = {name: context[name] for name in ("prediction_ids", "last_change")} | {"back": reverse("review:ready")}
         return lambda: client.post(f"{reverse('review:accept_filter')}?{query}", shown, follow=True)
 
     return open_lane
@@ -80,11 +79,27 @@ def test_a_row_reopened_since_the_page_was_drawn_is_not_accepted(lab, look, pres
     assert set(lab.mapped()) == {"potassium", "chloride"}
 
 
-def test_a_list_that_has_grown_is_refused(lab, look, press):
+@pytest.mark.parametrize("others_leave", [False, True])
+def test_a_row_that_joined_the_list_unseen_is_not_accepted(lab, look, press, others_leave):
     flag = press("terminologist", "note", rows=lab.seen("sodium"), kind="flag").context["receipt"]
     accept_all = look("terminologist")
     press("terminologist", "resolve", flag.undo_url.split("/")[-3])
-    assert "More rows have joined" in accept_all().text
+    if others_leave:
+        press("terminologist", "accept_row", rows=lab.seen("potassium"))
+    accept_all()
+    assert set(lab.mapped()) == {"potassium", "chloride"}
+
+
+def test_a_row_set_aside_since_the_page_was_drawn_is_left_alone(lab, look, press):
+    accept_all = look("terminologist")
+    press("qa", "note", rows=lab.seen("sodium"), kind="flag")
+    assert "Left 1 row alone" in accept_all().text
+    assert set(lab.mapped()) == {"potassium", "chloride"}
+
+
+@pytest.mark.parametrize("ids", ["", "1,2,3", ".eJyLNowFAAHfAOo:1:forged"])
+def test_a_list_that_no_page_showed_is_refused(lab, press, ids):
+    assert press("terminologist", "accept_filter", prediction_ids=ids, last_change=0).status_code == 422
     assert lab.mapped() == {}
 
 

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from catalogs.models import MappingChange
 from mapping_workbench.accounts.models import Role
-from predictions.models import Prediction
+from review.forms import PackedIdsField
 from tests.catalogs.support import CONCEPTS, GLUCOSE
 from tests.security.support import HOSTILE
 
@@ -50,9 +50,8 @@ def edits(world):
         return {"rows": [dict(zip(("source_term", "version", "suggestion"), world.seen(row), strict=True))]}
 
     whole_lane = {
-        "moment": Prediction.objects.moment().isoformat(),
+        "prediction_ids": PackedIdsField.pack([world.seen("ready")[2]]),
         "last_change": MappingChange.objects.latest("pk").pk,
-        "shown_count": 1,
     }
     corrected = {"confirmed": True, "corrected_specimen": HOSTILE, "corrected_unit": "mg/dL"}
     sample = {"population": "all", "per_stratum": 1, "seed": 1}
