@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from benchmarks.generated_rows import write_distinct_rows, write_history
 from benchmarks.review.loading import declare_ready, generated, is_idle, wait_for
-from catalogs.models import Action, Mapping, MappingChange, Site, SourceTerm, Upload, UploadRow
+from catalogs.models import Action, Mapping, MappingChange, Site, SiteTally, SourceTerm, Upload, UploadRow
 from catalogs.selectors import ROW_FIELDS
 from catalogs.services.mappings import Target
 from catalogs.services.uploads import import_file
@@ -39,6 +39,7 @@ _SPELLING = "CASE WHEN copy %% 5 = 0 THEN '' ELSE ' ' || substr(md5(copy::text |
 # What differs in a copy besides its ids. Uploads are not copied, so the two become very large.
 COPIED: dict[type[models.Model], dict[str, str]] = {
     Site: {"name": "name || '-' || copy"},
+    SiteTally: {"needs_recount": "true"},
     Upload.sites.through: {},
     SourceTerm: {
         "identity": "md5(identity || copy)",

@@ -261,34 +261,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="SiteTally",
-            fields=[
-                (
-                    "site",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="+",
-                        serialize=False,
-                        to="catalogs.site",
-                    ),
-                ),
-                ("figures", models.JSONField()),
-            ],
-        ),
-        migrations.CreateModel(
-            name="SiteChange",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "site",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="catalogs.site"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="SiteLimit",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -299,6 +271,23 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="site_limit",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SiteTally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("rows", models.BigIntegerField(default=0)),
+                ("mapped_rows", models.BigIntegerField(default=0)),
+                ("volume", models.BigIntegerField(default=0)),
+                ("mapped_volume", models.BigIntegerField(default=0)),
+                ("needs_recount", models.BooleanField(default=False)),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="catalogs.site"
                     ),
                 ),
             ],

@@ -2,7 +2,7 @@
 
 from catalogs.models.deliveries import MappingRelease, OmopConcept, ReleaseFile
 from catalogs.models.mappings import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
-from catalogs.models.sources import Site, SiteChange, SiteLimit, SiteTally, SourceTerm, Upload, UploadRow
+from catalogs.models.sources import Site, SiteLimit, SiteTally, SourceTerm, Upload, UploadRow
 from catalogs.models.targets import LoincRelease, LoincTerm
 
 __all__ = [
@@ -18,7 +18,6 @@ __all__ = [
     "OmopConcept",
     "ReleaseFile",
     "Site",
-    "SiteChange",
     "SiteLimit",
     "SiteTally",
     "SourceTerm",

@@ -37,22 +37,17 @@ class SiteLimit(models.Model):
 
 
 class SiteTally(models.Model):
-    """A site's progress, true unless there is a SiteChange. See catalogs/tallies.py."""
+    """A site's lines add up to its progress. Updating one total would make decisions wait for each other."""
 
-    site = models.OneToOneField(Site, models.CASCADE, primary_key=True, related_name="+")
-    figures = models.JSONField()
+    site = models.ForeignKey(Site, models.CASCADE, related_name="+")
+    rows = models.BigIntegerField(default=0)
+    mapped_rows = models.BigIntegerField(default=0)
+    volume = models.BigIntegerField(default=0)
+    mapped_volume = models.BigIntegerField(default=0)
+    needs_recount = models.BooleanField(default=False)  # the site's lines do not add up until a worker has counted
 
     def __str__(self) -> str:
         return f"Tally of {self.site}"
-
-
-class SiteChange(models.Model):
-    """Says that a site's tally is out of date. Updating the tally itself would make decisions wait for each other."""
-
-    site = models.ForeignKey(Site, models.CASCADE, related_name="+")
-
-    def __str__(self) -> str:
-        return f"Change at {self.site}"
 
 
 class Upload(models.Model):

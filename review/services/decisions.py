@@ -17,7 +17,7 @@ from review.evidence import mapping_conflicts
 from review.models import Decision
 from review.queue import Queue
 
-MAX_BULK = 20_000  # rows in one action, which holds SQLite's only write lock
+MAX_BULK = 10_000  # rows in one action, which holds SQLite's only write lock
 
 
 class Seen(NamedTuple):

@@ -14,7 +14,6 @@ from catalogs.services.releases import load_release, switch_release
 from catalogs.services.sites import limit_to_sites
 from catalogs.services.undo import undo_action
 from catalogs.services.uploads import discard_upload, import_file, store_upload
-from catalogs.tallies import update_tallies
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
@@ -55,7 +54,6 @@ def fill_every_table(folder):
     import_file(user=terminologist, name="new.csv", content=NEW_ROWS.encode(), site="south")
     switch_release(_load_loinc(folder, admin, "2.81", LOINC_TERMS))
     assert all(job.state == Job.State.DONE for job in run_queued_jobs())
-    update_tallies()
 
     limit_to_sites(user=admin, person=terminologist, sites=Site.objects.all())
     decide(user=terminologist, rows=[_seen("007")], target=Target(SODIUM), confirmed=True)

@@ -1,6 +1,6 @@
 from catalogs.services.undo import undo_action, withdraw_upload
 from catalogs.tallies import site_progress, update_tallies
-from tests.catalogs.support import GLUCOSE, decide, upload
+from tests.catalogs.support import GLUCOSE, SODIUM, decide, upload
 
 
 def test_progress_is_exact_both_before_and_after_a_worker_tallies_it(tests, admin, django_assert_num_queries):
@@ -13,7 +13,13 @@ def test_progress_is_exact_both_before_and_after_a_worker_tallies_it(tests, admi
 
     first = upload(admin, "site,term,count\nwest,Sugar,30\nwest,Salt,20\n")
     assert progress() == (2, 0, 50, 0)
+    mistake = decide(admin, "Salt", GLUCOSE)
+    assert progress() == (2, 1, 50, 20)
+    undo_action(user=admin, action=mistake)
+    decide(admin, "Sugar", SODIUM)
     decide(admin, "Sugar", GLUCOSE)
+    with django_assert_num_queries(2):  # decisions leave nothing to count
+        site_progress()
     assert progress() == (2, 1, 50, 30)
     upload(admin, "site,term,count\nwest,Sugar,40\n")
     assert progress() == (2, 1, 60, 40)

@@ -1,4 +1,4 @@
-"""The queue is read from a copy of the open rows, which must never differ from them."""
+"""The queue and the sites' progress are read from copies, which must never differ from the rows."""
 
 from contextlib import suppress
 from functools import partial
@@ -10,6 +10,7 @@ from catalogs.errors import CatalogError
 from catalogs.models import Action, SourceTerm, Upload
 from catalogs.services.mappings import Choice, Target, set_mappings
 from catalogs.services.undo import undo_action, withdraw_upload
+from catalogs.tallies import site_progress, update_tallies
 from review.queue import Queue
 from tests.review.conftest import ROWS
 from tests.support.races import at_once
@@ -21,6 +22,18 @@ def assert_the_queue_is_true(user):
     assert list(listed) == list(
         predicted.values_list("pk", "site", "upload", "count", "predictions", "predictions__lane")
     )
+
+
+def assert_the_tallies_are_true():
+    for site, *figures in site_progress():
+        counts, mapped = (
+            [row.count for row in rows.filter(site=site)] for rows in (SourceTerm.objects, SourceTerm.objects.mapped())
+        )
+        assert figures == [len(counts), len(mapped), sum(counts), sum(mapped)]
+
+
+def tally(lab, dice, names):
+    update_tallies()
 
 
 def decide(lab, dice, names):
@@ -47,12 +60,13 @@ def withdraw(lab, dice, names):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_queue_is_true_after_every_kind_of_change(lab, admin, seed):
+def test_the_copies_are_true_after_every_kind_of_change(lab, admin, seed):
     dice = Random(seed)
-    for deed in dice.choices([decide, predict, upload_with_new_counts, undo, undo, withdraw], k=40):
+    for deed in dice.choices([decide, predict, upload_with_new_counts, undo, undo, withdraw, tally, tally], k=50):
         with suppress(CatalogError):
             deed(lab, dice, dice.sample(list(ROWS), 3))
         assert_the_queue_is_true(admin)
+        assert_the_tallies_are_true()
 
 
 def test_a_known_row_moves_up_when_a_newer_file_counts_more_of_it(lab, listed, monkeypatch):
@@ -72,3 +86,12 @@ def test_the_queue_is_true_when_rows_leave_or_return_while_they_are_predicted(la
         at_once(predict_all, partial(undo, lab, dice, []))
         assert Queue(admin).rows().count() == SourceTerm.objects.open().count() == len(ROWS)
         assert_the_queue_is_true(admin)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_decision_made_while_its_site_is_counted_is_counted_once(lab):
+    dice = Random(0)
+    for name in ROWS:
+        upload_with_new_counts(lab, dice, [name])
+        at_once(update_tallies, update_tallies, partial(decide, lab, dice, [name]))
+        assert_the_tallies_are_true()
