@@ -83,12 +83,12 @@ def _upload(user: User, site: str) -> float:
 
 def _while_training(url: str, user: User) -> Iterator[Figure]:
     """The training is not waited for: `scripts/bench speed` times that."""
-    wait_for(_nobody_waits)
-    request_training()
     training = Job.objects.filter(kind=TRAIN, state=Job.State.RUNNING)
-    wait_for(training.exists)
-    yield Figure(f"upload to {UPLOAD_ROWS:,} predictions, in training", _upload(user, "Busy"), "s")
-    with browser_page(url, user) as page:
+    with browser_page(url, user) as page:  # first, since a starting browser would take the cores from the first page
         page.goto("/jobs/")
+        wait_for(_nobody_waits)
+        request_training()
+        wait_for(training.exists)
+        yield Figure(f"upload to {UPLOAD_ROWS:,} predictions, in training", _upload(user, "Busy"), "s")
         yield from time_pages(page, PAGES_WHILE_TRAINING, ", in training")
     yield Figure("  trainings still running after that", training.count(), "")
