@@ -7,7 +7,7 @@ from typing import NamedTuple
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.models import EXCLUDED, Mapping, SourceTerm
 from catalogs.services.mappings import Target
-from predictions.engine.checks import Outcome, Verdict, check_code
+from predictions.engine.checks import Outcome, Qualifiers, Verdict, check_code
 from predictions.engine.lanes import VOTER_NAMES
 from predictions.engine.reading import read_row
 from predictions.engine.records import Row
@@ -101,6 +101,8 @@ def _conflicts(outcomes: Sequence[Outcome]) -> list[str]:
 
 def _cell(axis: str, term: Term, leader: Term, outcomes: Sequence[Outcome], *, is_unsaid: bool) -> Cell:
     pieces = _compared(getattr(term, axis) or "—", getattr(leader, axis) or "—")
+    # That both say "IgE" is no reason to tick every allergen.
+    outcomes = [each for each in outcomes if each.check != Qualifiers.id or each.verdict == Verdict.CONFLICTS]
     for verdict, label in ((Verdict.CONFLICTS, "conflicts"), (Verdict.AGREES, "agrees")):
         if found := [outcome.detail for outcome in outcomes if outcome.axis == axis and outcome.verdict == verdict]:
             return Cell(axis, pieces, label, " ".join(found))

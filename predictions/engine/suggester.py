@@ -87,7 +87,8 @@ class Suggester:
         counted = {voter: vote for voter, vote in votes.items() if voter in self._model.report.voters}
         match reason:
             case Reason.UNANIMOUS:
-                return f"All {len(counted)} voters agree, and no check conflicts."
+                everyone = "Both" if len(counted) == 2 else f"All {len(counted)}"
+                return f"{everyone} voters agree, and no check conflicts."
             case Reason.NO_CANDIDATE:
                 return "Nothing in LOINC resembles this name."
             case Reason.EXCLUDED:

@@ -44,6 +44,8 @@ def test_each_candidate_shows_its_units(get):
         ("WBC, manual", "26464-8", "method", "unknown"),
         ("Vancomycin", "4092-3", "component", "unknown"),
         ("Vancomycin trough", "4092-3", "component", "agrees"),
+        ("Gentamicin trough", "4092-3", "component", "unknown"),
+        ("Vancomycin peak", "4092-3", "component", "conflicts"),
     ],
 )
 def test_an_axis_is_questioned_only_where_the_row_or_the_code_says_more_than_the_other(lab, term, code, axis, verdict):
