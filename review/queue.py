@@ -122,7 +122,17 @@ class Queue:
 
     def matching(self) -> QuerySet:
         """The open rows that pass the filters, in order. Each has its prediction's id."""
-        return self._matching(self._open())
+        conditions: dict[str, Any] = {
+            "source_term__assignment__assignee": self.assignee,
+            "lane": self.lane,
+            "reason": self.reason,
+            # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
+            "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
+            "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
+        }
+        # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
+        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
+        return self._filtered(self._open().alias(sureness=sureness), conditions).order_by(*_ORDER[self.sort])
 
     def rows(self) -> QuerySet:
         """The matching rows, less those that a colleague has in hand."""
@@ -149,9 +159,7 @@ class Queue:
         """The other open rows that are the same test, whatever the filters, unless they were set aside."""
         mates = self._open().filter(group_key=prediction.group_key).exclude(source_term=prediction.source_term_id)
         ids = list(mates.order_by(*BY_VOLUME).values_list("pk", flat=True)[: MAX_GROUP - 1])
-        found = (
-            Prediction.objects.of_open_rows().select_related("source_term").defer("candidates", "votes", "explanation")
-        )
+        found = Prediction.objects.of_open_rows().select_related("source_term").defer("candidates", "votes")
         return [Mate(mate.source_term, mate, doubt_about(mate, prediction)) for mate in objects_for(ids, found)]
 
     def count_open(self, ids: Iterable[int]) -> int:
@@ -180,19 +188,6 @@ class Queue:
 
     def _open(self) -> QuerySet:
         return self._lines().filter(self._offered)
-
-    def _matching(self, rows: QuerySet) -> QuerySet:
-        conditions: dict[str, Any] = {
-            "source_term__assignment__assignee": self.assignee,
-            "lane": self.lane,
-            "reason": self.reason,
-            # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
-            "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
-            "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
-        }
-        # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
-        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
-        return self._filtered(rows.alias(sureness=sureness), conditions).order_by(*_ORDER[self.sort])
 
     def _members(self) -> QuerySet[Any]:
         """The rows that count towards a group."""

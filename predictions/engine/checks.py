@@ -229,7 +229,8 @@ def check_code(index: LoincIndex, row: Row, code: str) -> list[Outcome]:
 def _names_component(index: LoincIndex, reading: Reading, code: str) -> Judgement:
     """Never a conflict, since no list of synonyms is complete. The ranker weighs the same words by degrees."""
     if (place := index.position[code]) < index.suggestable:
-        said = speller_of(index.lexicon).mentioned(reading.subject)
+        speller = speller_of(index.lexicon)
+        said = speller.mentioned(speller.rejoined(reading.term.prefix, reading.subject))
         # A percentage, or a unit per creatinine, speaks for a ratio's divisor.
         unit_divides = "percent" in reading.unit.dimensions or reading.unit.per_creatinine
         divisor = [] if unit_divides else index.lexicon.fields["divisor"][place].tolist()

@@ -1,6 +1,6 @@
 import pytest
 
-from predictions.engine.checks import check_code
+from predictions.engine.checks import Verdict, check_code
 from predictions.engine.likeness import RowFinder, group_key
 from predictions.engine.records import Row
 
@@ -70,3 +70,8 @@ def test_a_decision_bears_on_near_names_and_its_local_code():
     finder = RowFinder()
     finder.add(dict(enumerate(rows)))
     assert finder.like([Row("Creatinine", code="7")]).tolist() == [0, 1, 3]
+
+
+def test_a_seeming_prefix_that_belongs_to_the_name_counts_towards_the_component(real_index):
+    code = real_index.column("code")[real_index.column("component").index("S-adenosylmethionine")]
+    assert check_code(real_index, Row("S-adenosylmethionine"), code)[-1].verdict == Verdict.AGREES
