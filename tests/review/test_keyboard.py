@@ -13,6 +13,15 @@ def on_row(page, term):
     expect(page.locator("#entries [aria-current] .name")).to_have_text(term)
 
 
+def first_held(page, held):
+    """A busy machine is slow to report a request."""
+    for _ in range(200):
+        if held:
+            return held[0]
+        page.wait_for_timeout(100)
+    pytest.fail("No request was sent.")
+
+
 @pytest.fixture
 def page(browse, lab):
     return browse("terminologist", "/review/")
@@ -123,8 +132,9 @@ def test_fast_typing_decides_only_the_row_that_was_seen(lab, page):
             for (const key of ["Enter", "2", "s"]) document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
         })), {once: true})"""  # noqa: E501
     )
-    page.wait_for_timeout(300)
-    held[0].continue_()
+    page.wait_for_timeout(300)  # the burst of typing ends
+    expect(page.locator("body")).to_have_attribute("data-state", "save")
+    first_held(page, held).continue_()
     on_row(page, "Creatinine")
     page.wait_for_selector("body[data-state=ready]")
     assert set(lab.mapped()) == {"glucose", "glucose_cmp", "glucose_renal"}
@@ -182,7 +192,7 @@ def test_the_next_row_can_be_read_while_the_last_is_saved(lab, page):
     expect(page.locator("#preview")).to_be_visible()
     expect(page.locator(".status-bar")).to_contain_text("Saving…", use_inner_text=True)
     page.wait_for_timeout(300)
-    held[0].abort()
+    first_held(page, held).abort()
     expect(page.locator("#request-error")).to_be_visible()
     expect(page.locator("#preview")).to_be_hidden()
     on_row(page, "Glucose")
