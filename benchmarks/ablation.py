@@ -21,6 +21,7 @@ from predictions.engine.training import train
 ROOT = Path(__file__).resolve().parent.parent
 SITES = ("mimic4", "labcorp", "ihs", "regenstrief")
 LENDERS = (*SITES, "optum", "taiwan")
+FIRST_DECISIONS = 30
 SHOWN = ("accuracy", "top1", "top5", "ready", "ready_rows", "ready_right", "calibration")
 
 Line = dict[str, str]
@@ -60,6 +61,13 @@ class Bench:
         return self.scorer.score_suggestions(new, answers)
 
 
+def retuned(model: Model, **parts: object) -> Model:
+    """With these parts of its one site's adaptation changed."""
+    (tuning,) = model.tunings
+    assert tuning.adaptation
+    return replace(model, tunings=(tuning._replace(adaptation=tuning.adaptation._replace(**parts)),))
+
+
 def cold(bench: Bench) -> Iterator[Figures]:
     for site in SITES[:2]:
         _, new, ranker = bench.split("cold", site)
@@ -72,14 +80,12 @@ def learning(bench: Bench) -> Iterator[Figures]:
     for task, site in (("warm", "mimic4"), ("warm", "labcorp"), ("monthly", "labcorp")):
         history, new, ranker = bench.split(task, site)
         model = train(bench.index, history, ranker=ranker)
-        assert model.adaptation
-        habits = model.adaptation.habits
-        no_habits = model.adaptation._replace(
-            habits=habits._replace(features=0 * habits.features, crosses=0 * habits.crosses)
-        )
+        adaptation = model.tunings[0].adaptation
+        habits = adaptation.habits
+        no_habits = retuned(model, habits=habits._replace(features=0 * habits.features, crosses=0 * habits.crosses))
         yield f"{task} {site}, no history", bench.score(new, ranker)
         yield "  with live precedent, untrained", bench.score(new, ranker, history)
-        yield "  and the adapted ranker", bench.score(new, ranker, history, replace(model, adaptation=no_habits))
+        yield "  and the adapted ranker", bench.score(new, ranker, history, no_habits)
         yield "  and habits", bench.score(new, ranker, history, model)
 
 
@@ -87,8 +93,7 @@ def noise(bench: Bench) -> Iterator[Figures]:
     history, new, ranker = bench.split("noisy", "labcorp")
     model = train(bench.index, history, ranker=ranker)
     yield "noisy labcorp", bench.score(new, ranker, history, model)
-    trusting = replace(model, report=model.report._replace(error_rate=0.0))
-    yield "  without doubt of the history", bench.score(new, ranker, history, trusting)
+    yield "  without doubt of the history", bench.score(new, ranker, history, retuned(model, error_rate=0.0))
 
 
 def other_sites(bench: Bench) -> Iterator[Figures]:
@@ -100,6 +105,23 @@ def other_sites(bench: Bench) -> Iterator[Figures]:
         yield f"cold {site}", bench.score(new, ranker)
         # Training changes nothing for a site that has no history of its own.
         yield "  with five other sites' history", bench.score(new, ranker, lent)
+        if site in SITES[:2]:
+            own, new, _ = bench.split("warm", site)
+            for title, history in ((f"warm {site}", own), ("  with five other sites' history", [*lent, *own])):
+                yield title, bench.score(new, ranker, history, train(bench.index, history, ranker=ranker))
+
+
+def sister_site(bench: Bench) -> Iterator[Figures]:
+    """LabCorp's panels dealt to two sites, of which one is mapped and one is new."""
+    scorer, ranker = bench.scorer, bench.split("cold", "labcorp")[2]
+    lines = scorer.one_per([line | {"code": ""} for line in bench.lines("labcorp")], scorer.TEXT, bench.seed)
+    mapped, others = scorer.partition(lines, lambda line: scorer.lot(bench.seed, line["panel"]) < 0.7)
+    sister = [Example(row_of(line | {"site": "sister"}), line["loinc"]) for line in mapped]
+    tests = scorer.distinct_tests(others, bench.seed)
+    for count in (0, FIRST_DECISIONS):
+        own = [Example(row_of(line), line["loinc"]) for line in tests[:count]]
+        yield f"a new site, after {count} decisions", bench.score(tests[FIRST_DECISIONS:], ranker, own)
+        yield "  beside a site that is mapped alike", bench.score(tests[FIRST_DECISIONS:], ranker, [*sister, *own])
 
 
 def local_codes(bench: Bench) -> Iterator[Figures]:
@@ -111,7 +133,14 @@ def local_codes(bench: Bench) -> Iterator[Figures]:
     yield f"  the {len(renumbered)} familiar names under new codes", bench.score(renumbered, ranker, history, model)
 
 
-PARTS = {"cold": cold, "learning": learning, "noise": noise, "other-sites": other_sites, "local-codes": local_codes}
+PARTS = {
+    "cold": cold,
+    "learning": learning,
+    "noise": noise,
+    "other-sites": other_sites,
+    "sister-site": sister_site,
+    "local-codes": local_codes,
+}
 
 
 def main() -> None:

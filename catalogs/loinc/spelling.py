@@ -50,6 +50,7 @@ class Speller:
         }
         # Specimen, scale and timing choose among an analyte's terms. They must not choose the analyte.
         self.relevance = dict.fromkeys(words_for(SPECIMEN | SCALE | TIME), 0.4)
+        self.relevance["total"] = 0.3  # what LOINC means where it does not say "free"
         self.word = lru_cache(maxsize=200_000)(self._word)
         self._phrase = lru_cache(maxsize=50_000)(lambda joined: np.array(list(self._literal(joined)), MATCH))
 
@@ -59,6 +60,15 @@ class Speller:
             return np.concatenate([self.word(joined.rpartition("icacid")[0] + "ate")[0], self._phrase(joined)])
         if joined in self.lexicon.number or joined in shorthand() or joined in translations():
             return self._phrase(joined)
+        return None
+
+    def compound(self, first: str, second: str) -> Array | None:
+        """Matches for two words that LOINC writes as one: "Itraconazole, hydroxy", or "OH-alprazolam"."""
+        if len(first + second) > 9 and (turned := self.phrase(second + first)) is not None:
+            return turned
+        for *before, last in shorthand().get(first, []):
+            if not before and len(second) > 4 and last + second in self.lexicon.number:
+                return self._phrase(last + second)
         return None
 
     def rejoined(self, prefix: str, tokens: tuple[str, ...]) -> tuple[str, ...]:
@@ -81,7 +91,9 @@ class Speller:
         matches = list(self._literal(token))
         if token.isalpha() and not _ROMAN.fullmatch(token):
             translated = len(token) > 4 and token in translations()  # "Kalium" is no misspelt "calcium"
-            doubt = 0.5 if lexicon.is_name[number] or token in shorthand() or translated else 1.0
+            # Nor is a synonym that LOINC lists: "rubeola" is measles, not rubella.
+            known = lexicon.is_name[number] or (number and len(token) > 5) or token in shorthand() or translated
+            doubt = 0.5 if known else 1.0
             matches += self._variants(token, doubt)
             if not number and token not in shorthand():
                 matches += [*self._abbreviated(token), *self._joined(token), *self._contained(token)]
@@ -89,7 +101,8 @@ class Speller:
             matches += self._together(token.split("."), 0.9)
         elif len(parts := _PARTS.findall(token)) > 1:
             matches += self._together(parts, 0.9)
-            matches += [(word, 0, 0.8, 0) for part in parts for word, *_ in self._shorthand(part)]
+            if not lexicon.is_name[number]:  # "CD62" has nothing to do with cadmium
+                matches += [(word, 0, 0.8, 0) for part in parts for word, *_ in self._shorthand(part)]
             matches += self._joined(token) if not number and token not in shorthand() else []
         if digits := _NUMBER.fullmatch(token):
             # "41" and "P41" for "41kD", "2" for "2nd" or "2H".
@@ -133,6 +146,8 @@ class Speller:
         if len(token) > 2:
             yield from self._completed(token, doubt)
         if len(root) > 3:
+            if len(token) > 5 and self._starting_with(token):
+                doubt *= 0.7  # "Clostrid" is cut short, and no misspelt "chloride"
             rivals = self._stems_by_initial.get(root[0], [])
             for near, ratio, _ in process.extract(root, rivals, scorer=fuzz.ratio, score_cutoff=76, limit=5):
                 yield from (_likely(word, doubt * min(0.9, (ratio - 55) / 40)) for word in self._by_stem[near])

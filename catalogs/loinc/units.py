@@ -98,6 +98,7 @@ class Unit(NamedTuple):
     spellings: frozenset[str]  # tidied, to compare with LOINC's example units
     per_day: bool
     per_creatinine: bool
+    remarks: tuple[str, ...]  # words that say what was measured, as in "ng/mL FEU"
 
 
 @lru_cache(maxsize=50_000)
@@ -113,6 +114,7 @@ def read_unit(text: str) -> Unit:
         spellings=frozenset(re.sub(r"\{.*?\}|\(|\)|[ .]|i(?=u)", "", part) or part.strip("{}") for part in tidy),
         per_day=any(_PER_DAY.search(part) for part in tidy),
         per_creatinine=any(re.search(r"/.*(cr\b|crt|crea)", part) for part in tidy),
+        remarks=tuple(word for word in re.findall(r"[a-z]{3,}", " ".join(tidy)) if word not in _WORD_DIMENSIONS),
     )
 
 

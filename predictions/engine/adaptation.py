@@ -13,13 +13,13 @@ from predictions.engine.doubt import explanations, likeliest_error_rate, mistake
 from predictions.engine.features import EXCLUDED_PLACE, PLACES, Evidence
 from predictions.engine.folds import evidence_for, repeats
 from predictions.engine.habits import Contest, Habits
-from predictions.engine.memory import History
-from predictions.engine.ranker import Inputs, Ranker, places_of, rank
+from predictions.engine.history import History
+from predictions.engine.ranker import Inputs, Ranker, inputs_of, places_of, rank
 from predictions.engine.reading import Reading
 
-FEWEST_ROWS, MOST_ROWS = 50, 5_000
-BATCH, EPOCHS, MOST_STEPS = 64, 5, 300
-RATE, PULL = 8e-4, 3.0
+FEWEST_ROWS, MOST_ROWS = 50, 8_000
+BATCH, EPOCHS, MOST_STEPS = 64, 4, 450
+RATE, PULL = 8e-4, 50_000  # the pull back to the shipped weights is shared among the rows
 BLIND_SHARE, ASSUMED_ERRORS = 0.3, 0.1
 
 
@@ -59,7 +59,7 @@ def adapt(catalog: Catalog, ranker: Ranker, known: History, folds: Array, teachi
         [evidence_for(catalog, known.take(part), known.take(folds != fold)) for fold, part in parts.items()]
     )
     asked = known.take(np.concatenate(list(parts.values())))
-    inputs, places, times = Inputs(catalog), places_of(evidence, asked.labels), repeats(asked)
+    inputs, places, times = inputs_of(catalog), places_of(evidence, asked.labels), repeats(asked)
 
     stated = np.eye(PLACES, dtype=np.float32)[places]
     allowing = (1 - ASSUMED_ERRORS) * stated + ASSUMED_ERRORS * mistake_chances(catalog, evidence.labels, asked.labels)
@@ -93,4 +93,4 @@ def _refit(start: Arrays, inputs: Inputs, evidence: Evidence, stated: Array, all
             blocks["precedents"][blind] = 0
             yield network.Lesson(blocks, inputs.offsets(batch), np.where(blind[:, None], allowing[rows], stated[rows]))
 
-    return network.learn(start, lessons(), steps, RATE, dict.fromkeys(start, PULL), anchor=start)
+    return network.learn(start, lessons(), steps, RATE, dict.fromkeys(start, PULL / len(stated)), anchor=start)

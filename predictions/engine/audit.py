@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from catalogs.loinc.arrays import Array
+from catalogs.loinc.arrays import Array, Arrays, nest, nested
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress, no_progress
 from predictions.engine.adaptation import Adaptation, adapt
@@ -20,12 +20,14 @@ from predictions.engine.checks import Outcome, Verdict, check_code
 from predictions.engine.doubt import MISLEADING, doubt
 from predictions.engine.features import EXCLUDED_PLACE, UNLISTED_PLACE, gather
 from predictions.engine.folds import fingerprint
+from predictions.engine.history import Encoded, History
 from predictions.engine.likeness import same_test_key
-from predictions.engine.memory import Encoded, History, Memory
+from predictions.engine.memory import Memory
 from predictions.engine.noisy_labels.labels import equivalence_key
-from predictions.engine.ranker import Inputs, Ranker, rank
+from predictions.engine.ranker import Ranker, inputs_of, rank
 from predictions.engine.reading import Reading, read_row
 from predictions.engine.records import EXCLUDED, Candidate, Example, Row
+from predictions.engine.site_groups import group_sites
 
 SUSPECT_FROM = 0.3
 FOLDS = 4
@@ -37,7 +39,8 @@ UNLISTED_CHANCE = 0.02  # that a right code which was not retrieved is the mappe
 # How many times likelier each sign is on a wrong mapping than on a right one, beyond what the ranker makes of it.
 CONFLICT_ODDS, INCONSISTENCY_ODDS, VALUE_ODDS = 8.0, 4.0, 5.0
 CONFLICT_FLOOR = 0.02  # a conflict is a risk even where the ranker has nothing better to offer
-CONFIRMED_FIX = 4.0  # a replacement that the unit or the name confirms is preferred, and the reverse
+# The ranker takes a mistake made throughout a site for a convention, so the unit and the name are given a say again.
+CONFIRMED_ODDS = 4.0
 FAR_APART = 8  # times the usual median
 
 
@@ -86,7 +89,10 @@ def audit(
 
 
 class Auditor:
-    """The audit in steps, which separate processes can share. Each fold is judged by what the others teach."""
+    """The audit in steps, which separate processes can share.
+
+    Each fold is judged by what the others teach, within each group of sites that are mapped alike.
+    """
 
     def __init__(
         self,
@@ -104,21 +110,46 @@ class Auditor:
         self._sound_folds = _lots(self._sound.readings, FOLDS) % FOLDS
         self._rivals = _inconsistencies(index, mappings, self._readings)
         self._strays = _stray_values(mappings, self._readings)
-        self._memory: dict[int, Memory | None] = {}
+        judged = {mapping.row.site for mapping in mappings}
+        self._groups = {g.sites[0]: g for g in group_sites(self._sound) if not judged.isdisjoint(g.sites)}
+        self._memories: dict[int, dict[str, Memory | None]] = {}
 
     def places(self, fold: int, share: int = 0, shares: int = 1) -> list[int]:
         """Of a fold's mappings, or of one share of them. A row's share depends on nothing but the row."""
         return list(np.flatnonzero((self._lots % FOLDS == fold) & (self._lots // FOLDS % shares == share)).tolist())
 
-    def adapt(self, fold: int) -> Adaptation | None:
-        known = self._sound.take(self._sound_folds != fold)
-        folds = _lots(known.readings, FOLDS + 1) % (FOLDS + 1)
-        with threadpool_limits(1):
-            return adapt(self._catalog, self._ranker, known, folds, teaching=np.ones(len(folds), bool))
+    def adapt(self, fold: int) -> Arrays:
+        """Each group of sites' adaptation, in a form that another process can read."""
+        arrays: Arrays = {}
+        for largest in self._groups:
+            known = self._known(largest, fold)
+            folds = _lots(known.readings, FOLDS + 1) % (FOLDS + 1)
+            with threadpool_limits(1):
+                adaptation = adapt(self._catalog, self._ranker, known, folds, teaching=np.ones(len(folds), bool))
+            arrays |= nest(str(fingerprint(largest)), adaptation.to_arrays() if adaptation else {})
+        return arrays
 
-    def judge(self, places: list[int], fold: int, adaptation: Adaptation | None) -> Iterator[dict[int, Finding]]:
+    def judge(self, places: list[int], fold: int, adaptations: Arrays) -> Iterator[dict[int, Finding]]:
         """The findings on these of a fold's mappings, by place, a batch at a time."""
-        catalog, inputs, memory = self._catalog, Inputs(self._catalog), self._memory_for(fold)
+        if fold not in self._memories:
+            self._memories.clear()
+            self._memories[fold] = {site: Memory.of(self._catalog, self._known(site, fold)) for site in self._groups}
+        largest_of = {site: largest for largest, group in self._groups.items() for site in group.sites}
+        by_group = defaultdict(list)
+        for place in places:
+            by_group[largest_of.get(site := self._mappings[place].row.site, site)].append(place)
+        for largest, theirs in by_group.items():
+            arrays = nested(str(fingerprint(largest)), adaptations)
+            adaptation = Adaptation.from_arrays(arrays) if arrays else None
+            yield from self._judge_group(theirs, self._memories[fold].get(largest), adaptation)
+
+    def _known(self, largest: str, fold: int) -> History:
+        return self._sound.take(self._groups[largest].rows & (self._sound_folds != fold))
+
+    def _judge_group(
+        self, places: list[int], memory: Memory | None, adaptation: Adaptation | None
+    ) -> Iterator[dict[int, Finding]]:
+        catalog, inputs = self._catalog, inputs_of(self._catalog)
 
         def of_batch(part: slice) -> dict[int, Finding]:
             asked = [self._readings[place] for place in places[part]]
@@ -141,13 +172,6 @@ class Auditor:
         return _judge(
             self._catalog, mapping, opinion, conflicts, self._rivals.get(place, ""), self._strays.get(place, "")
         )
-
-    def _memory_for(self, fold: int) -> Memory | None:
-        if fold not in self._memory:
-            self._memory.clear()
-            known = self._sound.take(self._sound_folds != fold)
-            self._memory[fold] = Memory(self._catalog, known) if len(known.labels) else None
-        return self._memory[fold]
 
 
 def _lots(readings: Iterable[Reading], salt: int) -> Array:
@@ -207,11 +231,11 @@ def _weigh(
     catalog: Catalog, row: Row, opinion: Opinion, label: int, conflict: bool, rival: bool, stray: bool
 ) -> tuple[float, str]:
     """The risk, and the likeliest right label unless it is this one. A difference of method is no difference."""
-    labels, chances = opinion
     odds = CONFLICT_ODDS**conflict * INCONSISTENCY_ODDS**rival * VALUE_ODDS**stray
     if label < 0:
         # A code that is never suggested, such as a clinical one: only the checks can speak.
         return float(doubt(np.array(4.0), np.array(odds), ERROR_RATE)), ""
+    labels, chances = opinion.labels, _confirmed(catalog, row, opinion)
     meaning, component = catalog.label_axis(MISLEADING), catalog.label_axis(("component",))
     same = meaning[labels] == meaning[label]
     slips = np.where(catalog.family[labels] == catalog.family[label], FAMILY_CHANCE, OTHER_CHANCE)
@@ -223,14 +247,21 @@ def _weigh(
     risk = float(doubt(as_right, odds * (as_wrong.sum() + CONFLICT_FLOOR * conflict), ERROR_RATE))
 
     coded = meaning[labels[:EXCLUDED_PLACE]]
-    units, terms, readings = catalog.verdicts["unit"], labels[None, :EXCLUDED_PLACE], [read_row(row)]
-    signs = np.sign(units.for_rows(readings)[0, units.fact_of_term[terms]] + hint_signs(catalog, terms, readings))[0]
-    pooled = (coded[:, None] == coded) @ (chances[:EXCLUDED_PLACE] * CONFIRMED_FIX**signs) * ~same[:EXCLUDED_PLACE]
+    pooled = (coded[:, None] == coded) @ chances[:EXCLUDED_PLACE] * ~same[:EXCLUDED_PLACE]
     best = np.lexsort((chances[:EXCLUDED_PLACE], pooled))[-1]
     likelier = chances[meaning[labels] == coded[best]].sum() > chances[same].sum()
     return risk, catalog.label(labels[best]) if pooled[best] > 0.005 and (
         likelier or conflict or risk >= SUSPECT_FROM
     ) else ""
+
+
+def _confirmed(catalog: Catalog, row: Row, opinion: Opinion) -> Array:
+    """The chances, moved towards the codes whose property the unit or the name confirms."""
+    units, terms, readings = catalog.verdicts["unit"], opinion.labels[None, :EXCLUDED_PLACE], [read_row(row)]
+    signs = np.sign(units.for_rows(readings)[0, units.fact_of_term[terms]] + hint_signs(catalog, terms, readings))[0]
+    coded, others = np.split(opinion.chances, [EXCLUDED_PLACE])
+    moved = coded * CONFIRMED_ODDS**signs
+    return np.append(moved * coded.sum() / (moved.sum() + 1e-12), others)
 
 
 def _inconsistencies(index: LoincIndex, mappings: Sequence[Example], readings: list[Reading]) -> dict[int, str]:

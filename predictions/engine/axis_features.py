@@ -13,6 +13,9 @@ from predictions.engine.reading import Reading
 
 # A specimen column's "Blood" is the tube that was drawn: as often serum or plasma as whole blood.
 DRAWN = cues.cues("specimen", "blood serum plasma red_cells")
+TOTAL = BITS["qualifier.total"]
+RATIO_WORDS = cues.cues("scale", "ratio percent")
+RATIO_UNITS = frozenset({"percent", "ratio", "mass/mass", "moles/mass", "moles/moles", "mass/moles", "arbitrary/mass"})
 # What a word of the name says of the property, where the unit may be missing.
 HINTED_PROPERTIES = {
     BITS["scale.percent"]: PROPERTIES["percent"],
@@ -46,6 +49,7 @@ def axis_features(
         *(feature for sign in signs.values() for feature in (sign > 0, sign < 0)),
         *_behind_siblings(catalog, terms, present, standing),
         *_unit_features(catalog, terms, readings),
+        *_ratio_features(catalog, terms, readings),
         *_cue_features(catalog, terms, readings),
         *_specimen_features(catalog, terms, readings),
     ]
@@ -78,6 +82,18 @@ def _unit_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) 
     per_creatinine = np.array([reading.unit.per_creatinine for reading in readings])[:, None]
     by_creatinine = catalog.qualifiers[terms] & narrow([BITS["qualifier.creatinine"]], cues.QUALIFIER) > 0
     return [fit == 2, fit > 0, fit < 0, per_creatinine & by_creatinine, per_creatinine & ~by_creatinine]
+
+
+def _ratio_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:
+    """A ratio's words alone prove little: "Protein, total" names all of "Protein.monoclonal/Protein.total" but one."""
+    is_ratio = catalog.lexicon.fields["divisor"][terms, 0] > 0
+    signs = [
+        (r.term.divided, r.term.cues & RATIO_WORDS, r.unit.dimensions & RATIO_UNITS, r.term.stated & TOTAL)
+        for r in readings
+    ]
+    stroke, word, unit, total = np.array([[*map(bool, row)] for row in signs]).T[:, :, None]
+    unsaid = is_ratio & ~(stroke | word | unit)
+    return [is_ratio & stroke, is_ratio & word, ~is_ratio & word, unsaid, unsaid & total]
 
 
 def _cue_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:

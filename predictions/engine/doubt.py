@@ -14,7 +14,7 @@ LOOK_ALIKE_CHANCE = 0.1  # that a mistake lands on one given look-alike
 OTHER_CHANCE = 0.001  # and on one given code of another family
 MISLEADING = ("component", "property", "time", "system", "scale")
 RATES = np.arange(0.0025, 0.25, 0.0025)
-NOTICED = 0.5  # the share of wrong mappings that the ranker can tell from right ones
+NOTICED = 0.4  # the share of wrong mappings that the ranker can tell from right ones
 
 
 def mistake_chances(catalog: Catalog, labels: Array, chosen: Array) -> Array:

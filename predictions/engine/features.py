@@ -10,8 +10,9 @@ from catalogs.loinc.arrays import Array
 from catalogs.loinc.units import DIMENSIONS
 from predictions.engine.axis_features import axis_features
 from predictions.engine.catalog import Catalog, spread
+from predictions.engine.history import Encoded
 from predictions.engine.matching import Matches
-from predictions.engine.memory import Encoded, Memory
+from predictions.engine.memory import Memory
 from predictions.engine.reading import Reading
 from predictions.engine.retrieval import CANDIDATES, retrieve
 from predictions.engine.text_features import letter_features, word_features
@@ -20,6 +21,7 @@ from predictions.engine.text_features import letter_features, word_features
 EXCLUDED_PLACE, UNLISTED_PLACE = CANDIDATES, CANDIDATES + 1
 PLACES = CANDIDATES + 2
 
+EXPLAINED = 1  # where the share of the name that a candidate explains stands among a pair's features
 COMPARED = 10  # the first text features, which also count as their distance from the best candidate's and sibling's
 
 
@@ -49,10 +51,10 @@ class Evidence(NamedTuple):
 
 def gather(catalog: Catalog, readings: Sequence[Reading], memory: Memory | None, encoded: Encoded | None) -> Evidence:
     name = Matches(catalog.speller, [catalog.speller.rejoined(r.term.prefix, r.subject) for r in readings])
-    panel = Matches(catalog.speller, [reading.panel.tokens for reading in readings])
+    panel = Matches(catalog.speller, [reading.panel.tokens + reading.unit.remarks for reading in readings])
     specimen = Matches(catalog.speller, [reading.specimen.tokens for reading in readings])
     verdicts = {check: table.for_rows(readings) for check, table in catalog.verdicts.items()}
-    near = memory.neighbours(encoded) if memory and encoded else None
+    near = memory.tests.neighbours(encoded) if memory and encoded else None
     terms, present, score = retrieve(catalog, readings, name, panel, verdicts, near)
 
     by_words = word_features(catalog, terms, name, panel, specimen)

@@ -1,9 +1,10 @@
 """Fitting the shipped ranker on labelled catalogues.
 
-Each catalogue is played through as users meet it: with no history, with part of itself as history, and with other
-laboratories as history. One set of weights learns all of these.
+Each catalogue is played through as users meet it: with no history, with part of itself as history, and beside a
+sister site that is mapped alike. One set of weights learns all of these.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,12 +18,12 @@ from predictions.engine import network
 from predictions.engine.catalog import catalog_of
 from predictions.engine.features import PLACES, Evidence
 from predictions.engine.folds import evidence_for, lot
-from predictions.engine.memory import History
+from predictions.engine.history import History
 from predictions.engine.paraphrase import Paraphraser
-from predictions.engine.ranker import Inputs, Ranker, places_of
+from predictions.engine.ranker import Inputs, Ranker, inputs_of, places_of
 from predictions.engine.records import Example
 
-STEPS, BATCH, RATE = 1000, 192, 4e-3
+STEPS, BATCH, RATE = 1800, 192, 2.2e-3
 # Laboratories differ most in what they do with rows and codes of a given sort, so those weights are held tightest.
 DECAY = {
     "pairs": 2.5,
@@ -35,12 +36,13 @@ DECAY = {
 }
 PARAPHRASES, PARAPHRASE_SHARE = 12_000, 0.2
 MOST_ROWS = 1_000  # of one exercise
+FIRST_DECISIONS = (2, 3, 5, 8, 12, 20, 30, 45, 70, 100)
 BLIND_SHARE = 0.25
 NO_LABORATORY = ""
 
 
 class Exercise(NamedTuple):
-    sources: frozenset[str]  # the laboratories whose rows or history it holds
+    laboratory: str
     emphasis: float
     evidence: Evidence
     answers: Array
@@ -63,53 +65,63 @@ class Course:
             self._exercises += self._play(name)
 
     def fit(self, without: Collection[str] = ()) -> Ranker:
-        exercises = [exercise for exercise in self._exercises if exercise.sources.isdisjoint(without)]
+        exercises = [exercise for exercise in self._exercises if exercise.laboratory not in without]
         shares = np.array([exercise.emphasis for exercise in exercises])
         shares *= (1 - PARAPHRASE_SHARE) / shares.sum()
         shares[0] = PARAPHRASE_SHARE
         with threadpool_limits(1):
-            return Ranker(_fit_weights(exercises, shares, Inputs(self._catalog)))
+            return Ranker(_fit_weights(exercises, shares, inputs_of(self._catalog)))
 
     def _play(self, name: str) -> Iterator[Exercise]:
-        coded = History.of(self._catalog, self._laboratories[name])
         rows = History.of(self._catalog, _without_codes(self._laboratories[name]))
         order = self._random.permutation(len(rows.labels))
         firsts = np.unique((rows.encoded.key("named") + rows.labels)[order], return_index=True)[1]
         tests = rows.take(order[np.sort(firsts)])
         # A catalogue counts by its variety: a thousand kits for the same ten viruses teach little.
         size = min(len(set(tests.labels.tolist())), 1_500) ** 0.5
-        yield self._exercise(name, 5 * size, tests, None, most=3_000)
-        labelled = map(Example, (reading.row for reading in tests.readings), map(self._catalog.label, tests.labels))
+        labelled = [*map(Example, (reading.row for reading in tests.readings), map(self._catalog.label, tests.labels))]
         restyled = History.of(self._catalog, [*map(self._paraphraser.restyled, labelled)])
+        yield self._exercise(name, 5 * size, tests, None, most=3_000)
         yield self._exercise(name, 2.5 * size, restyled, None, most=3_000)
-        for share in (0.03, 0.2, 0.21, 0.6):
-            known = np.array([lot(str(share), reading.term.key) < share for reading in tests.readings])
-            if known.any() and not known.all():
-                yield self._exercise(name, size, tests.take(~known), tests.take(known))
-        for history, share in ((rows, 0.8), (coded, 0.5), (coded, 0.8)):
-            known = self._random.random(len(history.labels)) < share
-            if known.any() and not known.all():
-                yield self._exercise(
-                    name,
-                    size * (len(rows.labels) / len(tests.labels)) ** 0.5,
-                    history.take(~known),
-                    history.take(known),
-                )
-        others = [other for other in self._laboratories if other != name]
-        for _ in range(4 * bool(others)):
-            lenders = self._random.permutation(others)[: self._random.integers(1, 4)].tolist()
-            lent = History.of(
-                self._catalog, [e for other in lenders for e in _without_codes(self._laboratories[other])]
-            )
-            exercise = self._exercise(name, 0.6 * size, tests, lent, most=500)
-            yield exercise._replace(sources=frozenset([name, *lenders]))
+        yield from self._first_decisions(name, size, tests)
+        yield from self._first_decisions(name, size, restyled)
+        yield from self._later_months(name, size * (len(rows.labels) / len(tests.labels)) ** 0.5)
 
-    def _exercise(
-        self, name: str, emphasis: float, asked: History, known: History | None, most: int = MOST_ROWS
-    ) -> Exercise:
+    def _first_decisions(self, name: str, emphasis: float, tests: History) -> Iterator[Exercise]:
+        # Each short history has accidents of its own, so there are many, with a few rows to each.
+        for length in FIRST_DECISIONS:
+            known = self._random.permutation(len(tests.labels)) < length
+            yield from self._split(name, emphasis / 8, tests, known, most=120)
+        for share in (0.2, 0.6):
+            salt = str(self._random.random())
+            known = np.array([lot(salt, reading.term.key) < share for reading in tests.readings])
+            yield from self._split(name, emphasis, tests, known)
+
+    def _later_months(self, name: str, emphasis: float) -> Iterator[Exercise]:
+        """Known tests come again under other panels, at the same site or at one that is mapped alike."""
+        examples = list(self._laboratories[name])
+        panels = Counter((example.row.term, example.label) for example in examples)
+        examples += [self._paraphraser.moved(e) for e in examples if panels[e.row.term, e.label] == 1]
+        coded, uncoded = History.of(self._catalog, examples), _without_codes(examples)
+        for history, share in ((History.of(self._catalog, uncoded), 0.8), (coded, 0.5), (coded, 0.8)):
+            yield from self._split(name, emphasis, history, self._random.random(len(history.labels)) < share)
+        for share in (0.01, 0.1):
+            sites = ["mapped" if lot(str(share), row.panel or row.term) < 0.6 else "new" for row, *_ in uncoded]
+            rows = [e._replace(row=e.row._replace(site=site)) for e, site in zip(uncoded, sites, strict=True)]
+            both = History.of(self._catalog, rows)
+            known = np.array([reading.row.site == "mapped" for reading in both.readings])
+            yield from self._split(name, emphasis / 2, both, known | (self._random.random(len(known)) < share))
+
+    def _split(
+        self, name: str, emphasis: float, history: History, known: Array, most: int = MOST_ROWS
+    ) -> Iterator[Exercise]:
+        if known.any() and not known.all():
+            yield self._exercise(name, emphasis, history.take(~known), history.take(known), most)
+
+    def _exercise(self, name: str, emphasis: float, asked: History, known: History | None, most: int) -> Exercise:
         asked = asked.take(self._random.permutation(len(asked.labels))[:most])
         evidence = evidence_for(self._catalog, asked, known)
-        return Exercise(frozenset([name]), emphasis, evidence, places_of(evidence, asked.labels))
+        return Exercise(name, emphasis, evidence, places_of(evidence, asked.labels))
 
 
 def _without_codes(examples: Sequence[Example]) -> list[Example]:

@@ -8,7 +8,8 @@ from catalogs.loinc.arrays import Array
 from predictions.engine.batches import in_batches
 from predictions.engine.catalog import Catalog
 from predictions.engine.features import Evidence, gather
-from predictions.engine.memory import History, Memory
+from predictions.engine.history import History
+from predictions.engine.memory import Memory
 from predictions.engine.reading import Reading
 
 FOLDS = 5
@@ -43,7 +44,7 @@ def repeats(history: History) -> Array:
 
 def evidence_for(catalog: Catalog, asked: History, known: History | None) -> Evidence:
     """For mappings treated as new rows, from another part of the history."""
-    memory = Memory(catalog, known) if known and len(known.labels) else None
+    memory = Memory.of(catalog, known)
 
     def of_batch(part: slice) -> Evidence:
         return gather(catalog, asked.readings[part].tolist(), memory, asked.encoded.take(part)).halved()

@@ -20,7 +20,7 @@ from predictions.engine.reading import Reading
 
 CONTENDERS = 14  # the likeliest places of a row; habits only reorder these
 SPACE = 2**21 - 9
-CROSS_PENALTY, FEATURE_PENALTY, ITERATIONS = 1.5, 4.0, 40
+CROSS_PENALTY, FEATURE_PENALTY, ITERATIONS = 2.5, 4.0, 40
 
 SHAPE = "property time system scale method"
 CROSSES = {
@@ -32,7 +32,7 @@ CROSSES = {
     "cues": (SHAPE,),
     "panel": (SHAPE,),
     "panel_word": ("sort", "system", "method", "property", "loinc_class", "family"),
-    "name_word": ("sort", "system", "method", "property", "family", "challenge"),
+    "name_word": ("sort", "system", "method", "property", "family", "challenge", "draw"),
 }
 
 
@@ -65,6 +65,7 @@ def _axis_hashes(catalog: Catalog) -> dict[str, Array]:
         "has_method": hashed("method", lambda method: str(bool(method))),
         "family": hashed("component", lambda component: component.partition(" ")[0]),
         "challenge": hashed("component", lambda component: component.partition("^")[2].partition(" ")[2]),
+        "draw": hashed("component", lambda component: component.partition("^")[2].partition(" ")[0]),
     }
 
 

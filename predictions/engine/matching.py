@@ -93,12 +93,9 @@ def _spans(speller: Speller, tokens: tuple[str, ...], weights: Array, leads: Arr
         masks[place] = 1 << 8 * slot
     spans = [(matches, masks[place]) for place, (matches, _) in read.items()]
     for start, end, joined in phrases(tokens):
-        if end - start > 1 and (matches := speller.phrase(joined)) is not None:
+        matches = speller.phrase(joined) if end - start > 1 else None
+        if matches is None and end - start == 2:
+            matches = speller.compound(*tokens[start:end])
+        if matches is not None:
             spans.append((matches, sum(masks[start:end])))
-        elif (
-            end - start == 2
-            and len(joined) > 9
-            and (turned := speller.phrase(tokens[end - 1] + tokens[start])) is not None
-        ):
-            spans.append((turned, sum(masks[start:end])))  # "Itraconazole, hydroxy"
     return spans

@@ -21,6 +21,7 @@ _TAIL = re.compile(r" \[| in (?![A-Z]{3})| of | by | --")
 _UNSAID_DIVISOR = re.compile(
     r"/(Leukocytes|cells|Erythrocytes|Creatinine|[\w ]+\.total)$| actual/normal", re.IGNORECASE
 )
+_UNDIVIDED = re.compile(r"[^./^]+")  # no fraction, such as "free", and no ratio
 _UNSAID_WORDS = {
     "Ab": 0.4,
     "sp": 0.9,
@@ -70,6 +71,14 @@ class Paraphraser:
         if not read_text(row.term).generic and self._happens(0.5):
             row = row._replace(panel=choice(["", self._section(term), choice(_CATCH_ALLS)]))
         return example._replace(row=row)
+
+    def moved(self, example: Example) -> Example:
+        """A real row under another panel. A generic name stays, since only its panel says what it is."""
+        row = example.row
+        if read_text(row.term).generic:
+            return example
+        panels = [row.term, f"{row.term.partition(' ')[0]} profile", f"{row.panel} extended", *_CATCH_ALLS]
+        return example._replace(row=row._replace(panel=self._random.choice(panels)))
 
     def _happens(self, chance: float) -> bool:
         return self._random.random() < chance
@@ -145,6 +154,8 @@ class Paraphraser:
             details.append((choice(["24 hr", "24H", "24-Hour"]), choice(["term", "panel"])))
         if self._happens(0.25) and (scale := _SCALE_WORDS.get(term.property, "Quant" if term.scale == "Qn" else "")):
             details.append((scale, "term"))
+        if term.property in ("MCnc", "SCnc", "CCnc") and _UNDIVIDED.fullmatch(term.component) and self._happens(0.1):
+            details.append(("Total", "term"))
         if challenge := term.long_name.partition(" --")[2]:
             details.append((re.split(r" (?:post|pre) ", challenge)[0] if self._happens(0.6) else challenge, "term"))
         return details

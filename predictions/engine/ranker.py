@@ -1,6 +1,7 @@
 """The ranker: fitted weights that turn a row's evidence into a probability for each candidate."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Self
 
@@ -13,7 +14,7 @@ from predictions.engine.features import UNLISTED_PLACE, Evidence
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 # Changes with the features: weights fitted for one set mean nothing for another.
-VERSION = "ranker 2"
+VERSION = "ranker 3"
 ABSENT = -60.0
 
 
@@ -53,6 +54,11 @@ class Inputs:
             "precedents": evidence.precedents,
         }
         return {name: block.astype(np.float32, copy=False) for name, block in blocks.items() if block is not None}
+
+
+@lru_cache(maxsize=2)
+def inputs_of(catalog: Catalog) -> Inputs:
+    return Inputs(catalog)
 
 
 def rank(weights: Arrays, inputs: Inputs, evidence: Evidence) -> tuple[Array, Array]:

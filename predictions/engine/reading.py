@@ -21,6 +21,7 @@ from catalogs.loinc.units import Unit, read_unit
 from predictions.engine.records import Row
 
 MOST_WORDS = 40
+_STROKE = re.compile(r"\w\w\W? ?[/:] ?\w")
 _COMPARISON = re.compile(r"[<>]|(?<=\w)[+-](?!\s*\w)|(?<=\d)\+")
 
 
@@ -30,6 +31,7 @@ class Text(NamedTuple):
     stated: int
     cues: int  # stated, or hinted at
     generic: bool
+    divided: bool  # a stroke stands between two words, as in a ratio
     prefix: str  # the first token, if it names the specimen and not the analyte
 
 
@@ -57,7 +59,8 @@ def read_text(text: str) -> Text:
     if stated & BITS["qualifier.ige"]:
         stated &= ~SPECIMEN | BLOODS  # "Mouse urine" and "Horse hair" are allergens
     cues = stated | (hinted & ~SPECIMEN if stated & SPECIMEN else hinted)
-    return Text(tuple(tokens[:MOST_WORDS]), key, stated, cues, is_generic(tokens), tokens[0] if system else "")
+    prefix, divided = tokens[0] if system else "", bool(_STROKE.search(text))
+    return Text(tuple(tokens[:MOST_WORDS]), key, stated, cues, is_generic(tokens), divided, prefix)
 
 
 @lru_cache(maxsize=200_000)
@@ -69,6 +72,9 @@ def analyte_words(tokens: tuple[str, ...]) -> str:
 def read_row(row: Row) -> Reading:
     term, panel, specimen = read_text(row.term), read_text(row.panel), read_text(row.specimen)
     unit = read_unit(row.unit)
+    if specimen.stated & SPECIMEN & ~BLOODS and all(read_text(t).stated & (BLOODS | SCALE) for t in term.tokens):
+        # "Blood" in urine, or "Plasma %" in ascites, is what is looked for.
+        term = term._replace(stated=term.stated & ~BLOODS, cues=term.cues & ~BLOODS)
     stated = (term.stated | specimen.cues) & SPECIMEN
     return Reading(
         row,

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from catalogs.loinc.arrays import Array, unit_rows
+from catalogs.loinc.arrays import Array, padded, unit_rows
 from catalogs.loinc.cues import is_generic
 from catalogs.loinc.lexicon import grams, sound, weighted
 from predictions.engine.catalog import Catalog
 from predictions.engine.matching import Matches
-from predictions.engine.memory import Neighbours, padded
+from predictions.engine.neighbours import Neighbours
 from predictions.engine.reading import Reading, analyte_words
 
 ANALYTES = 48

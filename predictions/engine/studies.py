@@ -7,8 +7,8 @@ import numpy as np
 
 from catalogs.loinc.arrays import Array, Arrays, nest, nested
 from predictions.engine.catalog import Catalog
+from predictions.engine.history import History
 from predictions.engine.lanes import ABSTAINS, STUDY_VOTERS
-from predictions.engine.memory import History
 from predictions.engine.noisy_labels.voter import NoisyLabelForest
 from predictions.engine.published.ensemble import Ensemble
 from predictions.engine.records import Row

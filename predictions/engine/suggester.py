@@ -1,24 +1,30 @@
 """The engine's front door: source terms in, predictions out."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress, no_progress
 from predictions.engine.batches import in_batches
-from predictions.engine.calibration import SHIPPED_WEIGHTS, calibrated
 from predictions.engine.catalog import catalog_of
 from predictions.engine.checks import Verdict, check_code
+from predictions.engine.history import Encoded, History
 from predictions.engine.lanes import ABSTAINS, VOTER_NAMES, VOTERS, Opinions
-from predictions.engine.memory import History, Memory
+from predictions.engine.memory import Memory
 from predictions.engine.model import Model
 from predictions.engine.ranker import Ranker
-from predictions.engine.reading import read_row
+from predictions.engine.reading import Reading, read_row
 from predictions.engine.records import Candidate, Example, Lane, Prediction, Reason, Row
+from predictions.engine.site_groups import group_sites
+from predictions.engine.tuning import Tuning
 from predictions.engine.voting import Voters
 
 NOTEWORTHY_DOUBT = 0.02
+UNDERSTOOD = 0.8  # the share of a name that its likeliest code must explain
+NAMESAKE = 0.95  # the likeness from which another group's name is taken for the same
 
 
 class Suggester:
@@ -31,11 +37,19 @@ class Suggester:
         model: Model | None = None,
         ranker: Ranker | None = None,
     ) -> None:
-        self._catalog = catalog_of(index)
-        self._model = model or Model.untrained()
-        known = history if isinstance(history, History) else History.of(self._catalog, history)
-        memory = Memory(self._catalog, known) if len(known.labels) else None
-        self._voters = Voters(self._catalog, ranker or Ranker.load(), self._model, memory)
+        self._catalog = catalog = catalog_of(index)
+        model, ranker = model or Model(), ranker or Ranker.load()
+        known = history if isinstance(history, History) else History.of(catalog, history)
+        self._of_new_site = Voters(catalog, ranker, None, Tuning(), None)
+        self._of_site: dict[str, Voters] = {}
+        self._lenders: dict[Memory, Voters] = {}
+        for sites, rows, is_house_style in group_sites(known):
+            memory = Memory(catalog, known.take(rows))
+            voters = Voters(catalog, ranker, model.studies, model.tuning_of(sites[0]), memory)
+            self._of_site |= dict.fromkeys(sites, voters)
+            self._lenders[memory] = Voters(catalog, ranker, None, Tuning(), memory)
+            if is_house_style:
+                self._of_new_site = voters
 
     def suggest(self, rows: Sequence[Row], progress: Progress = no_progress) -> list[Prediction]:
         distinct = list(dict.fromkeys(rows))
@@ -47,13 +61,42 @@ class Suggester:
         return [by_row[row] for row in rows]
 
     def _predict(self, rows: Sequence[Row]) -> list[Prediction]:
-        opinions = self._voters.consider([read_row(row) for row in rows])
-        label = self._catalog.label
-        agreed = np.where(
-            opinions.proven, calibrated(self._model.calibration, opinions), calibrated(SHIPPED_WEIGHTS, opinions)
-        )
-        confidence = agreed * (1 - opinions.doubt) * (opinions.suggestion != ABSTAINS)
-        obstacles = self._model.policy.obstacles(opinions, confidence)
+        own, borrowing = defaultdict(list), defaultdict(list)
+        for row in rows:
+            own[self._of_site.get(row.site, self._of_new_site)].append(read_row(row))
+        predictions: dict[Row, Prediction] = {}
+        for voters, readings in own.items():
+            opinions = voters.consider(readings)
+            predictions |= self._conclude(voters.tuning, readings, opinions)
+            for reading, lender in self._lenders_for(voters, readings, opinions):
+                borrowing[lender].append(reading)
+        for lender, readings in borrowing.items():
+            for row, lent in self._conclude(lender.tuning, readings, lender.consider(readings)).items():
+                # Which of an analyte's codes to use is the lender's convention, and is not borrowed.
+                if self._family(lent) != self._family(predictions[row]):
+                    predictions[row] = lent
+        return [predictions[row] for row in rows]
+
+    def _family(self, prediction: Prediction) -> int:
+        return int(self._catalog.family[self._catalog.number(prediction.suggestion, ABSTAINS)])
+
+    def _lenders_for(
+        self, own: Voters, readings: Sequence[Reading], opinions: Opinions
+    ) -> Iterator[tuple[Reading, Voters]]:
+        """Sites with other conventions are asked only what an obscure name means, if they know it better."""
+        obscure = list(compress(readings, (opinions.explained < UNDERSTOOD) & ~opinions.generic))
+        others = [memory for memory in self._lenders if memory is not own.memory]
+        if not obscure or not others:
+            return
+        encoded = Encoded.of(obscure)
+        at_home = own.memory.tests.likeness(encoded) if own.memory else np.zeros(len(obscure))
+        abroad = np.array([memory.tests.likeness(encoded) for memory in others])
+        for place in np.flatnonzero((at_home < NAMESAKE) & (abroad.max(axis=0) >= NAMESAKE)):
+            yield obscure[place], self._lenders[others[abroad[:, place].argmax()]]
+
+    def _conclude(self, tuning: Tuning, readings: Sequence[Reading], opinions: Opinions) -> dict[Row, Prediction]:
+        rows, label, confidence = [r.row for r in readings], self._catalog.label, tuning.confidence(opinions)
+        obstacles = tuning.policy.obstacles(opinions, confidence)
         reasons = [*obstacles, Reason.UNANIMOUS]
         first = np.column_stack([*obstacles.values(), np.ones(len(rows), bool)]).argmax(axis=1)
         predictions = []
@@ -65,6 +108,7 @@ class Suggester:
                 for v, vote in zip(VOTERS, opinions.votes[place].tolist(), strict=True)
                 if vote != ABSTAINS
             }
+            counted = {voter: vote for voter, vote in votes.items() if voter in tuning.policy.voters}
             listed = zip(opinions.candidates[place].tolist(), chances, opinions.chances[place] > 0, strict=True)
             predictions.append(
                 Prediction(
@@ -73,18 +117,17 @@ class Suggester:
                     Lane.READY if reason == Reason.UNANIMOUS else Lane.TRIAGE,
                     reason,
                     self._explain(
-                        row, reason, suggestion, votes, float(opinions.doubt[place]), opinions.new_code[place]
+                        row, reason, suggestion, counted, float(opinions.doubt[place]), opinions.new_code[place]
                     ),
                     tuple(Candidate(label(number), chance) for number, chance, present in listed if present),
                     votes if suggestion else {},
                 )
             )
-        return predictions
+        return dict(zip(rows, predictions, strict=True))
 
     def _explain(
-        self, row: Row, reason: Reason, suggestion: str, votes: dict[str, str], doubt: float, new_code: bool
+        self, row: Row, reason: Reason, suggestion: str, counted: dict[str, str], doubt: float, new_code: bool
     ) -> str:
-        counted = {voter: vote for voter, vote in votes.items() if voter in self._model.report.voters}
         match reason:
             case Reason.UNANIMOUS:
                 everyone = "Both" if len(counted) == 2 else f"All {len(counted)}"
@@ -103,7 +146,7 @@ class Suggester:
                 return f"The voters disagree: {', '.join(dissent)}."
             case Reason.LOW_CONFIDENCE if doubt > NOTEWORTHY_DOUBT:
                 return "Like rows have this code, but the row's words point elsewhere: their mappings may be wrong."
-            case Reason.LOW_CONFIDENCE if new_code and "precedent" in votes:
+            case Reason.LOW_CONFIDENCE if new_code and "precedent" in counted:
                 return "The name is familiar but the local code is new, so this may be another test."
             case Reason.LOW_CONFIDENCE:
                 return "The best candidate is not certain enough for one-click acceptance."

@@ -1,7 +1,6 @@
 """Asking the ranker, precedent and the published models about some rows."""
 
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
@@ -9,38 +8,40 @@ from catalogs.loinc.arrays import Array
 from catalogs.loinc.cues import CLERICAL
 from predictions.engine.catalog import Catalog
 from predictions.engine.doubt import doubt, explanations
-from predictions.engine.features import EXCLUDED_PLACE, UNLISTED_PLACE, Evidence, gather
+from predictions.engine.features import EXCLUDED_PLACE, EXPLAINED, UNLISTED_PLACE, Evidence, gather
+from predictions.engine.history import Encoded
 from predictions.engine.lanes import ABSTAINS, VOTERS, Opinions
-from predictions.engine.memory import Encoded, Memory
-from predictions.engine.model import Model
-from predictions.engine.ranker import Inputs, Ranker, places_of, rank
+from predictions.engine.memory import Memory
+from predictions.engine.ranker import Ranker, inputs_of, places_of, rank
 from predictions.engine.reading import Reading
+from predictions.engine.studies import Studies
+from predictions.engine.tuning import Tuning
 
 SHOWN = 10
 # Excluding a real test silently loses its results, while a code offered for a clerical row is soon dismissed.
 EXCLUDE_FROM, EXCLUDE_ODDS = 0.65, 6  # its probability, or failing that its odds against the best code
-BORROWED_CODE, BORROWED_COMPONENT = 0.15, 0.3
 DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on the same test when the ranker differs
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
 
 
 class Voters:
-    def __init__(self, catalog: Catalog, ranker: Ranker, model: Model, memory: Memory | None) -> None:
-        self._catalog, self._ranker, self._model, self._memory = catalog, ranker, model, memory
-        self._inputs = Inputs(catalog)
+    """For one group of sites."""
+
+    def __init__(
+        self, catalog: Catalog, ranker: Ranker, studies: Studies | None, tuning: Tuning, memory: Memory | None
+    ) -> None:
+        self.tuning, self.memory = tuning, memory
+        self._catalog, self._ranker, self._studies, self._inputs = catalog, ranker, studies, inputs_of(catalog)
 
     def consider(self, readings: Sequence[Reading]) -> Opinions:
-        catalog, memory, rows = self._catalog, self._memory, np.arange(len(readings))
+        catalog, memory, rows = self._catalog, self.memory, np.arange(len(readings))
         encoded = Encoded.of(readings) if memory else None
         evidence = gather(catalog, readings, memory, encoded)
-        proven = np.array([reading.row.site in self._model.sites for reading in readings])
-        chances, blind = self._rank(readings, evidence, proven)
+        chances, blind = self._rank(readings, evidence)
         votes = np.full((len(readings), len(VOTERS)), ABSTAINS)
         votes[:, 0] = evidence.labels[rows, _leading(chances, evidence.present)]
         doubts, new_code = np.zeros(len(readings)), np.zeros(len(readings), bool)
         if memory and encoded:
-            strangers = ~memory.knows_site(encoded)
-            chances[strangers] = self._borrow(evidence.labels[strangers], chances[strangers], blind[strangers])
             decided = memory.decided(encoded)
             decided[(decided < 0) & memory.excluded_before(encoded)] = catalog.size
             votes[:, 1] = np.where(decided >= 0, decided, _precedent(memory, encoded, evidence))
@@ -53,8 +54,8 @@ class Voters:
             evidence.present[:, 0] | (chances[:, EXCLUDED_PLACE] > EXCLUDE_FROM), evidence.labels[rows, place], ABSTAINS
         )
         doubts = np.where(suggestion == votes[:, 0], doubts, 0)
-        if self._model.studies:
-            votes[:, 2:] = self._model.studies.vote(catalog, [reading.row for reading in readings], suggestion)
+        if self._studies:
+            votes[:, 2:] = self._studies.vote(catalog, [reading.row for reading in readings], suggestion)
         coded = np.where(evidence.present, chances, 0)[:, :EXCLUDED_PLACE]
         best = np.argsort(-coded, axis=1, kind="stable")[:, :SHOWN]
         return Opinions(
@@ -69,37 +70,25 @@ class Voters:
             new_code=new_code,
             generic=np.array([r.term.generic or bool(r.term.stated & CLERICAL) for r in readings]),
             support=_support(memory, encoded, suggestion),
-            proven=proven,
+            proven=np.array([reading.row.site in self.tuning.proven for reading in readings]),
+            explained=evidence.pairs[rows, best[:, 0], EXPLAINED],
         )
 
-    def _rank(self, readings: Sequence[Reading], evidence: Evidence, proven: Array) -> tuple[Array, Array]:
-        """One site's conventions must not be pressed on another, so a new site gets the shipped weights."""
-        chances, blind = (one.copy() for one in rank(self._ranker.weights, self._inputs, evidence))
-        if (adaptation := self._model.adaptation) and proven.any():
-            theirs = list(compress(readings, proven)), evidence.take(proven)
-            chances[proven], adapted = adaptation.rank(self._catalog, self._inputs, *theirs)
-            # The adapted weights know the site's conventions, but also some of its mistakes: the critic is both.
-            both = np.sqrt(adapted * blind[proven])
-            blind[proven] = both / both.sum(axis=1, keepdims=True)
-        return chances, blind
-
-    def _borrow(self, labels: Array, chances: Array, blind: Array) -> Array:
-        """Other sites' mappings tell a new site what a name measures, but little of which sibling code it prefers."""
-        component = self._catalog.label_axis(("component",))[labels]
-        siblings = (component[:, :, None] == component[:, None, :]).astype(float)
-        lent, own = ((siblings @ one[:, :, None])[:, :, 0] for one in (chances, blind))
-        return np.asarray(
-            BORROWED_CODE * chances
-            + BORROWED_COMPONENT * blind * lent / own
-            + (1 - BORROWED_CODE - BORROWED_COMPONENT) * blind
-        )
+    def _rank(self, readings: Sequence[Reading], evidence: Evidence) -> tuple[Array, Array]:
+        chances, blind = rank(self._ranker.weights, self._inputs, evidence)
+        if not self.tuning.adaptation:
+            return chances, blind
+        chances, adapted = self.tuning.adaptation.rank(self._catalog, self._inputs, readings, evidence)
+        # The adapted weights know the site's conventions, but also some of its mistakes: the critic is both.
+        both = np.sqrt(adapted * blind)
+        return chances, both / both.sum(axis=1, keepdims=True)
 
     def _allow_for_errors(
         self, evidence: Evidence, chances: Array, blind: Array, decided: Array
     ) -> tuple[Array, Array]:
         """Take from the leading code what it owes to precedent, as far as that precedent is in doubt."""
         rows, place = np.arange(len(chances)), _leading(chances, evidence.present)
-        error_rate = self._model.report.error_rate * np.where(decided == evidence.labels[rows, place], PERSON_ERROR, 1)
+        error_rate = self.tuning.error_rate * np.where(decided == evidence.labels[rows, place], PERSON_ERROR, 1)
         owed = np.maximum(chances[rows, place] - blind[rows, place], 0) / (1.001 - blind[rows, place])
         doubts = np.minimum(owed / chances[rows, place], 1) * doubt(
             *explanations(self._catalog, evidence.labels, blind, place), error_rate

@@ -12,8 +12,8 @@ from catalogs.loinc.index import LoincIndex
 from catalogs.models import Mapping, SourceTerm, Upload
 from catalogs.selectors import ROW_FIELDS, training_history
 from predictions.engine.catalog import catalog_of
+from predictions.engine.history import History
 from predictions.engine.likeness import RowFinder
-from predictions.engine.memory import History
 from predictions.engine.records import Example, Row, Trust
 from predictions.engine.suggester import Suggester
 from predictions.models import ModelVersion

@@ -12,7 +12,6 @@ from catalogs.bulk import BATCH, refresh_statistics
 from catalogs.loinc.arrays import ArrayFileError, load_arrays, save_arrays
 from catalogs.models import SourceTerm
 from mapping_workbench.jobs.parts import Part, Plan
-from predictions.engine.adaptation import Adaptation
 from predictions.engine.audit import FOLDS
 from predictions.engine.model import VERSION
 from predictions.services.inputs import require_index
@@ -45,8 +44,7 @@ def plan_audit() -> Plan:
 
 
 def adapt(started: datetime, fold: int) -> None:
-    adaptation = _judge_for(started).auditor.adapt(fold)
-    save_arrays(content := BytesIO(), adaptation.to_arrays() if adaptation else {}, VERSION)
+    save_arrays(content := BytesIO(), _judge_for(started).auditor.adapt(fold), VERSION)
     default_storage.delete(name := _file_name(started, fold))  # what an interrupted attempt left
     default_storage.save(name, File(content))
 
@@ -55,11 +53,10 @@ def judge_share(started: datetime, fold: int, share: int, shares: int) -> None:
     judge = _judge_for(started)
     try:
         with default_storage.open(_file_name(started, fold)) as file:
-            arrays = load_arrays(file, VERSION)
-        adaptation = Adaptation.from_arrays(arrays) if arrays else None
+            adaptations = load_arrays(file, VERSION)
     except (ArrayFileError, OSError):
-        adaptation = judge.auditor.adapt(fold)
-    store_findings(judge.share(fold, share, shares, adaptation), started)
+        adaptations = judge.auditor.adapt(fold)
+    store_findings(judge.share(fold, share, shares, adaptations), started)
 
 
 def look_again(started: datetime) -> None:

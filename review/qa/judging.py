@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from catalogs.loinc.arrays import Arrays
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import ExclusionReason, LoincRelease, LoincTerm, SourceTerm, Trust
 from predictions.engine import records
-from predictions.engine.adaptation import Adaptation
 from predictions.engine.audit import Auditor
 from predictions.engine.records import Example, Row
 from predictions.engine.suggester import Suggester
@@ -56,11 +56,9 @@ class Judge:
         self._examples = [subject.example for subject in self._coded]
         self.auditor = Auditor(index, self._examples, ranker=shipped_ranker())
 
-    def share(
-        self, fold: int, share: int, shares: int, adaptation: Adaptation | None
-    ) -> Iterable[tuple[Subject, Judgement]]:
+    def share(self, fold: int, share: int, shares: int, adaptations: Arrays) -> Iterable[tuple[Subject, Judgement]]:
         subjects, judgements = [], {}
-        for findings in self.auditor.judge(self.auditor.places(fold, share, shares), fold, adaptation):
+        for findings in self.auditor.judge(self.auditor.places(fold, share, shares), fold, adaptations):
             for place, found in findings.items():
                 subjects.append(subject := self._coded[place])
                 judgements[subject.source_term_id] = Judgement(

@@ -46,12 +46,24 @@ def cold(real_index):
         (Row("S-adenosylmethionine", "nmol/L"), {"component": "S-adenosylmethionine"}),
         (Row("Protein S, Functional", "%"), {"method": "Coag"}),
         (Row("hsCRP", "mg/L"), {"code": "30522-7"}),
+        (Row("Carnitine, total"), {"component": "Carnitine"}),
+        (Row("Valproate, total"), {"component": "Valproate"}),
+        (Row("Rubeola IgM"), {"component": "Measles virus Ab.IgM"}),
+        (Row("OH-Bupropion", "ng/mL"), {"component": "Hydroxybupropion"}),
+        (Row("CD4/8 ratio"), {"property": "NRto"}),
+        (Row("Plasma %", "%", specimen="Pleural fluid"), {"component": "Plasma cells/Leukocytes"}),
     ],
 )
 def test_with_no_history_it_reads_lab_text(real_index, cold, row, expected):
     (prediction,) = cold.suggest([row])
     assert expected.items() <= real_index.term(prediction.suggestion)._asdict().items()
     assert prediction.lane == Lane.TRIAGE
+
+
+@pytest.mark.parametrize("equivalents", ["FEU", "DDU"])
+def test_a_remark_in_the_unit_tells_codes_apart(real_index, cold, equivalents):
+    (prediction,) = cold.suggest([Row("D-dimer", f"mg/L {equivalents}")])
+    assert equivalents in real_index.term(prediction.suggestion).method
 
 
 @pytest.mark.parametrize("term", ["Lavender Top Hold", "Specimen Storage Holding", "Billing Fee", "Cancelled"])
@@ -95,6 +107,18 @@ def test_an_imported_exclusion_holds_for_the_very_same_row(index):
 def test_another_sites_history_explains_a_cryptic_name(index):
     history = [Example(Row("Qx7 assay", "mmol/L", site="south"), "2951-2")]
     assert suggest(index, Row("Qx7 assay", "mmol/L", site="east"), history).suggestion == "2951-2"
+
+
+@pytest.mark.parametrize("by", ["name", "company"])
+def test_a_name_with_many_codes_takes_that_of_the_likest_panel(index, by):
+    """The panels that are like the new one come last of hundreds."""
+    history = [Example(Row("Outcome", panel=f"Renal {number}"), "2160-0") for number in range(200)]
+    history += [Example(Row("Urea", panel=f"Renal {number}"), "3094-0") for number in range(200)]
+    for panel in ("Qx alpha", "Qx beta", "Qx gamma"):
+        history += [Example(Row("Outcome", panel=panel), "2951-2"), Example(Row("Chloride", panel=panel), "2075-0")]
+    panel = "Qx delta" if by == "name" else "Zy"
+    history += [Example(Row("Chloride", panel=panel), "2075-0")] * (by == "company")
+    assert suggest(index, Row("Outcome", panel=panel), history).suggestion == "2951-2"
 
 
 def test_a_prediction_does_not_depend_on_its_batch(index, north, model):

@@ -5,6 +5,7 @@ import pytest
 
 from catalogs.loinc.arrays import ArrayFileError
 from predictions.engine.checks import check_code
+from predictions.engine.folds import fingerprint
 from predictions.engine.model import Model
 from predictions.engine.records import EXCLUDED, Example, Lane, Row, Trust
 from predictions.engine.suggester import Suggester
@@ -79,3 +80,10 @@ def test_a_challenger_is_refused_only_when_clearly_worse(north, model):
     assert worse.clearly_worse
     assert worse.rows == model.report.held_out
     assert not compare(spoiled(30), model, north[0]).clearly_worse
+
+
+def test_one_test_lost_under_many_panels_is_no_clear_loss():
+    history = [Example(Row("Glucose", panel=f"panel {number}"), "2345-7") for number in range(30)]
+    rows = [fingerprint(*example.row.identity) for example in history]
+    live, challenger = (Model(held_out=dict.fromkeys(rows, code)) for code in ("2345-7", "2339-0"))
+    assert compare(live, challenger, history) == (30, 30, 0, False)

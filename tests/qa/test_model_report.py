@@ -33,6 +33,12 @@ def test_not_to_a_model_that_learned_from_a_withdrawn_upload(versions, catalog, 
     assert ModelVersion.objects.live() == new
 
 
+def test_the_page_says_when_sites_are_learned_apart(versions, client_for):
+    assert "Your sites fall into 2 groups" in client_for("qa").get("/models/").text
+    ModelVersion.objects.update(report=versions[0].report | {"groups": 1})
+    assert "Your sites fall into" not in client_for("qa").get("/models/").text
+
+
 def test_the_lane_chart_shows_the_whole_curve_the_target_and_todays_lane():
     report = {"target_precision": 0.99, "held_out": 200, "ready": 100, "ready_right": 100}
     chart = charts.lane_chart(report | {"curve": [[0, 1, 0.9], [0.9, 0.5, 1], [1, 0, 0]]})
