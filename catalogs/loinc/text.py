@@ -16,7 +16,7 @@ _SPELLED_OUT = str.maketrans({"µ": "u", "μ": "u", "α": " alpha ", "β": " bet
 _ACCENT = re.compile("[\u0300-\u036f]")
 _NOISE = re.compile(r"['’]s\b|\((?:r|tm|s)\)")
 _WORD = re.compile(r"\d+\.\d+(?![^\W_])|[^\W_]+|[%#]")
-_MARKERS = re.compile(r"\b(cd ?\d+[a-z]?[+-]? ?[/&,+] ?)(?=\d)")  # "CD16/56" is CD16 and CD56
+_MARKERS = re.compile(r"\bcd ?\d+[a-z]?(?:[+-]?/ ?(?!100 )\d+[a-z]?\b)+")  # "CD16/56" is CD16 and CD56
 _LEADING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
 
 
@@ -28,7 +28,8 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """`%` and `#` count as words: they tell a fraction from a count."""
-    return _WORD.findall(_LEADING_ZEROS.sub("", _MARKERS.sub(r"\1cd", _NOISE.sub("", fold(text)))))
+    text = _MARKERS.sub(lambda run: re.sub("/ ?", " cd", run[0]), _NOISE.sub("", fold(text)))
+    return _WORD.findall(_LEADING_ZEROS.sub("", text))
 
 
 def phrases(tokens: Sequence[str]) -> Iterator[tuple[int, int, str]]:

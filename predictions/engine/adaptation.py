@@ -1,6 +1,7 @@
 """Teaching the shipped ranker a user's own conventions."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ FEWEST_ROWS, MOST_ROWS = 50, 8_000
 BATCH, EPOCHS, MOST_STEPS = 64, 4, 450
 RATE, PULL = 8e-4, 50_000  # the pull back to the shipped weights is shared among the rows
 BLIND_SHARE, ASSUMED_ERRORS = 0.3, 0.1
+SETTLED = 0.99  # a row that the ranker already gets right so surely has no habit to teach, and only takes memory
 
 
 class Adaptation(NamedTuple):
@@ -55,9 +57,8 @@ def adapt(catalog: Catalog, ranker: Ranker, known: History, folds: Array, teachi
     draws = np.random.default_rng(0).random(len(folds)) * np.sqrt(repeats(known))
     rows = np.flatnonzero(teaching)[np.argsort(draws[teaching])[:MOST_ROWS]]
     parts = {fold: rows[folds[rows] == fold] for fold in np.unique(folds[rows])}
-    evidence = Evidence.join(
-        [evidence_for(catalog, known.take(part), known.take(folds != fold)) for fold, part in parts.items()]
-    )
+    batches = (evidence_for(catalog, known.take(part), known.take(folds != fold)) for fold, part in parts.items())
+    evidence = Evidence.collect(chain.from_iterable(batches), len(rows))
     asked = known.take(np.concatenate(list(parts.values())))
     inputs, places, times = inputs_of(catalog), places_of(evidence, asked.labels), repeats(asked)
 
@@ -72,8 +73,11 @@ def adapt(catalog: Catalog, ranker: Ranker, known: History, folds: Array, teachi
     chances, blind = map(np.concatenate, zip(*in_batches(opinions, len(places)), strict=True))
     tests = (places < EXCLUDED_PLACE) / times
     error_rate = likeliest_error_rate(*explanations(catalog, evidence.labels, blind, places), tests)
-    habits = Habits.fit(Contest.of(catalog, asked.readings.tolist(), evidence, chances), places, times**-0.5)
-    return Adaptation(Ranker(weights), habits, error_rate)
+    unsure = chances[np.arange(len(places)), places] < SETTLED
+    unsure |= ~unsure.any()
+    evidence = evidence.take(unsure)
+    contest = Contest.of(catalog, asked.readings[unsure].tolist(), evidence, chances[unsure])
+    return Adaptation(Ranker(weights), Habits.fit(contest, places[unsure], times[unsure] ** -0.5), error_rate)
 
 
 def _refit(start: Arrays, inputs: Inputs, evidence: Evidence, stated: Array, allowing: Array) -> Arrays:

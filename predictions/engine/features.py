@@ -1,6 +1,6 @@
 """The evidence for each of a row's candidates, as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,17 +36,24 @@ class Evidence(NamedTuple):
     precedents: Array | None
 
     @staticmethod
-    def join(batches: Sequence["Evidence"]) -> "Evidence":
-        return Evidence._make(
-            None if parts[0] is None else np.concatenate(parts) for parts in zip(*batches, strict=True)
-        )
-
-    def halved(self) -> "Evidence":
-        """In half the memory, for keeping many rows."""
-        return Evidence._make(p.astype(np.float16) if p is not None and p.dtype == np.float32 else p for p in self)
+    def collect(batches: Iterable["Evidence"], rows: int) -> "Evidence":
+        """For keeping many rows: in half the precision, and without holding the batches too."""
+        whole: list[Array | None] = []
+        start = 0
+        for batch in batches:
+            whole = whole or [None if part is None else _room_for(part, rows) for part in batch]
+            for kept, part in zip(whole, batch, strict=True):
+                if kept is not None:
+                    kept[start : start + len(batch.labels)] = part
+            start += len(batch.labels)
+        return Evidence._make(whole)
 
     def take(self, rows: Array | slice) -> "Evidence":
         return Evidence._make(None if part is None else part[rows] for part in self)
+
+
+def _room_for(part: Array, rows: int) -> Array:
+    return np.empty((rows, *part.shape[1:]), np.float16 if part.dtype == np.float32 else part.dtype)
 
 
 def gather(catalog: Catalog, readings: Sequence[Reading], memory: Memory | None, encoded: Encoded | None) -> Evidence:

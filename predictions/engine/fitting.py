@@ -120,7 +120,7 @@ class Course:
 
     def _exercise(self, name: str, emphasis: float, asked: History, known: History | None, most: int) -> Exercise:
         asked = asked.take(self._random.permutation(len(asked.labels))[:most])
-        evidence = evidence_for(self._catalog, asked, known)
+        evidence = Evidence.collect(evidence_for(self._catalog, asked, known), len(asked.labels))
         return Exercise(name, emphasis, evidence, places_of(evidence, asked.labels))
 
 

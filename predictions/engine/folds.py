@@ -1,6 +1,7 @@
 """Splitting a history so that each part can stand in for new rows."""
 
 import hashlib
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -42,11 +43,11 @@ def repeats(history: History) -> Array:
     return np.asarray(counts[test])
 
 
-def evidence_for(catalog: Catalog, asked: History, known: History | None) -> Evidence:
-    """For mappings treated as new rows, from another part of the history."""
+def evidence_for(catalog: Catalog, asked: History, known: History | None) -> Iterator[Evidence]:
+    """For mappings treated as new rows, from another part of the history, a batch at a time."""
     memory = Memory.of(catalog, known)
 
     def of_batch(part: slice) -> Evidence:
-        return gather(catalog, asked.readings[part].tolist(), memory, asked.encoded.take(part)).halved()
+        return gather(catalog, asked.readings[part].tolist(), memory, asked.encoded.take(part))
 
-    return Evidence.join(list(in_batches(of_batch, len(asked.labels))))
+    return in_batches(of_batch, len(asked.labels))

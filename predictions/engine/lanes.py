@@ -38,7 +38,7 @@ class Opinions(NamedTuple):
     new_code: Array
     generic: Array  # the name is no test's own, such as "Comment": what it gets is the site's convention
     support: Array  # the weight of past mappings: of this test for it, of this name for it, and of this name against
-    proven: Array  # the row's site was among the held-out history
+    proven: Array  # the row's site had enough mappings to measure the model on
     explained: Array  # the share of the name that the likeliest code accounts for
 
     @staticmethod

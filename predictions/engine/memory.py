@@ -49,7 +49,6 @@ class Tally:
 
 class Memory:
     def __init__(self, catalog: Catalog, history: History) -> None:
-        self.history = history
         self._catalog = catalog
         encoded, labels = history.encoded, history.labels
         _, test_of_row, repeats = np.unique(

@@ -47,8 +47,11 @@ class Model:
     tunings: tuple[Tuning, ...] = ()
     held_out: dict[int, str] = field(default_factory=dict)  # the suggestion for each held-out row, by its hash
 
-    def tuning_of(self, site: str) -> Tuning:
-        return next((tuning for tuning in self.tunings if site in tuning.sites), Tuning())
+    def tuning_for(self, sites: Sequence[str]) -> Tuning:
+        """For a group as it is today, largest site first. Sites may have joined or left it since the training."""
+        tuning = next((tuning for site in sites for tuning in self.tunings if site in tuning.sites), Tuning())
+        # The lane was proved mostly by the largest site, and does not go with one that has left it.
+        return tuning if tuning.sites and tuning.sites[0] in sites else tuning._replace(proven=())
 
     def save(self, file: IO[bytes]) -> None:
         arrays = {

@@ -14,7 +14,7 @@ from predictions.engine.history import History
 
 ALIKE = 0.8  # the agreement on shared names from which a site joins a group
 # The agreement that is presumed until a site's own names show otherwise, and how many names that presumption is worth.
-OF_STRANGERS, OF_A_HOUSE_STYLE, PRESUMED_NAMES = 0.55, 0.9, 10
+OF_STRANGERS, OF_A_HOUSE_STYLE = (0.55, 10), (0.9, 40)
 HOUSE_SITES, HOUSE_SHARE = 3, 0.75  # a group of so many sites, and of this share of all, is the house style
 MOST_GROUPS = 8  # each costs a memory and a training; the last one takes every site that fits no other
 
@@ -38,8 +38,8 @@ class _Gathering:
     def agreement(self, mappings: set[tuple[int, int]], all_sites: int) -> float:
         shared = {name for name, _ in mappings} & self.names
         agreed = {name for name, _ in mappings & self.mappings}
-        presumed = OF_A_HOUSE_STYLE if self.is_house_style(all_sites) else OF_STRANGERS
-        return (len(agreed) + presumed * PRESUMED_NAMES) / (len(shared) + PRESUMED_NAMES)
+        presumed, worth = OF_A_HOUSE_STYLE if self.is_house_style(all_sites) else OF_STRANGERS
+        return (len(agreed) + presumed * worth) / (len(shared) + worth)
 
 
 def group_sites(history: History) -> list[SiteGroup]:

@@ -23,6 +23,7 @@ from predictions.engine.tuning import Tuning
 from predictions.engine.voting import Voters
 
 NOTEWORTHY_DOUBT = 0.02
+BORROWED = "This name is known only from another site, whose conventions may differ."
 UNDERSTOOD = 0.8  # the share of a name that its likeliest code must explain
 NAMESAKE = 0.95  # the likeness from which another group's name is taken for the same
 
@@ -45,7 +46,7 @@ class Suggester:
         self._lenders: dict[Memory, Voters] = {}
         for sites, rows, is_house_style in group_sites(known):
             memory = Memory(catalog, known.take(rows))
-            voters = Voters(catalog, ranker, model.studies, model.tuning_of(sites[0]), memory)
+            voters = Voters(catalog, ranker, model.studies, model.tuning_for(sites), memory)
             self._of_site |= dict.fromkeys(sites, voters)
             self._lenders[memory] = Voters(catalog, ranker, None, Tuning(), memory)
             if is_house_style:
@@ -72,12 +73,13 @@ class Suggester:
                 borrowing[lender].append(reading)
         for lender, readings in borrowing.items():
             for row, lent in self._conclude(lender.tuning, readings, lender.consider(readings)).items():
-                # Which of an analyte's codes to use is the lender's convention, and is not borrowed.
-                if self._family(lent) != self._family(predictions[row]):
-                    predictions[row] = lent
+                # Which of an analyte's codes to use, and what to exclude, are the lender's conventions.
+                if self._family(lent) >= 0 and self._family(lent) != self._family(predictions[row]):
+                    predictions[row] = lent._replace(explanation=BORROWED)
         return [predictions[row] for row in rows]
 
     def _family(self, prediction: Prediction) -> int:
+        """Negative for no code."""
         return int(self._catalog.family[self._catalog.number(prediction.suggestion, ABSTAINS)])
 
     def _lenders_for(

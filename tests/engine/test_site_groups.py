@@ -6,7 +6,7 @@ import pytest
 
 from predictions.engine.audit import audit
 from predictions.engine.model import Model
-from predictions.engine.records import Example, Lane, Row
+from predictions.engine.records import EXCLUDED, Example, Lane, Row
 from predictions.engine.suggester import Suggester
 from predictions.engine.training import train
 
@@ -105,3 +105,31 @@ def test_many_unrelated_sites_make_no_house_style_and_a_bounded_number_of_groups
     history = [Example(GLUCOSE._replace(site=f"site {number}"), IN_BLOOD) for number in range(40)]
     assert train(index, history).report.groups == 8
     assert suggestions(index, history, at("east", history[:1])) == [IN_SERUM]
+
+
+def test_a_few_corrections_do_not_take_a_site_out_of_the_house_style(index, agreed):
+    mappings = [*agreed, Example(GLUCOSE, IN_BLOOD)]
+    history = [example for site in "abc" for example in at(site, mappings)]
+    history += at("east", [example._replace(label=EXCLUDED) for example in agreed[:3]])
+    assert suggestions(index, history, at("east", mappings[-1:])) == [IN_BLOOD]
+
+
+def test_another_sites_exclusion_is_not_borrowed(index):
+    theirs = [Example(Row("Sodium zqx", "mmol/L", site="south"), EXCLUDED)]
+    assert suggestions(index, theirs, at("east", theirs)) == suggestions(index, [], at("east", theirs)) != [EXCLUDED]
+
+
+def ready(index, history, model, examples):
+    return sum(p.lane == Lane.READY for p in Suggester(index, history, model).suggest([e.row for e in examples]))
+
+
+def test_a_lane_outlasts_the_joining_of_a_larger_site(index, north, model):
+    history = [*north[0], *at("west", [*north[0], *north[1][:5]])]
+    assert ready(index, history, model, north[1]) > len(north[1]) / 3
+
+
+def test_a_site_that_leaves_its_group_leaves_the_lane(index, north, south):
+    own = at("south", north[0][:130])
+    joint = train(index, [*north[0], *own])
+    assert ready(index, [*north[0], *own], joint, own)
+    assert not ready(index, [*north[0], *own, *south[-150:]], joint, own)

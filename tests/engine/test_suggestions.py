@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalogs.loinc.text import words
 from predictions.engine.records import EXCLUDED, Example, Lane, Reason, Row, Trust
 from predictions.engine.suggester import Suggester
 
@@ -66,6 +67,14 @@ def test_a_remark_in_the_unit_tells_codes_apart(real_index, cold, equivalents):
     assert equivalents in real_index.term(prediction.suggestion).method
 
 
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [("CD3/16/56", "cd3 cd16 cd56"), ("CD4/100 cells", "cd4 100 cells"), ("CD34+ 7AAD", "cd34 7aad")],
+)
+def test_only_a_run_of_markers_shares_its_prefix(text, read):
+    assert words(text) == read.split()
+
+
 @pytest.mark.parametrize("term", ["Lavender Top Hold", "Specimen Storage Holding", "Billing Fee", "Cancelled"])
 def test_a_row_that_is_no_test_is_an_excluded_candidate(cold, term):
     (prediction,) = cold.suggest([Row(term)])
@@ -106,7 +115,9 @@ def test_an_imported_exclusion_holds_for_the_very_same_row(index):
 
 def test_another_sites_history_explains_a_cryptic_name(index):
     history = [Example(Row("Qx7 assay", "mmol/L", site="south"), "2951-2")]
-    assert suggest(index, Row("Qx7 assay", "mmol/L", site="east"), history).suggestion == "2951-2"
+    prediction = suggest(index, Row("Qx7 assay", "mmol/L", site="east"), history)
+    assert (prediction.suggestion, prediction.lane) == ("2951-2", Lane.TRIAGE)
+    assert "another site" in prediction.explanation
 
 
 @pytest.mark.parametrize("by", ["name", "company"])
