@@ -1,6 +1,6 @@
 """Which sites are mapped alike, and so may learn from one another.
 
-Sites that one team maps give the same name the same code nine times in ten. Unrelated laboratories do so six times in
+Two halves of one catalogue give a name the same code over nine times in ten. Unrelated laboratories do so six times in
 ten, and each one's conventions would only mislead the others.
 """
 

@@ -75,7 +75,8 @@ class Suggester:
             for row, lent in self._conclude(lender.tuning, readings, lender.consider(readings)).items():
                 # Which of an analyte's codes to use, and what to exclude, are the lender's conventions.
                 if self._family(lent) >= 0 and self._family(lent) != self._family(predictions[row]):
-                    predictions[row] = lent._replace(explanation=BORROWED)
+                    conflict = f" {lent.explanation}" if lent.reason == Reason.CONFLICT else ""
+                    predictions[row] = lent._replace(explanation=BORROWED + conflict)
         return [predictions[row] for row in rows]
 
     def _family(self, prediction: Prediction) -> int:
