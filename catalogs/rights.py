@@ -19,6 +19,11 @@ def editable_sites(user: User) -> QuerySet[Site]:
     return Site.objects.filter(limits__user=user) if is_limited(user) else Site.objects.all()
 
 
+def may_take_back(user: User, author_id: int) -> bool:
+    """People take back their own work; QA reviewers and admins anyone's."""
+    return user.can_approve or (user.can_edit and user.pk == author_id)
+
+
 def require_edit_right(user: User, site_ids: Iterable[int] = ()) -> None:
     if not user.can_edit:
         raise PermissionDenied("Your role does not allow editing. An admin can change it.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.models import EXCLUDED, Mapping, SourceTerm
-from catalogs.services.mappings import Target
+from catalogs.targets import Target
 from predictions.engine.checks import Outcome, Qualifiers, Verdict, check_code
 from predictions.engine.lanes import VOTER_NAMES
 from predictions.engine.reading import read_row

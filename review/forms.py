@@ -6,8 +6,9 @@ from django import forms
 from django.core import signing
 
 from catalogs.loinc.search import COMPANIONS
+from catalogs.mappings.deciding import MAX_CORRECTION_LENGTH
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, Site, Upload
-from catalogs.services.mappings import MAX_CORRECTION_LENGTH, Target
+from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
 from predictions.engine.records import Lane, Reason
 from review.models import Note

@@ -15,9 +15,10 @@ from catalogs.files.grouping import Spool
 from catalogs.files.reader import Record
 from catalogs.intake import Entry
 from catalogs.lookup import Relative, Relatives
+from catalogs.mappings.history import has_target_of, record_selected
+from catalogs.mappings.locks import hold_all
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
 from catalogs.provenance import People
-from catalogs.services.history import has_target_of, hold_all, record_selected
 from catalogs.signals import upload_imported
 from catalogs.targets import Target
 

@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from catalogs.bulk import batches, insert_rows
+from catalogs.mappings.locks import hold_all
 from catalogs.models import SourceTerm
-from catalogs.services.history import hold_all
 from predictions.engine import records
 from predictions.models import ModelVersion, Prediction
 from predictions.services.queueing import requeue

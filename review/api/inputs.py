@@ -11,8 +11,8 @@ from rest_framework.request import Request
 from catalogs.files.columns import is_summary
 from catalogs.files.limits import MAX_CELL_LENGTH, MAX_ROLE_LENGTHS, MAX_ROWS
 from catalogs.files.options import ReadOptions
+from catalogs.mappings.deciding import MAX_CORRECTION_LENGTH
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason
-from catalogs.services.mappings import MAX_CORRECTION_LENGTH
 from catalogs.targets import Target
 from review.forms import MAX_ID
 from review.qa.rulings import KEEP

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
+from catalogs.mappings.deciding import Choice, Written, keep_mappings, set_mappings
 from catalogs.models import EXCLUDED, Mapping, SourceTerm
 from catalogs.selectors import current_index
-from catalogs.services.mappings import Choice, Target, Written, keep_mappings, set_mappings
+from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
 from review.evidence import mapping_conflicts
 from review.models import Cause, Finding, Ruling

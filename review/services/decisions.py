@@ -7,9 +7,10 @@ from django.db import transaction
 
 from catalogs.bulk import batches, insert_rows
 from catalogs.errors import CatalogError
+from catalogs.mappings.deciding import Choice, Written, set_mappings
 from catalogs.models import EXCLUDED, MappingChange, SourceTerm
 from catalogs.selectors import current_index
-from catalogs.services.mappings import Choice, Target, Written, set_mappings
+from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
 from predictions.engine.records import Lane
 from predictions.models import Prediction

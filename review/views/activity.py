@@ -7,9 +7,10 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from catalogs.counting import Pages
+from catalogs.mappings.undo import undo_action
 from catalogs.models import Action
+from catalogs.rights import may_take_back
 from catalogs.selectors import loinc_names
-from catalogs.services.undo import may_take_back, undo_action
 from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role

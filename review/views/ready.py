@@ -10,9 +10,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from catalogs.counting import ListedPages
+from catalogs.mappings.deciding import Written
 from catalogs.models import MappingChange
 from catalogs.selectors import loinc_names, objects_for
-from catalogs.services.mappings import Written
 from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role

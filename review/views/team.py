@@ -9,10 +9,10 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from catalogs.counting import counted
 from catalogs.errors import CatalogError
+from catalogs.mappings.deciding import approve_mappings
 from catalogs.models import SourceTerm
 from catalogs.rights import editable_sites
 from catalogs.selectors import current_index
-from catalogs.services.mappings import approve_mappings
 from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User

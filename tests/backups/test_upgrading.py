@@ -10,7 +10,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.urls import reverse
 
 from catalogs.models import MappingRelease, ReleaseFile, SourceTerm, Upload
-from catalogs.services.mappings import Target
+from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
 from predictions.models import ModelVersion
 from predictions.services.schedule import request_training

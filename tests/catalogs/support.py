@@ -11,8 +11,8 @@ from django.urls import reverse
 
 from catalogs.exports.formats import export
 from catalogs.exports.selection import select_mappings
+from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.models import SourceTerm
-from catalogs.services.mappings import Choice, set_mappings
 from catalogs.services.uploads import import_file
 from catalogs.targets import Target
 

@@ -1,9 +1,9 @@
 import pytest
 from django.urls import reverse
 
+from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Site, SourceTerm
-from catalogs.services.mappings import approve_mappings
-from catalogs.services.undo import withdraw_upload
 from catalogs.services.uploads import import_file
 from tests.catalogs.support import COPYRIGHTED, CREATININE, GLUCOSE, decide, downloaded, term, upload
 

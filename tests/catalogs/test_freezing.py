@@ -6,11 +6,12 @@ from django.urls import reverse
 from catalogs.errors import CatalogError
 from catalogs.exports import formats
 from catalogs.exports.formats import FORMATS, Choices
+from catalogs.mappings.undo import undo_action
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import LoincTerm, MappingRelease, Site, SourceTerm
 from catalogs.services import mapping_releases
 from catalogs.services.concepts import load_concepts
 from catalogs.services.mapping_releases import freeze_release, release_download
-from catalogs.services.undo import undo_action, withdraw_upload
 from mapping_workbench.jobs.models import Job
 from tests.catalogs.support import CONCEPTS, CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, decide, downloaded, upload
 

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from catalogs.mappings.undo import undo_action
 from catalogs.models import Action, Site, SourceTerm
-from catalogs.services.undo import undo_action
 from catalogs.targets import Target
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
 from predictions.models import Policy

@@ -1,9 +1,9 @@
 import pytest
 from django.urls import reverse
 
+from catalogs.mappings.undo import undo_action
 from catalogs.models import Site
 from catalogs.rights import editable_sites
-from catalogs.services.undo import undo_action
 from tests.catalogs.support import DEPRECATED, GLUCOSE, MOLAR_GLUCOSE, SODIUM, decide, term, upload
 
 LISTS = ("source_terms", "mappings", "loinc_terms", "uploads", "sites", "releases")

@@ -4,9 +4,10 @@ import pytest
 from django.urls import reverse
 
 from catalogs.lookup import TermKey, look_up
+from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.undo import undo_action
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, SourceTerm
-from catalogs.services.mappings import approve_mappings
-from catalogs.services.undo import undo_action, withdraw_upload
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
 from predictions.services.storing import store_predictions
 from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, term, upload

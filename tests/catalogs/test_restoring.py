@@ -6,10 +6,10 @@ from django.core.files.base import ContentFile
 
 from catalogs.exports.formats import Choices
 from catalogs.files.options import ReadOptions
+from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, Upload
 from catalogs.services.imports import run_import
-from catalogs.services.mappings import approve_mappings
-from catalogs.services.undo import withdraw_upload
 from catalogs.services.uploads import start_import, store_upload
 from mapping_workbench.accounts.models import User
 from tests.catalogs.support import (

@@ -1,4 +1,5 @@
-from catalogs.services.undo import undo_action, withdraw_upload
+from catalogs.mappings.undo import undo_action
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.tallies import site_progress, update_tallies
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, upload
 

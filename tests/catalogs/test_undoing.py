@@ -2,9 +2,9 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from catalogs.errors import CatalogError, ConflictError
+from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.undo import undo_action
 from catalogs.models import MappingChange
-from catalogs.services.mappings import Choice, set_mappings
-from catalogs.services.undo import undo_action
 from catalogs.targets import Target
 from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, term
 

@@ -2,8 +2,9 @@ import pytest
 from django.urls import reverse
 
 from catalogs.errors import CatalogError
+from catalogs.mappings.undo import undo_action
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.selectors import training_history
-from catalogs.services.undo import undo_action, withdraw_upload
 from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, term, upload
 
 TRIAL = f"term,unit,loinc\nGlucose,mg/dL,{SODIUM}\nTrial,,{SODIUM}\nOpen,,\n"

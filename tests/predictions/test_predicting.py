@@ -3,11 +3,12 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
+from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.undo import undo_action
 from catalogs.models import Mapping, SourceTerm, Trust
 from catalogs.selectors import current_index
-from catalogs.services.mappings import Choice, Target, set_mappings
 from catalogs.services.releases import load_release
-from catalogs.services.undo import undo_action
+from catalogs.targets import Target
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.services import enqueue
 from predictions.engine import records

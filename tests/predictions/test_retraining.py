@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 from django.core.files.base import ContentFile
 
+from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import SourceTerm
-from catalogs.services.mappings import Choice, Target, set_mappings
-from catalogs.services.undo import withdraw_upload
+from catalogs.targets import Target
 from predictions.engine.folds import fingerprint
 from predictions.engine.model import Model
 from predictions.models import ModelVersion, Policy, Prediction

@@ -2,9 +2,9 @@ import pytest
 from django.core.files.storage import default_storage
 from django.urls import reverse
 
+from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, SiteLimit, Trust
-from catalogs.services.mappings import approve_mappings
-from catalogs.services.undo import withdraw_upload
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_job
 from predictions.services.inputs import read_history

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from catalogs.services.undo import withdraw_upload
+from catalogs.mappings.withdrawal import withdraw_upload
 from predictions import charts
 from predictions.models import ModelVersion
 from predictions.services.schedule import request_training

@@ -7,10 +7,12 @@ from random import Random
 import pytest
 
 from catalogs.errors import CatalogError
+from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.undo import undo_action
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, SourceTerm, Upload
-from catalogs.services.mappings import Choice, Target, set_mappings
-from catalogs.services.undo import undo_action, withdraw_upload
 from catalogs.tallies import site_progress, update_tallies
+from catalogs.targets import Target
 from review.queue import Queue
 from tests.review.conftest import ROWS
 from tests.support.races import at_once

@@ -6,9 +6,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Site, SiteLimit
-from catalogs.services.mappings import Choice, Target, set_mappings
-from catalogs.services.undo import withdraw_upload
+from catalogs.targets import Target
 from review.models import Claim
 from review.queue import Queue, Sort
 from review.services import claims

@@ -7,10 +7,10 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
 
 from catalogs.bulk import batches
+from catalogs.mappings.deciding import Written, approve_mappings
+from catalogs.mappings.undo import undo_action
 from catalogs.models import Action, SourceTerm
 from catalogs.selectors import objects_for
-from catalogs.services.mappings import Written, approve_mappings
-from catalogs.services.undo import undo_action
 from mapping_workbench.accounts.gate import allow
 from mapping_workbench.accounts.models import Role
 from review.api import inputs

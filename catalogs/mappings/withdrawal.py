@@ -1,56 +1,15 @@
-"""Taking things back: an action, or a whole upload. Both add to the history, and delete nothing."""
-
-from typing import NamedTuple
+"""Taking back a whole upload. It adds to the history, and deletes nothing."""
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from catalogs.errors import CatalogError
+from catalogs.mappings.history import Move, record
+from catalogs.mappings.locks import hold_all, lock_all
 from catalogs.models import Action, Mapping, SourceTerm, Upload
-from catalogs.rights import require_edit_right
-from catalogs.services.history import Move, hold_all, lock_all, record
-from catalogs.signals import upload_imported, upload_withdrawn
+from catalogs.rights import may_take_back, require_edit_right
+from catalogs.signals import upload_withdrawn
 from mapping_workbench.accounts.models import User
-
-
-class Undone(NamedTuple):
-    action: Action  # the undo itself
-    undone: int
-    left_alone: int  # rows that someone changed since
-
-
-def may_take_back(user: User, author_id: int) -> bool:
-    """People take back their own work; QA reviewers and admins anyone's."""
-    return user.can_approve or (user.can_edit and user.pk == author_id)
-
-
-@transaction.atomic
-def undo_action(*, user: User, action: Action) -> Undone:
-    if not may_take_back(user, action.user_id):
-        raise PermissionDenied("Only its author, a QA reviewer or an admin may undo an action.")
-    Action.objects.select_for_update().get(pk=action.pk)
-    if action.kind == Action.Kind.UNDO:
-        raise CatalogError("An undo cannot be undone. Decide the rows again instead.")
-    if Action.objects.filter(undoes=action).exists():
-        raise CatalogError("This was already undone.")
-    restored = action.upload if action.kind == Action.Kind.WITHDRAW else None
-    if restored:
-        _restore(user, restored)
-
-    terms = lock_all(SourceTerm.with_hidden.filter(pk__in=action.changes.values("source_term")))
-    require_edit_right(user, (term.site_id for term in terms.values()))
-    changes = action.changes.values_list("source_term", "before", "after", "before__upload__state")
-    moves = [
-        Move(term_id, after, None if origin == Upload.State.WITHDRAWN else before)
-        for term_id, before, after, origin in changes
-        if terms[term_id].mapping_id == after
-    ]
-    if not moves and not restored:
-        raise CatalogError("Every row of this action has been changed since, so there is nothing to undo.")
-    undo = record(Action(kind=Action.Kind.UNDO, user=user, undoes=action, description=f"Undo: {action}"), moves)
-    if restored:
-        upload_imported.send(Upload, upload=restored)
-    return Undone(undo, len(moves), action.size - len(moves))
 
 
 @transaction.atomic
@@ -88,7 +47,7 @@ def withdraw_upload(*, user: User, upload: Upload, with_decided: bool = False) -
     return action
 
 
-def _restore(user: User, upload: Upload) -> None:
+def restore_upload(user: User, upload: Upload) -> None:
     rows = SourceTerm.with_hidden.in_upload(upload)
     require_edit_right(user, rows.values_list("site", flat=True).distinct())
     hold_all(rows)

@@ -10,14 +10,13 @@ from django.utils import timezone
 
 from catalogs.bulk import batches, insert_rows
 from catalogs.errors import CatalogError, ConflictError
+from catalogs.mappings.history import Move, record
+from catalogs.mappings.locks import Standing, lock_terms
 from catalogs.models import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
 from catalogs.rights import require_edit_right
-from catalogs.services.history import Move, Standing, lock_terms, record
 from catalogs.targets import Target, code_faults
 from catalogs.ucum import ucum_fault
 from mapping_workbench.accounts.models import User
-
-__all__ = ["Choice", "Target", "Written", "approve_mappings", "keep_mappings", "set_mappings"]
 
 MAX_CORRECTION_LENGTH = 200
 

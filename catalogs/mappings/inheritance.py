@@ -1,0 +1,31 @@
+"""Letting open rows take the mapping of the same test under another panel or name."""
+
+from django.db.models import Exists, Max, OuterRef, Subquery
+
+from catalogs.bulk import batches, insert_rows
+from catalogs.lookup import Relatives, TermKey
+from catalogs.mappings.history import record_selected
+from catalogs.mappings.locks import hold_all
+from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
+from catalogs.targets import Target
+from mapping_workbench.accounts.models import User
+
+
+def fill_open_rows(user: User, site: Site) -> Action | None:
+    terms = SourceTerm.objects.filter(site=site).exclude(code="")
+    same_test = {field: OuterRef(field) for field in ("code", "unit", "specimen")}
+    heirs = terms.open().filter(Exists(terms.mapped().filter(**same_test)))
+    hold_all(terms.filter(code__in=heirs.values("code")))
+    # As on import, the mapping belongs to an upload of its row, so a later file's code may replace it.
+    uploads = UploadRow.objects.filter(source_term=OuterRef("pk"), upload__state=Upload.State.IMPORTED)
+    rows = heirs.values_list("pk", Subquery(uploads.order_by("upload_id").values("upload")[:1]), *TermKey._fields[1:])
+    action = Action(kind=Action.Kind.INHERIT, user=user, description=f"Let the open rows of {site} inherit mappings")
+    made = {"trust": Trust.IMPORTED, "decided_by": user, "decided_at": action.created_at}
+    latest = Mapping.with_past.aggregate(pk=Max("pk", default=0))["pk"]
+    for batch in batches(list(rows)):
+        keys = {(pk, upload): TermKey(site.name, *texts) for pk, upload, *texts in batch}
+        relatives = Relatives(keys.values())
+        copies = [(*ids, found.pk, *found.target) for ids, key in keys.items() if (found := relatives.ancestor(key))]
+        insert_rows(Mapping, ("source_term_id", "upload_id", "inherited_from_id", *Target._fields), copies, **made)
+    inherited = Mapping.with_past.filter(pk__gt=latest, **made)
+    return record_selected(action, inherited) if inherited.exists() else None
