@@ -31,8 +31,8 @@ def time_upload(source: Path, release: Path, folder: Path) -> Timings:
     from django.core.management import call_command
 
     from catalogs.files.options import ReadOptions
+    from catalogs.importing.uploads import IMPORT_JOB, start_import, store_upload
     from catalogs.services.releases import load_release
-    from catalogs.services.uploads import IMPORT_JOB, start_import, store_upload
     from mapping_workbench.accounts.models import Role, User
     from mapping_workbench.jobs.models import ACTIVE_STATES, Job, Queue, Worker
     from mapping_workbench.launcher import workers

@@ -42,8 +42,8 @@ def importing(user: "User", source: Path, size: int) -> Iterator[Figure]:
     from django.core.files import File
 
     from catalogs.files.options import ReadOptions
-    from catalogs.services.imports import run_import
-    from catalogs.services.uploads import start_import, store_upload
+    from catalogs.importing.importer import run_import
+    from catalogs.importing.uploads import start_import, store_upload
 
     with source.open("rb") as file:
         upload = store_upload(user=user, file=File(file, name=source.name))

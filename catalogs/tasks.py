@@ -5,13 +5,13 @@ from django.dispatch import receiver
 from django.template.defaultfilters import pluralize
 
 from catalogs.errors import CatalogError
+from catalogs.importing.importer import run_import
+from catalogs.importing.uploads import IMPORT_JOB, discard_abandoned_uploads
 from catalogs.models import LoincRelease, MappingRelease, Upload
 from catalogs.progress import Progress
 from catalogs.selectors import current_index
-from catalogs.services.imports import run_import
 from catalogs.services.mapping_releases import FREEZE_JOB, filtered_terms, freeze_release
 from catalogs.services.releases import LOAD_JOB, prepare_release
-from catalogs.services.uploads import IMPORT_JOB, discard_abandoned_uploads
 from catalogs.tallies import update_tallies
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.registry import JobError, job_kind

@@ -14,8 +14,8 @@ from django.test import Client
 
 from benchmarks.speed import DEFAULT_RELEASE, ROOT
 from catalogs.bulk import refresh_statistics
+from catalogs.importing.uploads import import_file
 from catalogs.models import EXCLUDED, SourceTerm, Upload
-from catalogs.services.uploads import import_file
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs

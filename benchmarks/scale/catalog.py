@@ -7,9 +7,9 @@ from django.db.models import Q
 
 from benchmarks.generated_rows import write_distinct_rows, write_history
 from benchmarks.review.loading import declare_ready, generated, is_idle, wait_for
+from catalogs.importing.uploads import import_file
 from catalogs.models import Action, Mapping, MappingChange, Site, SiteTally, SourceTerm, Upload, UploadRow
 from catalogs.selectors import ROW_FIELDS
-from catalogs.services.uploads import import_file
 from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job

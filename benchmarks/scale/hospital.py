@@ -11,9 +11,9 @@ from benchmarks.scale.backups import move_there_and_back
 from benchmarks.scale.catalog import fill
 from benchmarks.scale.reviewers import crowd
 from benchmarks.speed import Figure
+from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.models import SourceTerm
-from catalogs.services.uploads import import_file
 from catalogs.targets import Target
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job, Queue

@@ -10,7 +10,7 @@ from benchmarks.review.loading import generated, load, running_product, wait_for
 from benchmarks.scale.reviewers import crowd
 from benchmarks.speed import Figure
 from catalogs.files.options import ReadOptions
-from catalogs.services.uploads import IMPORT_JOB, start_import, store_upload
+from catalogs.importing.uploads import IMPORT_JOB, start_import, store_upload
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from predictions.services.schedule import PREDICT

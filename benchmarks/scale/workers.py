@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.generated_rows import write_distinct_rows, write_history
 from benchmarks.review.loading import generated, is_idle, load, wait_for
 from benchmarks.speed import ROOT, Figure
-from catalogs.services.uploads import import_file
+from catalogs.importing.uploads import import_file
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.services import enqueue

@@ -9,11 +9,11 @@ from django.db import transaction
 
 from catalogs.bulk import BATCH, batches, insert_rows
 from catalogs.errors import CatalogError
+from catalogs.importing.uploads import queue_import
 from catalogs.indexes import local_copy
 from catalogs.models import LoincRelease, LoincTerm, SourceTerm, Upload
 from catalogs.progress import Progress, no_progress
 from catalogs.rights import require_admin
-from catalogs.services.uploads import queue_import
 from catalogs.signals import release_loaded
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job

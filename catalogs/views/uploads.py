@@ -12,11 +12,11 @@ from catalogs.exports.uploads import rejected_download
 from catalogs.files.columns import role_name
 from catalogs.filters import UploadFilter
 from catalogs.forms import UploadForm
+from catalogs.importing.preview import Preview
+from catalogs.importing.uploads import IMPORT_JOB, discard_upload, may_preview, start_import, store_upload
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
-from catalogs.preview import Preview
 from catalogs.rights import editable_sites, may_take_back
-from catalogs.services.uploads import IMPORT_JOB, discard_upload, may_preview, start_import, store_upload
 from catalogs.views.responses import csv_download, page_of, streamed
 from catalogs.views.terms import term_page
 from mapping_workbench.accounts.gate import SignedInRequest, allow

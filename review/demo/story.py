@@ -9,12 +9,12 @@ from random import Random
 from django.db import transaction
 from django.utils import timezone
 
+from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.mappings.undo import undo_action
 from catalogs.models import EXCLUDED, Action, ExclusionReason, Mapping, Site, SourceTerm, Upload
 from catalogs.services.releases import load_release
 from catalogs.services.sites import set_second_approval
-from catalogs.services.uploads import import_file
 from catalogs.targets import Target
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job

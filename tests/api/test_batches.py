@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from catalogs.importing.uploads import import_file
 from catalogs.models import Site
-from catalogs.services.uploads import import_file
 from predictions.services import kept
 from review.api.views import batches
 from tests.api.conftest import Api

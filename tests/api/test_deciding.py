@@ -1,5 +1,5 @@
+from catalogs.importing.uploads import import_file
 from catalogs.models import LoincTerm, Site, SiteLimit
-from catalogs.services.uploads import import_file
 from review.models import Decision
 from review.qa.schedule import request_audit
 

@@ -6,6 +6,7 @@ from io import BytesIO
 from django.core.files.base import ContentFile
 
 from catalogs.exports.formats import Choices
+from catalogs.importing.uploads import discard_upload, import_file, store_upload
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.mappings.undo import undo_action
 from catalogs.models import EXCLUDED, ExclusionReason, Site, SourceTerm, Upload
@@ -13,7 +14,6 @@ from catalogs.services.concepts import load_concepts
 from catalogs.services.mapping_releases import freeze_release, release_download
 from catalogs.services.releases import load_release, switch_release
 from catalogs.services.sites import limit_to_sites
-from catalogs.services.uploads import discard_upload, import_file, store_upload
 from catalogs.targets import Target
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.accounts.tokens import issue_token

@@ -12,8 +12,8 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
+from catalogs.importing.uploads import discard_upload, import_file
 from catalogs.models import Site, SourceTerm, Upload
-from catalogs.services.uploads import discard_upload, import_file
 from mapping_workbench.accounts.models import User
 from mapping_workbench.backups import archive
 from mapping_workbench.backups.writing import back_up

@@ -11,9 +11,9 @@ from django.urls import reverse
 
 from catalogs.exports.formats import export
 from catalogs.exports.selection import select_mappings
+from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.models import SourceTerm
-from catalogs.services.uploads import import_file
 from catalogs.targets import Target
 
 GLUCOSE, MOLAR_GLUCOSE, SODIUM, CREATININE = "2345-7", "14749-6", "2951-2", "2160-0"

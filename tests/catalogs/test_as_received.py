@@ -1,7 +1,7 @@
 """Three files as their makers published them, through the preview, against real LOINC."""
 
+from catalogs.importing.importer import run_import
 from catalogs.models import SourceTerm, Upload
-from catalogs.services.imports import run_import
 from catalogs.services.releases import load_release
 from tests.catalogs.support import answer, send
 

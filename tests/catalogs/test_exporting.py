@@ -1,10 +1,10 @@
 import pytest
 from django.urls import reverse
 
+from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Site, SourceTerm
-from catalogs.services.uploads import import_file
 from tests.catalogs.support import COPYRIGHTED, CREATININE, GLUCOSE, decide, downloaded, term, upload
 
 EXPORT, MAPPINGS = reverse("catalogs:export"), reverse("catalogs:mappings")

@@ -7,11 +7,11 @@ from catalogs import bulk
 from catalogs.errors import CatalogError
 from catalogs.files import table
 from catalogs.files.options import ReadOptions
+from catalogs.importing.importer import run_import
+from catalogs.importing.uploads import start_import, store_upload
 from catalogs.models import Action, Mapping, Site, SourceTerm, Upload
-from catalogs.services.imports import run_import
 from catalogs.services.releases import load_release
 from catalogs.services.sites import limit_to_sites
-from catalogs.services.uploads import start_import, store_upload
 from tests.catalogs.support import (
     CREATININE,
     DEPRECATED,

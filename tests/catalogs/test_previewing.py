@@ -5,8 +5,8 @@ from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from catalogs.importing.importer import run_import
 from catalogs.models import SourceTerm, Upload
-from catalogs.services.imports import run_import
 from mapping_workbench.jobs.signals import tidying
 from tests.catalogs.support import GLUCOSE, answer, catalog, downloaded, send, term, upload, workbook
 from tests.support.product import wait_for_jobs
@@ -21,8 +21,8 @@ def client(client_for):
 
 def test_the_preview_changes_nothing_and_the_import_accounts_for_each_row(client, run_jobs):
     page = send(client, "site,Test Name,UofM\nwest,NA,mmol/L\nwest,,g\nwest,NA,mmol/L\n")
-    forecast = page.context["preview"].forecast
-    assert (forecast.new, forecast.known, forecast.rejected, SourceTerm.with_hidden.count()) == (1, 1, 1, 0)
+    dry_run = page.context["preview"].dry_run
+    assert (dry_run.new, dry_run.known, dry_run.rejected, SourceTerm.with_hidden.count()) == (1, 1, 1, 0)
     answer(client, page)
     run_jobs()
     stored = Upload.objects.get()
@@ -121,8 +121,8 @@ def test_a_sites_column_choices_are_remembered(client, run_jobs):
 
 def test_it_forecasts_what_a_newer_extract_changes(loinc, client, terminologist):
     upload(terminologist, f"code,term,unit,loinc\nG,Glucose,mg/dL,{GLUCOSE}\nU,Urea,,\n", use_codes=True)
-    forecast = send(client, "site,code,term,unit\nnorth,G,Glucose,mmol/L\nnorth,U,Urea,\n").context["preview"].forecast
-    assert (forecast.new, forecast.changed, forecast.known, forecast.gone) == (1, 1, 1, 1)
+    dry_run = send(client, "site,code,term,unit\nnorth,G,Glucose,mmol/L\nnorth,U,Urea,\n").context["preview"].dry_run
+    assert (dry_run.new, dry_run.changed, dry_run.known, dry_run.gone) == (1, 1, 1, 1)
 
 
 def test_a_file_that_is_never_imported_is_deleted_after_a_week(client, settings):
@@ -153,7 +153,7 @@ def test_a_newcomer_uploads_before_loinc_in_the_browser(page_for, release_zip):
     page.get_by_label("Site", exact=True).fill("north")
     expect(page.locator("#sample")).to_contain_text("mmol/L")
     page.get_by_label("Yes, import them").check()
-    expect(page.locator("#forecast")).to_contain_text("this file will wait")
+    expect(page.locator("#dry-run")).to_contain_text("this file will wait")
     page.get_by_role("button", name="Import").click()
     expect(page.locator("h1")).to_contain_text("Waiting for LOINC")
 
@@ -173,11 +173,11 @@ def test_an_export_keeps_its_comments_whatever_its_site_chose_before(loinc, clie
     run_import(upload=Upload.objects.get())
     header = "site,term,loinc,trust,decided_by,decided_at,approved_by,approved_at,comments,context:ward"
     preview = send(client, f"{header}\nnorth,Urea,,,,,,,Fasting?,ICU\n").context["preview"]
-    assert (preview.recalled, preview.options.context) == (Upload.objects.last(), ["comments", "context:ward"])
+    assert (preview.choices.recalled, preview.options.context) == (Upload.objects.last(), ["comments", "context:ward"])
 
 
 def test_a_remark_is_shown_once_with_its_repeats_and_after_the_rejections(loinc, client_for):
     rows = "site,term,loinc\nn,A,Odd\nn,B,Pending\nn,C,Pending\nn,,Odd\n"
-    forecast = send(client_for("terminologist"), rows).context["preview"].forecast
-    assert [(remark.line, remark.repeats) for remark in forecast.remarks] == [(5, 0), (3, 1), (2, 0)]
-    assert forecast.remark_count == 4
+    dry_run = send(client_for("terminologist"), rows).context["preview"].dry_run
+    assert [(remark.line, remark.repeats) for remark in dry_run.remarks] == [(5, 0), (3, 1), (2, 0)]
+    assert dry_run.remark_count == 4

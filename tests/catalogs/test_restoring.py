@@ -6,11 +6,11 @@ from django.core.files.base import ContentFile
 
 from catalogs.exports.formats import Choices
 from catalogs.files.options import ReadOptions
+from catalogs.importing.importer import run_import
+from catalogs.importing.uploads import start_import, store_upload
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, Upload
-from catalogs.services.imports import run_import
-from catalogs.services.uploads import start_import, store_upload
 from mapping_workbench.accounts.models import User
 from tests.catalogs.support import (
     DEPRECATED,

@@ -18,10 +18,10 @@ from catalogs.files.layouts import ORIGIN
 from catalogs.files.options import ReadOptions
 from catalogs.files.reader import read_source_file
 from catalogs.files.writer import csv_chunks
+from catalogs.importing.importer import run_import
+from catalogs.importing.uploads import import_file, start_import, store_upload
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.models import Site, SourceTerm
-from catalogs.services.imports import run_import
-from catalogs.services.uploads import import_file, start_import, store_upload
 from review.services.notes import add_note, resolve_note
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, downloaded, exported, rolled_back, term, upload
 

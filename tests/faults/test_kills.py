@@ -9,9 +9,9 @@ from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from catalogs.files.options import ReadOptions
+from catalogs.importing.uploads import start_import, store_upload
 from catalogs.models import Mapping, MappingChange, SourceTerm, Upload
 from catalogs.services.releases import load_release
-from catalogs.services.uploads import start_import, store_upload
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
 from predictions.models import ModelVersion, Prediction

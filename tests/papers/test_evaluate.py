@@ -7,8 +7,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from catalogs.files.writer import csv_chunks
+from catalogs.importing.uploads import import_file
 from catalogs.services.releases import load_release
-from catalogs.services.uploads import import_file
 from predictions.engine.evaluation.baselines import baseline_votes
 from predictions.engine.evaluation.significance import difference_table, with_interval
 from predictions.engine.evaluation.study import Labelled, scores

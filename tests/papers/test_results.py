@@ -1,8 +1,8 @@
 """Result summaries reach the engine alike from the database and from files."""
 
 from catalogs.files.reader import ReadOptions, read_source_file
+from catalogs.importing.uploads import import_file
 from catalogs.services.releases import load_release
-from catalogs.services.uploads import import_file
 from predictions.management import input_files
 from predictions.services.inputs import read_history
 

@@ -2,7 +2,7 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.management import CommandError
 
-from catalogs.services.uploads import store_upload
+from catalogs.importing.uploads import store_upload
 from mapping_workbench.storage import check_storage
 
 

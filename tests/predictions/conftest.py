@@ -1,9 +1,9 @@
 import pytest
 
+from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.models import SourceTerm
 from catalogs.services.releases import load_release
-from catalogs.services.uploads import import_file
 from catalogs.targets import Target
 from review.demo.catalog import write_loinc_csv
 from tests.predictions.files import NEW_ROWS, history_csv

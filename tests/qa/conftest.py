@@ -4,9 +4,9 @@ import io
 import pytest
 from django.urls import reverse
 
+from catalogs.importing.uploads import import_file
 from catalogs.models import SourceTerm
 from catalogs.services.releases import load_release
-from catalogs.services.uploads import import_file
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_job
 from review.demo.catalog import write_loinc_csv

@@ -3,9 +3,9 @@ import csv
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from catalogs.importing.uploads import import_file
 from catalogs.models import SourceTerm
 from catalogs.services.releases import load_release
-from catalogs.services.uploads import import_file
 from review.models import Finding, Sample
 from tests.predictions.files import history_csv
 from tests.support.accessibility import problems

@@ -5,9 +5,9 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
+from catalogs.importing.uploads import import_file
 from catalogs.models import SourceTerm
 from catalogs.services.releases import load_release
-from catalogs.services.uploads import import_file
 from predictions.engine.likeness import group_key
 from predictions.engine.records import EXCLUDED, Candidate, Lane, Prediction, Reason
 from predictions.services.storing import store_predictions

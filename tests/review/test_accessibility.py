@@ -6,8 +6,8 @@ from django.core.files.base import ContentFile
 from django.urls import resolve, reverse
 from playwright.sync_api import expect
 
+from catalogs.importing.uploads import store_upload
 from catalogs.models import Site
-from catalogs.services.uploads import store_upload
 from predictions.services.schedule import request_training
 from tests.support.accessibility import problems
 from tests.support.screen import key

@@ -6,11 +6,11 @@ import pytest
 from django.core.cache import cache
 from django.core.files.base import ContentFile
 
+from catalogs.importing.uploads import import_file, store_upload
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.models import Site, SourceTerm
 from catalogs.services.mapping_releases import freeze_release
 from catalogs.services.releases import load_release
-from catalogs.services.uploads import import_file, store_upload
 from catalogs.targets import Target
 from mapping_workbench.accounts.models import ApiToken, Role, User
 from mapping_workbench.accounts.tokens import issue_token

@@ -16,10 +16,10 @@ from catalogs.exports.selection import select_mappings
 from catalogs.exports.uploads import upload_download
 from catalogs.filters import MappingFilter, UploadFilter
 from catalogs.forms import ExportForm
+from catalogs.importing.uploads import start_import, store_upload
 from catalogs.models import MappingRelease, Upload, UploadRow
 from catalogs.rights import require_admin, require_edit_right
 from catalogs.services.mapping_releases import release_download
-from catalogs.services.uploads import start_import, store_upload
 from catalogs.views.responses import streamed
 from catalogs.views.terms import mapping_filters
 from mapping_workbench.accounts.gate import allow

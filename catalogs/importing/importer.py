@@ -18,11 +18,13 @@ from catalogs.files.limits import MAX_CELL_LENGTH
 from catalogs.files.options import ReadOptions
 from catalogs.files.reader import Reading, Record
 from catalogs.files.table import Table
-from catalogs.intake import CODEBOOK, Census, Intake, key_of, take_in
+from catalogs.importing.codebook import CODEBOOK
+from catalogs.importing.earlier_columns import earlier_columns, site_of
+from catalogs.importing.incoming_terms import IncomingRows, gather_terms, key_of
+from catalogs.importing.sites import SitesInFile
+from catalogs.importing.staging import Staging
 from catalogs.models import Mapping, Site, SourceTerm, Upload
 from catalogs.progress import Progress, no_progress
-from catalogs.remembered import remembered_choices, site_of
-from catalogs.services.staging import Staging
 
 
 @contextmanager
@@ -57,15 +59,15 @@ def _reading(upload: Upload, file: IO[bytes]) -> Reading:
     options = ReadOptions(**upload.options)
     table = Table(file, options)
     site = site_of(table, options)
-    if site and not options.columns and (remembered := remembered_choices(table.header, site)):
-        options = replace(options, columns=remembered.columns, context=options.context or remembered.context)
+    if site and not options.columns and (earlier := earlier_columns(table.header, site)):
+        options = replace(options, columns=earlier.columns, context=options.context or earlier.context)
     if not upload.use_codes:
         options = replace(options, columns=options.columns | {"loinc": ""})
     return Reading(table, options, CODEBOOK)
 
 
 def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
-    header, row_count, census = reading.table.header, reading.table.row_count, Census()
+    header, row_count, named = reading.table.header, reading.table.row_count, SitesInFile()
     kept = sorted({*reading.columns.values(), *reading.context.values()})
     # A rejected row's cells may have slipped sideways, bringing one that was left out under a kept heading.
     hides_rejected = any(looks_identifying(heading) for at, heading in enumerate(header) if at not in kept)
@@ -77,7 +79,7 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
     def parts() -> Iterator[list[Record]]:
         for records in reading.parts():
             progress("Reading the file", records[0].line, reading.table.last_line)
-            census.add(records)
+            named.add(records)
             yield [Record(record.line, kept_cells(record), *record[2:]) for record in records]
 
     upload.header = header
@@ -91,10 +93,12 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
         grouped(parts(), row_count, lambda record: key_of(record).identity) as groups,
         tempfile.TemporaryFile() as updates,
     ):
-        sites = {name: Site.objects.get_or_create(name=name)[0].pk for name in census.sites_for(upload.uploaded_by)}
+        sites = {name: Site.objects.get_or_create(name=name)[0].pk for name in named.sites_for(upload.uploaded_by)}
         staging = Staging(upload, sites, Spool(updates))
         for group in groups:
-            _store(take_in(group, restore_decisions=reading.options.restore_decisions), staging, progress, row_count)
+            _store(
+                gather_terms(group, restore_decisions=reading.options.restore_decisions), staging, progress, row_count
+            )
             group.clear()
             gc.collect(0)  # but the queries leave a few
         progress("Adding the rows to the catalog", 0, 0)
@@ -104,12 +108,12 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
             staging.publish()
 
 
-def _store(intake: Intake, staging: Staging, progress: Progress, row_count: int) -> None:
-    for entries in batches(intake.entries):
+def _store(incoming: IncomingRows, staging: Staging, progress: Progress, row_count: int) -> None:
+    for terms in batches(incoming.terms):
         progress("Storing the rows", staging.outcomes.total(), row_count)
         with _still_importing(staging.upload):
-            staging.add(entries)
-    for rejected in batches(intake.rejected):
+            staging.add(terms)
+    for rejected in batches(incoming.rejected):
         with _still_importing(staging.upload):
             staging.reject(rejected)
 

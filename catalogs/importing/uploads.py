@@ -14,9 +14,9 @@ from catalogs.errors import CatalogError
 from catalogs.files.errors import FileError
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import Table
+from catalogs.importing.importer import run_import
 from catalogs.models import LoincRelease, Mapping, SourceTerm, Upload
 from catalogs.rights import require_admin, require_edit_right
-from catalogs.services.imports import run_import
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.services import enqueue
 

@@ -12,7 +12,7 @@ from catalogs.models import Upload
 UPLOADS_SEARCHED = 200
 
 
-class Remembered(NamedTuple):
+class EarlierColumns(NamedTuple):
     upload: Upload
     columns: dict[str, str]  # as in ReadOptions, for the new file's header
     context: list[str]
@@ -25,7 +25,7 @@ def site_of(table: Table, options: ReadOptions) -> str:
     return in_file or options.site.strip()
 
 
-def remembered_choices(header: Sequence[str], site: str = "") -> Remembered | None:
+def earlier_columns(header: Sequence[str], site: str = "") -> EarlierColumns | None:
     """The site's latest choices that fit this header. With no site yet, anyone's for exactly these headings."""
     spelled = {heading.casefold(): heading for heading in header}
     uploads = Upload.objects.filter(state=Upload.State.IMPORTED)
@@ -44,5 +44,5 @@ def remembered_choices(header: Sequence[str], site: str = "") -> Remembered | No
         columns |= {role: spelled[heading] for role, heading in chosen.items() if heading in spelled}
         context = [spelled[heading.casefold()] for heading in options.context if heading.casefold() in spelled]
         context += [heading for heading in layout_of(header).context if heading.casefold() not in earlier]
-        return Remembered(upload, columns, context)
+        return EarlierColumns(upload, columns, context)
     return None

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from catalogs.bulk import batches
 from catalogs.files.reader import Record
-from catalogs.intake import Census, take_in
+from catalogs.importing.incoming_terms import gather_terms
+from catalogs.importing.sites import SitesInFile
 from catalogs.lookup import Relatives
 from catalogs.models import SourceTerm
 from mapping_workbench.accounts.models import User
@@ -20,7 +21,7 @@ class Remark(NamedTuple):
     repeats: int
 
 
-class Forecast(NamedTuple):
+class DryRun(NamedTuple):
     rows: int
     new: int
     changed: int  # of the new rows, those whose local code is mapped with another unit or specimen
@@ -36,33 +37,33 @@ class Forecast(NamedTuple):
     is_partial: bool
 
 
-def forecast(records: Sequence[Record], user: User, *, is_partial: bool, restore_decisions: bool) -> Forecast:
-    census = Census()
-    census.add(records)
-    sites = census.sites_for(user)
-    intake = take_in(records, restore_decisions=restore_decisions)
+def dry_run(records: Sequence[Record], user: User, *, is_partial: bool, restore_decisions: bool) -> DryRun:
+    named = SitesInFile()
+    named.add(records)
+    sites = named.sites_for(user)
+    incoming = gather_terms(records, restore_decisions=restore_decisions)
     stored = SourceTerm.objects.values_list("identity", flat=True)
-    identities = (entry.identity for entry in intake.entries)
+    identities = (term.identity for term in incoming.terms)
     known = {identity for batch in batches(identities) for identity in stored.filter(identity__in=batch)}
-    new = [entry.key for entry in intake.entries if entry.identity not in known]
+    new = [term.key for term in incoming.terms if term.identity not in known]
     relatives = Relatives(new)
-    rejections = [(record.line, f"Rejected. {record.rejection}") for record in intake.rejected]
+    rejections = [(record.line, f"Rejected. {record.rejection}") for record in incoming.rejected]
     notes = [(record.line, record.note) for record in records if record.note and not record.rejection]
-    notes += [(entry.records[0].line, entry.note) for entry in intake.entries if entry.note]
-    restored = [entry.provenance for entry in intake.entries if entry.provenance]
+    notes += [(term.records[0].line, term.note) for term in incoming.terms if term.note]
+    restored = [term.provenance for term in incoming.terms if term.provenance]
     people = {name for each in restored for name in (each.decided_by, each.approved_by) if name}
     accounts = set(map(str.lower, User.objects.values_list("username", flat=True))) if people else set()
-    return Forecast(
+    return DryRun(
         rows=len(records),
         new=len(new),
         changed=sum(relatives.predecessor(key) is not None for key in new),
         known=len(records) - len(new) - len(rejections),
         gone=0 if is_partial else SourceTerm.objects.filter(site__name__in=sites).count() - len(known),
         rejected=len(rejections),
-        coded=sum(entry.target is not None for entry in intake.entries),
+        coded=sum(term.target is not None for term in incoming.terms),
         sites=sites,
         people=[(name, name.lower() in accounts) for name in sorted(people)],
-        sample=[entry.records[0] for entry in intake.entries[:SAMPLE_ROWS]],
+        sample=[term.records[0] for term in incoming.terms[:SAMPLE_ROWS]],
         remarks=[*_commonest(rejections), *_commonest(notes)][:SAMPLE_ROWS],
         remark_count=len(rejections) + len(notes),
         is_partial=is_partial,

@@ -13,12 +13,12 @@ from catalogs.bulk import insert_rows, listed, update_rows
 from catalogs.errors import CatalogError
 from catalogs.files.grouping import Spool
 from catalogs.files.reader import Record
-from catalogs.intake import Entry
+from catalogs.importing.incoming_terms import IncomingTerm
+from catalogs.importing.provenance import People
 from catalogs.lookup import Relative, Relatives
 from catalogs.mappings.history import has_target_of, record_selected
 from catalogs.mappings.locks import hold_all
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
-from catalogs.provenance import People
 from catalogs.signals import upload_imported
 from catalogs.targets import Target
 
@@ -42,7 +42,7 @@ class Staging:
         self.changed = 0
         self.people = People()
 
-    def add(self, entries: Sequence[Entry]) -> None:
+    def add(self, entries: Sequence[IncomingTerm]) -> None:
         # Another import for these sites may be about to add the same terms.
         list(Site.objects.select_for_update(no_key=True).filter(pk__in=self.site_ids.values()).order_by("pk"))
         terms = SourceTerm.with_hidden.filter(identity__in=listed([entry.identity for entry in entries]))
@@ -126,7 +126,7 @@ class Staging:
         self.outcomes.update(row[1] for row in rows)
         insert_rows(UploadRow, _ROW_COLUMNS, rows, upload=self.upload)
 
-    def _term_row(self, entry: Entry, relatives: Relatives) -> tuple[object, ...]:
+    def _term_row(self, entry: IncomingTerm, relatives: Relatives) -> tuple[object, ...]:
         site, *texts = entry.key
         results = (entry.result_count or 0, _as_json(entry.summary), _as_json(entry.context))
         predecessor = relatives.predecessor(entry.key)
@@ -134,7 +134,7 @@ class Staging:
         return (entry.identity, self.site_ids[site], *texts, searched, *results, predecessor and predecessor.pk)
 
 
-def _update(entry: Entry, term: dict[str, Any]) -> list[tuple[int, str, str, int]]:
+def _update(entry: IncomingTerm, term: dict[str, Any]) -> list[tuple[int, str, str, int]]:
     """What the file leaves blank stays as it was."""
     count = term["count"] if entry.result_count is None else entry.result_count
     summary, context = entry.summary or term["summary"], term["context"] | entry.context
@@ -143,7 +143,7 @@ def _update(entry: Entry, term: dict[str, Any]) -> list[tuple[int, str, str, int
     return [(count, _as_json(summary), _as_json(context), term["pk"])]
 
 
-def _what_changed(entry: Entry, predecessor: Relative) -> str:
+def _what_changed(entry: IncomingTerm, predecessor: Relative) -> str:
     pairs = {"unit": (predecessor.unit, entry.key.unit), "specimen": (predecessor.specimen, entry.key.specimen)}
     before = [f"the {name} “{old[:40]}”" if old else f"no {name}" for name, (old, new) in pairs.items() if old != new]
     return f"Its local code was mapped to {predecessor.target.code} with {' and '.join(before)}."

@@ -1,0 +1,25 @@
+"""The loaded LOINC release and OMOP concepts, as the file reader looks codes up in them."""
+
+from collections.abc import Collection
+
+from catalogs.bulk import batches
+from catalogs.files.codebook import Codebook, sole_codes
+from catalogs.models import LoincTerm, OmopConcept
+
+
+def _existing(codes: Collection[str]) -> set[str]:
+    return set(LoincTerm.objects.current().filter(code__in=codes).values_list("code", flat=True))
+
+
+def _by_concept_id(texts: Collection[str]) -> dict[str, str]:
+    ids = (int(text) for text in texts if text.isdecimal() and len(text) < 19)
+    concepts = OmopConcept.objects.values_list("concept_id", "code")
+    return {str(concept): code for batch in batches(ids) for concept, code in concepts.filter(concept_id__in=batch)}
+
+
+def _by_long_name(names: Collection[str]) -> dict[str, str]:
+    terms = LoincTerm.objects.current().values_list("long_name", "code")
+    return sole_codes(pair for batch in batches(names) for pair in terms.filter(long_name__in=batch))
+
+
+CODEBOOK = Codebook(_existing, _by_concept_id, _by_long_name)
