@@ -23,8 +23,9 @@ from predictions.services.storing import short_hash
 from review.models import Assignment, Decision, Finding, Inconsistency, Note
 from review.qa.schedule import request_audit
 from review.queue import Queue
+from review.services.acceptance import accept_ready
 from review.services.assignments import assign
-from review.services.decisions import Seen, accept_ready, decide
+from review.services.decisions import Seen, decide
 from review.services.notes import add_note
 
 SEED_TERMS = 10_000

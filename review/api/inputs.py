@@ -17,7 +17,8 @@ from catalogs.targets import Target
 from review.forms import MAX_ID
 from review.qa.rulings import KEEP
 from review.queue import MAX_GROUP
-from review.services.decisions import MAX_BULK, Seen
+from review.services.acceptance import MAX_BULK
+from review.services.decisions import Seen
 
 MAX_LOOKUPS = 5_000
 MAX_SUGGESTIONS = 2_000

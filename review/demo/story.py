@@ -27,8 +27,9 @@ from review.demo.sites import Line, as_csv
 from review.models import Category, Note, Sample
 from review.qa.sampling import draw_sample, record_verdict
 from review.queue import Queue
+from review.services.acceptance import accept_ready
 from review.services.assignments import assign
-from review.services.decisions import Seen, accept_ready, decide
+from review.services.decisions import Seen, decide
 from review.services.notes import add_note
 
 SEED = 1

@@ -19,7 +19,7 @@ from mapping_workbench.accounts.models import Role
 from predictions.models import ModelVersion, Prediction
 from review.forms import PackedIdsField, ReadyQueueForm, RowsForm, WholeListForm
 from review.queue import Queue
-from review.services import claims, decisions
+from review.services import acceptance, claims
 from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for, valid
 
 
@@ -36,7 +36,7 @@ def ready(request: SignedInRequest) -> HttpResponse:
 
 def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
     last_change = MappingChange.objects.aggregate(last=Max("pk"))["last"] or 0
-    pages = ListedPages(queue.rows().values_list("pk", flat=True), PAGE_SIZE, decisions.MAX_BULK)
+    pages = ListedPages(queue.rows().values_list("pk", flat=True), PAGE_SIZE, acceptance.MAX_BULK)
     page = pages.get_page(number)
     # A row that was decided a moment ago must not be listed with its new version, or accepting would overwrite it.
     found = Prediction.objects.of_open_rows().select_related("source_term__site").defer("candidates", "votes")
@@ -45,7 +45,7 @@ def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
         claims.release(queue.user)
         claims.claim(queue.user, [prediction.group_key for prediction in shown])
     names = loinc_names(prediction.suggestion for prediction in shown)
-    acceptable = list(pages.object_list[: decisions.MAX_BULK])
+    acceptable = list(pages.object_list[: acceptance.MAX_BULK])
     return {
         "page": page,
         "rows": [(prediction, names.get(prediction.suggestion, "")) for prediction in shown],
@@ -60,7 +60,7 @@ def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
 @require_POST
 @explains_refusals
 def accept_row(request: SignedInRequest) -> HttpResponse:
-    written = decisions.accept_one(user=request.user, row=valid(RowsForm(request.POST)).cleaned_data["rows"][0])
+    written = acceptance.accept_one(user=request.user, row=valid(RowsForm(request.POST)).cleaned_data["rows"][0])
     return render(request, "review/_accepted.html", {"receipt": receipt_for(request.user, str(written.action))})
 
 
@@ -69,7 +69,7 @@ def accept_row(request: SignedInRequest) -> HttpResponse:
 @explains_refusals
 def accept_page(request: SignedInRequest) -> HttpResponse:
     rows = valid(RowsForm(request.POST)).cleaned_data["rows"]
-    written = decisions.accept_ready(user=request.user, rows=rows)
+    written = acceptance.accept_ready(user=request.user, rows=rows)
     return _report(request, written, len(rows))
 
 
@@ -78,7 +78,7 @@ def accept_page(request: SignedInRequest) -> HttpResponse:
 @explains_refusals
 def accept_filter(request: SignedInRequest) -> HttpResponse:
     shown = valid(WholeListForm(request.POST)).cleaned_data
-    written = decisions.accept_list(queue=queue_of(request, ReadyQueueForm), **shown)
+    written = acceptance.accept_list(queue=queue_of(request, ReadyQueueForm), **shown)
     return _report(request, written, len(shown["prediction_ids"]))
 
 

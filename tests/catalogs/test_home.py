@@ -9,7 +9,7 @@ from catalogs.targets import Target
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
 from predictions.models import Policy
 from predictions.services.storing import store_predictions
-from review.services import decisions
+from review.services import acceptance, decisions
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, upload
 
 WARNING = "overridden more than its target allows"
@@ -86,7 +86,7 @@ def test_decisions_per_day_leave_out_what_was_undone(tests, home, terminologist)
 
 
 def test_acceptance_by_lane_and_by_confidence(suggested, home, terminologist):
-    decisions.accept_ready(user=terminologist, rows=seen("R0", "R1", "R2"))
+    acceptance.accept_ready(user=terminologist, rows=seen("R0", "R1", "R2"))
     choose(terminologist, "T0", GLUCOSE)
     choose(terminologist, "T1", SODIUM)
     rates = home().context["acceptance"]
@@ -95,7 +95,7 @@ def test_acceptance_by_lane_and_by_confidence(suggested, home, terminologist):
 
 
 def test_the_warning_comes_when_overrides_pass_the_target(suggested, home, terminologist):
-    decisions.accept_ready(user=terminologist, rows=seen(*(f"R{number}" for number in range(99))))
+    acceptance.accept_ready(user=terminologist, rows=seen(*(f"R{number}" for number in range(99))))
     choose(terminologist, "R99", SODIUM)
     assert WARNING not in home().text
     second = choose(terminologist, "R0", SODIUM)

@@ -4,7 +4,7 @@ from django.urls import reverse
 from catalogs.models import Action, LoincRelease
 from predictions.models import ModelVersion
 from review.models import Decision
-from review.services import decisions
+from review.services import acceptance
 
 READY = {"sodium": "2951-2", "potassium": "2823-3", "chloride": "2075-0"}
 
@@ -104,7 +104,7 @@ def test_a_list_that_no_page_showed_is_refused(lab, press, ids):
 
 
 def test_a_very_long_list_is_accepted_from_the_top(lab, look, monkeypatch):
-    monkeypatch.setattr(decisions, "MAX_BULK", 2)
+    monkeypatch.setattr(acceptance, "MAX_BULK", 2)
     look("terminologist")()
     assert set(lab.mapped()) == {"sodium", "potassium"}
 

@@ -18,7 +18,8 @@ from review.api.access import Call, Endpoint
 from review.api.lists import answers
 from review.api.outputs import UndoneSerializer, WrittenSerializer, with_terms
 from review.qa.rulings import rule
-from review.services.decisions import accept_ready, decide
+from review.services.acceptance import accept_ready
+from review.services.decisions import decide
 
 _described = partial(extend_schema, tags=["decisions"], responses=answers(WrittenSerializer))
 
