@@ -12,11 +12,11 @@ from types import ModuleType
 
 from catalogs.loinc.index import open_index
 from mapping_workbench.folders import cache_folder
-from predictions.engine.model import Model
-from predictions.engine.ranker import Ranker
+from predictions.engine.ranking.ranker import Ranker
 from predictions.engine.records import Example, Row
 from predictions.engine.suggester import Suggester
-from predictions.engine.training import train
+from predictions.engine.training.model import Model
+from predictions.engine.training.train import train
 
 ROOT = Path(__file__).resolve().parent.parent
 SITES = ("mimic4", "labcorp", "ihs", "regenstrief")
@@ -62,10 +62,10 @@ class Bench:
 
 
 def retuned(model: Model, **parts: object) -> Model:
-    """With these parts of its one site's adaptation changed."""
-    (tuning,) = model.tunings
-    assert tuning.adaptation
-    return replace(model, tunings=(tuning._replace(adaptation=tuning.adaptation._replace(**parts)),))
+    """With these parts of its one site's fine-tuned ranker changed."""
+    (group_model,) = model.group_models
+    assert group_model.fine_tuned
+    return replace(model, group_models=(group_model._replace(fine_tuned=group_model.fine_tuned._replace(**parts)),))
 
 
 def cold(bench: Bench) -> Iterator[Figures]:
@@ -80,8 +80,8 @@ def learning(bench: Bench) -> Iterator[Figures]:
     for task, site in (("warm", "mimic4"), ("warm", "labcorp"), ("monthly", "labcorp")):
         history, new, ranker = bench.split(task, site)
         model = train(bench.index, history, ranker=ranker)
-        adaptation = model.tunings[0].adaptation
-        habits = adaptation.habits
+        fine_tuned = model.group_models[0].fine_tuned
+        habits = fine_tuned.habits
         no_habits = retuned(model, habits=habits._replace(features=0 * habits.features, crosses=0 * habits.crosses))
         yield f"{task} {site}, no history", bench.score(new, ranker)
         yield "  with live precedent, untrained", bench.score(new, ranker, history)

@@ -46,7 +46,7 @@ class ModelVersion(models.Model):
     file = models.FileField(upload_to="models/", blank=True)  # only recent versions keep theirs
     release = models.ForeignKey(LoincRelease, models.PROTECT, related_name="+")
     history_at = models.DateTimeField()  # when its mappings were read
-    report = models.JSONField()  # predictions.engine.model.Report
+    report = models.JSONField()  # predictions.engine.training.model.Report
     comparison = models.JSONField(null=True, blank=True)  # with the model that was live: engine.training.Comparison
     verdict = models.TextField()  # why it went live, or did not
     created_at = models.DateTimeField(auto_now_add=True)

@@ -14,7 +14,7 @@ from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.jobs.models import Job
 from predictions import charts
-from predictions.engine.lanes import VOTER_NAMES
+from predictions.engine.records import VOTER_NAMES
 from predictions.models import ModelVersion, Policy
 from predictions.services import promotion, schedule
 

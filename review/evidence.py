@@ -7,10 +7,9 @@ from typing import NamedTuple
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.models import EXCLUDED, Mapping, SourceTerm
 from catalogs.targets import Target
-from predictions.engine.checks import Outcome, Qualifiers, Verdict, check_code
-from predictions.engine.lanes import VOTER_NAMES
-from predictions.engine.reading import read_row
-from predictions.engine.records import Row
+from predictions.engine.checks.registry import Outcome, Qualifiers, Verdict, check_code
+from predictions.engine.reading.rows import read_row
+from predictions.engine.records import VOTER_NAMES, Row
 from predictions.models import Prediction
 from review.queue import Advice
 

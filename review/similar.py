@@ -12,7 +12,7 @@ from rapidfuzz.utils import default_process
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import EXCLUDED, ExclusionReason, SourceTerm, Trust
 from catalogs.selectors import ROW_FIELDS
-from predictions.engine.likeness import group_key
+from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Row
 from predictions.models import Prediction
 from review.evidence import engine_row

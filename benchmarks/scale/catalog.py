@@ -14,7 +14,7 @@ from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_job
-from predictions.engine.likeness import group_key
+from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Lane, Row
 from predictions.models import Prediction, UnlearnedAction
 from predictions.services.queueing import requeue

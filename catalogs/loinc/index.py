@@ -11,7 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catalogs.loinc.arrays import (
+from catalogs.loinc.lexicon import Lexicon, build_lexicon
+from catalogs.loinc.postings import Postings, build_postings
+from catalogs.loinc.release import COLUMNS, Release, ReleaseError, read_release, release_digest
+from catalogs.loinc.text import DATA
+from mapping_workbench.common.arrays import (
     Array,
     ArrayFileError,
     Arrays,
@@ -22,10 +26,6 @@ from catalogs.loinc.arrays import (
     save_arrays,
     unpack_texts,
 )
-from catalogs.loinc.lexicon import Lexicon, build_lexicon
-from catalogs.loinc.postings import Postings, build_postings
-from catalogs.loinc.release import COLUMNS, Release, ReleaseError, read_release, release_digest
-from catalogs.loinc.text import DATA
 
 LABORATORY, CLINICAL = "1", "2"
 BODY_MEASURES = r"BDY(?:TMP|WGT|HGT|SURF)\b"
@@ -111,7 +111,7 @@ def _cache_file(digest: str, cache: Path) -> Path:
 @cache
 def _version() -> str:
     """Changes with the code that builds an index, so that a stale one is never used."""
-    modules = ("arrays", "cues", "index", "lexicon", "postings", "release", "text")
+    modules = ("cues", "index", "lexicon", "postings", "release", "text")
     sources = [*(Path(__file__).with_name(f"{name}.py") for name in modules), DATA / "cues.txt"]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 

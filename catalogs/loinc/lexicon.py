@@ -11,7 +11,9 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
-from catalogs.loinc.arrays import (
+from catalogs.loinc.cues import METHOD, SPECIMEN, words_in
+from catalogs.loinc.text import words
+from mapping_workbench.common.arrays import (
     Array,
     Arrays,
     factorize,
@@ -24,8 +26,6 @@ from catalogs.loinc.arrays import (
     unpack_sparse,
     unpack_texts,
 )
-from catalogs.loinc.cues import METHOD, SPECIMEN, words_in
-from catalogs.loinc.text import words
 
 # A term's words, by where they stand, and how many of the rarest are kept. Those of the system and the method are
 # only the ones that no cue covers, such as "spun" or "Wright".

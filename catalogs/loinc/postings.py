@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from catalogs.loinc.arrays import Array, Arrays, factorize, incidence, pack_sparse, pack_texts, unpack_texts
 from catalogs.loinc.text import words
+from mapping_workbench.common.arrays import Array, Arrays, factorize, incidence, pack_sparse, pack_texts, unpack_texts
 
 ANYWHERE = "any"
 FILTERS = ("component", "property", "time", "system", "scale", "method")

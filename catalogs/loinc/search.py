@@ -6,11 +6,11 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from catalogs.loinc.arrays import Array
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.loinc.lexicon import commonness
 from catalogs.loinc.postings import ANYWHERE, FILTERS, NAMES_IT, Postings
 from catalogs.loinc.text import phrases, shorthand, words
+from mapping_workbench.common.arrays import Array
 
 MAX_QUERY_LENGTH = 300  # longer than any long name
 PREFIX, MISSPELLING = 0.75, 0.7  # against 1 for the whole word

@@ -10,10 +10,10 @@ import numpy as np
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import LCSseq
 
-from catalogs.loinc.arrays import Array
 from catalogs.loinc.cues import SCALE, SPECIMEN, TIME, words_for
 from catalogs.loinc.lexicon import Lexicon, sound
 from catalogs.loinc.text import phrases, shorthand, translations
+from mapping_workbench.common.arrays import Array
 
 # `explains` has 8 bits: the share of the local word that this LOINC word accounts for. Rival readings set the
 # same bits and the parts of one reading set different ones, so OR-ing them takes the best and adds the parts.

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from catalogs.loinc import cues
-from catalogs.loinc.arrays import Array, factorize
 from catalogs.loinc.index import LoincIndex
 from catalogs.loinc.lexicon import commonness
 from catalogs.loinc.spelling import speller_of
 from catalogs.loinc.units import read_unit
-from predictions.engine.checks import CHECKS, VerdictTable
+from mapping_workbench.common.arrays import Array, factorize
+from predictions.engine.checks.registry import CHECKS, VerdictTable
 from predictions.engine.records import EXCLUDED
 
 # The values that are common enough for the ranker to learn something about each.

@@ -5,6 +5,21 @@ from typing import NamedTuple
 
 EXCLUDED = "EXCLUDED"
 
+VOTER_NAMES = {
+    "ranker": "Ranker",
+    "precedent": "Precedent",
+    "levenshtein_regression": "Levenshtein regression",
+    "levenshtein_forest": "Levenshtein forest",
+    "levenshtein_neighbours": "Levenshtein neighbours",
+    "token_regression": "Token regression",
+    "token_forest": "Token forest",
+    "token_neighbours": "Token neighbours",
+    "noisy_label_forest": "Noisy-label forest",
+}
+VOTERS = list(VOTER_NAMES)
+PAPER_VOTERS = VOTERS[2:]
+ABSTAINS = -1  # in place of a vote
+
 
 class Row(NamedTuple):
     """A source term, as typed."""

@@ -8,19 +8,19 @@ import numpy as np
 
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress, no_progress
-from predictions.engine.batches import in_batches
 from predictions.engine.catalog import catalog_of
-from predictions.engine.checks import Verdict, check_code
-from predictions.engine.history import Encoded, History
-from predictions.engine.lanes import ABSTAINS, VOTER_NAMES, VOTERS, Opinions
-from predictions.engine.memory import Memory
-from predictions.engine.model import Model
-from predictions.engine.ranker import Ranker
-from predictions.engine.reading import Reading, read_row
-from predictions.engine.records import Candidate, Example, Lane, Prediction, Reason, Row
-from predictions.engine.site_groups import group_sites
-from predictions.engine.tuning import Tuning
-from predictions.engine.voting import Voters
+from predictions.engine.checks.registry import Verdict, check_code
+from predictions.engine.lanes.group_model import GroupModel
+from predictions.engine.lanes.ready_rule import Opinions
+from predictions.engine.lanes.voting import Voters
+from predictions.engine.parallel import in_batches
+from predictions.engine.precedent.history import EncodedRows, History
+from predictions.engine.precedent.memory import Memory
+from predictions.engine.precedent.site_groups import group_sites
+from predictions.engine.ranking.ranker import Ranker
+from predictions.engine.reading.rows import Reading, read_row
+from predictions.engine.records import ABSTAINS, VOTER_NAMES, VOTERS, Candidate, Example, Lane, Prediction, Reason, Row
+from predictions.engine.training.model import Model
 
 NOTEWORTHY_DOUBT = 0.02
 BORROWED = "This name is known only from another site, whose conventions may differ."
@@ -41,14 +41,14 @@ class Suggester:
         self._catalog = catalog = catalog_of(index)
         model, ranker = model or Model(), ranker or Ranker.load()
         known = history if isinstance(history, History) else History.of(catalog, history)
-        self._of_new_site = Voters(catalog, ranker, None, Tuning(), None)
+        self._of_new_site = Voters(catalog, ranker, None, GroupModel(), None)
         self._of_site: dict[str, Voters] = {}
         self._lenders: dict[Memory, Voters] = {}
         for sites, rows, is_house_style in group_sites(known):
             memory = Memory(catalog, known.take(rows))
-            voters = Voters(catalog, ranker, model.studies, model.tuning_for(sites), memory)
+            voters = Voters(catalog, ranker, model.paper_voters, model.for_group(sites), memory)
             self._of_site |= dict.fromkeys(sites, voters)
-            self._lenders[memory] = Voters(catalog, ranker, None, Tuning(), memory)
+            self._lenders[memory] = Voters(catalog, ranker, None, GroupModel(), memory)
             if is_house_style:
                 self._of_new_site = voters
 
@@ -68,11 +68,11 @@ class Suggester:
         predictions: dict[Row, Prediction] = {}
         for voters, readings in own.items():
             opinions = voters.consider(readings)
-            predictions |= self._conclude(voters.tuning, readings, opinions)
+            predictions |= self._conclude(voters.group_model, readings, opinions)
             for reading, lender in self._lenders_for(voters, readings, opinions):
                 borrowing[lender].append(reading)
         for lender, readings in borrowing.items():
-            for row, lent in self._conclude(lender.tuning, readings, lender.consider(readings)).items():
+            for row, lent in self._conclude(lender.group_model, readings, lender.consider(readings)).items():
                 # Which of an analyte's codes to use, and what to exclude, are the lender's conventions.
                 if self._family(lent) >= 0 and self._family(lent) != self._family(predictions[row]):
                     conflict = f" {lent.explanation}" if lent.reason == Reason.CONFLICT else ""
@@ -91,15 +91,17 @@ class Suggester:
         others = [memory for memory in self._lenders if memory is not own.memory]
         if not obscure or not others:
             return
-        encoded = Encoded.of(obscure)
+        encoded = EncodedRows.of(obscure)
         at_home = own.memory.tests.likeness(encoded) if own.memory else np.zeros(len(obscure))
         abroad = np.array([memory.tests.likeness(encoded) for memory in others])
         for place in np.flatnonzero((at_home < NAMESAKE) & (abroad.max(axis=0) >= NAMESAKE)):
             yield obscure[place], self._lenders[others[abroad[:, place].argmax()]]
 
-    def _conclude(self, tuning: Tuning, readings: Sequence[Reading], opinions: Opinions) -> dict[Row, Prediction]:
-        rows, label, confidence = [r.row for r in readings], self._catalog.label, tuning.confidence(opinions)
-        obstacles = tuning.policy.obstacles(opinions, confidence)
+    def _conclude(
+        self, group_model: GroupModel, readings: Sequence[Reading], opinions: Opinions
+    ) -> dict[Row, Prediction]:
+        rows, label, confidence = [r.row for r in readings], self._catalog.label, group_model.confidence(opinions)
+        obstacles = group_model.ready_rule.obstacles(opinions, confidence)
         reasons = [*obstacles, Reason.UNANIMOUS]
         first = np.column_stack([*obstacles.values(), np.ones(len(rows), bool)]).argmax(axis=1)
         predictions = []
@@ -111,7 +113,7 @@ class Suggester:
                 for v, vote in zip(VOTERS, opinions.votes[place].tolist(), strict=True)
                 if vote != ABSTAINS
             }
-            counted = {voter: vote for voter, vote in votes.items() if voter in tuning.policy.voters}
+            counted = {voter: vote for voter, vote in votes.items() if voter in group_model.ready_rule.voters}
             listed = zip(opinions.candidates[place].tolist(), chances, opinions.chances[place] > 0, strict=True)
             predictions.append(
                 Prediction(

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from catalogs.files.reader import SourceFile
-from catalogs.loinc.arrays import ArrayFileError
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress
-from predictions.engine.ranker import Ranker
+from mapping_workbench.common.arrays import ArrayFileError
+from predictions.engine.ranking.ranker import Ranker
 from predictions.engine.records import Example
 from predictions.management import input_files, output_files
 from predictions.management.progress import shown_progress

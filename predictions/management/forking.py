@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 from catalogs.progress import Progress, no_progress
-from predictions.engine.batches import BATCH_ROWS, cores
+from predictions.engine.parallel import BATCH_ROWS, cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

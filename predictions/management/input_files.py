@@ -19,8 +19,8 @@ from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_f
 from catalogs.loinc.index import LoincIndex, open_index
 from catalogs.loinc.release import ReleaseError
 from mapping_workbench.folders import cache_folder
+from predictions.engine.reading.result_values import results_of
 from predictions.engine.records import EXCLUDED, Example, Row
-from predictions.engine.results import results_of
 
 # The flag that answers each of the reader's questions.
 FLAGS = {"columns": "column", "sheet": "sheet", "header_line": "header-line", "decimal": "decimal"}

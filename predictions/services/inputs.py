@@ -11,16 +11,16 @@ from django.db import transaction
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from catalogs.loinc.arrays import ArrayFileError
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import SourceTerm
 from catalogs.selectors import ROW_FIELDS, current_index, training_history
 from catalogs.tallies import site_progress
+from mapping_workbench.common.arrays import ArrayFileError
 from mapping_workbench.jobs.registry import JobError
-from predictions.engine.model import Model
-from predictions.engine.ranker import Ranker
+from predictions.engine.ranking.ranker import Ranker
+from predictions.engine.reading.result_values import results_of
 from predictions.engine.records import Example, Row, Trust
-from predictions.engine.results import results_of
+from predictions.engine.training.model import Model
 from predictions.models import ModelVersion
 from predictions.services.schedule import request_training
 

@@ -7,13 +7,13 @@ import numpy as np
 from django.db.models import QuerySet
 
 from catalogs.bulk import batches
-from catalogs.loinc.arrays import Array
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import Mapping, SourceTerm, Upload
 from catalogs.selectors import ROW_FIELDS, training_history
+from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import catalog_of
-from predictions.engine.history import History
-from predictions.engine.likeness import RowFinder
+from predictions.engine.precedent.history import History
+from predictions.engine.reading.same_test import RowFinder
 from predictions.engine.records import Example, Row, Trust
 from predictions.engine.suggester import Suggester
 from predictions.models import ModelVersion

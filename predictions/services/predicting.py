@@ -11,7 +11,7 @@ from catalogs.models import MappingChange, SourceTerm
 from catalogs.selectors import ROW_FIELDS
 from mapping_workbench.jobs.parts import Part, Plan
 from mapping_workbench.jobs.services import enqueue
-from predictions.engine.likeness import group_key
+from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Row
 from predictions.models import Prediction, UnlearnedAction
 from predictions.services.inputs import read_rows

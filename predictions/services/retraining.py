@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from catalogs.models import LoincRelease
 from catalogs.progress import Progress
-from predictions.engine.training import compare, train
+from predictions.engine.training.train import compare, train
 from predictions.models import ModelVersion, Policy
 from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker
 from predictions.services.kept import forget

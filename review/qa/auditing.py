@@ -9,11 +9,11 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from catalogs.bulk import BATCH, refresh_statistics
-from catalogs.loinc.arrays import ArrayFileError, load_arrays, save_arrays
 from catalogs.models import SourceTerm
+from mapping_workbench.common.arrays import ArrayFileError, load_arrays, save_arrays
 from mapping_workbench.jobs.parts import Part, Plan
-from predictions.engine.audit import FOLDS
-from predictions.engine.model import VERSION
+from predictions.engine.audit.auditor import FOLDS
+from predictions.engine.training.model import VERSION
 from predictions.services.inputs import require_index
 from predictions.services.schedule import request_training
 from predictions.services.storing import shared_now
@@ -44,7 +44,7 @@ def plan_audit() -> Plan:
 
 
 def adapt(started: datetime, fold: int) -> None:
-    save_arrays(content := BytesIO(), _judge_for(started).auditor.adapt(fold), VERSION)
+    save_arrays(content := BytesIO(), _judge_for(started).auditor.fine_tune(fold), VERSION)
     default_storage.delete(name := _file_name(started, fold))  # what an interrupted attempt left
     default_storage.save(name, File(content))
 
@@ -55,7 +55,7 @@ def judge_share(started: datetime, fold: int, share: int, shares: int) -> None:
         with default_storage.open(_file_name(started, fold)) as file:
             adaptations = load_arrays(file, VERSION)
     except (ArrayFileError, OSError):
-        adaptations = judge.auditor.adapt(fold)
+        adaptations = judge.auditor.fine_tune(fold)
     store_findings(judge.share(fold, share, shares, adaptations), started)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from statistics import variance
 from typing import NamedTuple
 
-from predictions.engine.calibration import wilson_interval
+from predictions.engine.lanes.calibration import wilson_interval
 
 
 class Observation(NamedTuple):

@@ -10,8 +10,8 @@ from django.db.models import Q
 
 from catalogs.bulk import batches, insert_rows
 from catalogs.models import Mapping, Trust
-from predictions.engine.audit import SUSPECT_FROM
-from predictions.engine.likeness import group_key
+from predictions.engine.audit.auditor import SUSPECT_FROM
+from predictions.engine.reading.same_test import group_key
 from predictions.models import Policy
 from predictions.services.storing import short_hash
 from review.models import Cause, Finding

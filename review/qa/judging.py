@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from catalogs.loinc.arrays import Arrays
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import ExclusionReason, LoincRelease, LoincTerm, SourceTerm, Trust
+from mapping_workbench.common.arrays import Arrays
 from predictions.engine import records
-from predictions.engine.audit import Auditor
+from predictions.engine.audit.auditor import Auditor
 from predictions.engine.records import Example, Row
 from predictions.engine.suggester import Suggester
 from predictions.services.inputs import read_rows, shipped_ranker

@@ -6,7 +6,7 @@ from django.conf import settings
 
 from catalogs.loinc.index import open_index
 from predictions.engine.records import Example, Row
-from predictions.engine.training import train
+from predictions.engine.training.train import train
 from review.demo.catalog import write_loinc_csv
 from review.demo.sites import Habits, catalogue, offered_tests
 

@@ -1,6 +1,6 @@
 import pytest
 
-from predictions.engine.audit import SUSPECT_FROM, Cause, audit
+from predictions.engine.audit.auditor import SUSPECT_FROM, Cause, audit
 from predictions.engine.records import Example, Row
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from predictions.engine.checks import Verdict, check_code
-from predictions.engine.likeness import RowFinder, group_key
+from predictions.engine.checks.registry import Verdict, check_code
+from predictions.engine.reading.same_test import RowFinder, group_key
 from predictions.engine.records import Row
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
-from predictions.engine import fitting
-from predictions.engine.ranker import Ranker
+from predictions.engine.pretraining import scenarios
+from predictions.engine.ranking.ranker import Ranker
 from predictions.engine.records import Row
 from predictions.engine.suggester import Suggester
 from review.demo.sites import Habits, as_csv, catalogue, offered_tests
@@ -14,8 +14,8 @@ from review.demo.sites import Habits, as_csv, catalogue, offered_tests
 @pytest.fixture
 def fit(release_file, tmp_path, monkeypatch):
     monkeypatch.setenv("WORKBENCH_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(fitting, "STEPS", 120)
-    monkeypatch.setattr(fitting, "PARAPHRASES", 300)
+    monkeypatch.setattr(scenarios, "STEPS", 120)
+    monkeypatch.setattr(scenarios, "PARAPHRASES", 300)
     for habits in (Habits("mass", most_panels=1), Habits("molar", si_units=True, most_panels=1)):
         lines = catalogue(habits, offered_tests(habits)[:120], Random(0))
         (tmp_path / f"{habits.name}.csv").write_bytes(as_csv(lines, labelled=True))

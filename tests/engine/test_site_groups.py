@@ -4,11 +4,11 @@ import io
 
 import pytest
 
-from predictions.engine.audit import audit
-from predictions.engine.model import Model
+from predictions.engine.audit.auditor import audit
 from predictions.engine.records import EXCLUDED, Example, Lane, Row
 from predictions.engine.suggester import Suggester
-from predictions.engine.training import train
+from predictions.engine.training.model import Model
+from predictions.engine.training.train import train
 
 GLUCOSE, IN_SERUM, IN_BLOOD = Row("Glucose", "mg/dL", "Chemistry"), "2345-7", "2339-0"
 

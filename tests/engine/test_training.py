@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from catalogs.loinc.arrays import ArrayFileError
-from predictions.engine.checks import check_code
-from predictions.engine.folds import fingerprint
-from predictions.engine.model import Model
+from mapping_workbench.common.arrays import ArrayFileError
+from predictions.engine.checks.registry import check_code
+from predictions.engine.fine_tuning.folds import fingerprint
 from predictions.engine.records import EXCLUDED, Example, Lane, Row, Trust
 from predictions.engine.suggester import Suggester
-from predictions.engine.training import compare, train
+from predictions.engine.training.model import Model
+from predictions.engine.training.train import compare, train
 
 
 def predict(index, history, model, examples):

@@ -15,12 +15,12 @@ from django.core.management import call_command
 
 from catalogs import indexes
 from catalogs.loinc import index as index_module
-from catalogs.loinc.arrays import ArrayFileError, load_arrays, save_arrays
 from catalogs.models import LoincRelease
 from catalogs.selectors import current_index
 from catalogs.services.releases import load_release
+from mapping_workbench.common.arrays import ArrayFileError, load_arrays, save_arrays
 from mapping_workbench.jobs.models import Job
-from predictions.engine import model
+from predictions.engine.training import model
 from predictions.models import ModelVersion
 from predictions.services.inputs import live_model
 from predictions.services.schedule import TRAIN

@@ -9,9 +9,9 @@ from django.core.management import CommandError, call_command
 from catalogs.files.writer import csv_chunks
 from catalogs.importing.uploads import import_file
 from catalogs.services.releases import load_release
-from predictions.engine.evaluation.baselines import baseline_votes
-from predictions.engine.evaluation.significance import difference_table, with_interval
-from predictions.engine.evaluation.study import Labelled, scores
+from predictions.engine.papers.evaluation.baselines import baseline_votes
+from predictions.engine.papers.evaluation.significance import difference_table, with_interval
+from predictions.engine.papers.evaluation.study import Labelled, scores
 from predictions.engine.records import Row
 from tests.support.product import MANAGE
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalogs.loinc.arrays import load_arrays, save_arrays
-from predictions.engine.noisy_labels.crosswalk import METRICS, Crosswalk
-from predictions.engine.noisy_labels.labels import equivalent
-from predictions.engine.noisy_labels.settings import FAST, PUBLISHED, Classifier
-from predictions.engine.noisy_labels.text import frequent_tokens, tokens
-from predictions.engine.noisy_labels.voter import NoisyLabelForest
+from mapping_workbench.common.arrays import load_arrays, save_arrays
+from predictions.engine.papers.va.crosswalk import METRICS, Crosswalk
+from predictions.engine.papers.va.labels import equivalent
+from predictions.engine.papers.va.settings import FAST, PUBLISHED, Classifier
+from predictions.engine.papers.va.text import frequent_tokens, tokens
+from predictions.engine.papers.va.voter import NoisyLabelForest
 from predictions.engine.records import EXCLUDED, Row
 
 GLUCOSE, URINE_GLUCOSE, CREATININE, SODIUM = "2345-7", "2350-7", "2160-0", "2951-2"

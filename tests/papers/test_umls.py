@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 import pytest
 
-from predictions.engine.noisy_labels.umls import concepts_of
-from predictions.engine.noisy_labels.voter import NoisyLabelForest
+from predictions.engine.papers.va.umls import concepts_of
+from predictions.engine.papers.va.voter import NoisyLabelForest
 from predictions.engine.records import Row
 
 KEY = "not-a-real-key"

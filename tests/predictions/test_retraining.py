@@ -9,8 +9,8 @@ from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import SourceTerm
 from catalogs.targets import Target
-from predictions.engine.folds import fingerprint
-from predictions.engine.model import Model
+from predictions.engine.fine_tuning.folds import fingerprint
+from predictions.engine.training.model import Model
 from predictions.models import ModelVersion, Policy, Prediction
 from predictions.services.inputs import read_history
 from predictions.services.schedule import FEWEST_CHANGES

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from predictions.engine.published.encoders import LevenshteinEncoder, TokenEncoder
-from predictions.engine.published.settings import FAST, PUBLISHED
+from predictions.engine.papers.oncology.encoders import LevenshteinEncoder, TokenEncoder
+from predictions.engine.papers.oncology.settings import FAST, PUBLISHED
 from predictions.engine.records import Row
 
 HISTORY = [

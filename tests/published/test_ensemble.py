@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalogs.loinc.arrays import load_arrays, save_arrays
-from predictions.engine.published.ensemble import Ensemble
-from predictions.engine.published.settings import FAST, PUBLISHED
+from mapping_workbench.common.arrays import load_arrays, save_arrays
+from predictions.engine.papers.oncology.ensemble import Ensemble
+from predictions.engine.papers.oncology.settings import FAST, PUBLISHED
 from predictions.engine.records import EXCLUDED, Row
 
 TARGETS = {

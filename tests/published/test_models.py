@@ -11,11 +11,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import ExtraTreeClassifier
 
-from predictions.engine.published.encoders import Encoded
-from predictions.engine.published.forest import Forest
-from predictions.engine.published.neighbours import Neighbours
-from predictions.engine.published.regression import Regression
-from predictions.engine.published.settings import PUBLISHED
+from predictions.engine.papers.oncology.encoders import Encoded
+from predictions.engine.papers.oncology.forest import Forest
+from predictions.engine.papers.oncology.neighbours import Neighbours
+from predictions.engine.papers.oncology.regression import Regression
+from predictions.engine.papers.oncology.settings import PUBLISHED
 
 POINTS, CLASSES = make_blobs(160, 6, centers=5, cluster_std=1.0, center_box=(-1, 1), random_state=0)
 KNOWN, NEW, LABELS = POINTS[:120].astype(np.float32), POINTS[120:].astype(np.float32), CLASSES[:120]

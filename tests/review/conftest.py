@@ -8,7 +8,7 @@ from django.utils import timezone
 from catalogs.importing.uploads import import_file
 from catalogs.models import SourceTerm
 from catalogs.services.releases import load_release
-from predictions.engine.likeness import group_key
+from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import EXCLUDED, Candidate, Lane, Prediction, Reason
 from predictions.services.storing import store_predictions
 from review.demo.catalog import write_loinc_csv

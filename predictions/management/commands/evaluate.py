@@ -8,9 +8,9 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
 from catalogs.loinc.index import LoincIndex
-from predictions.engine.evaluation.by_site import va_tables
-from predictions.engine.evaluation.oncology import oncology_tables
-from predictions.engine.evaluation.study import Options, TooFewError
+from predictions.engine.papers.evaluation.by_site import va_tables
+from predictions.engine.papers.evaluation.oncology import oncology_tables
+from predictions.engine.papers.evaluation.study import Options, TooFewError
 from predictions.engine.records import EXCLUDED, Example
 from predictions.management import input_files
 from predictions.management.progress import shown_progress

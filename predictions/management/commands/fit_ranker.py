@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from predictions.engine.fitting import Course
+from predictions.engine.pretraining.scenarios import Pretraining
 from predictions.engine.records import Example
 from predictions.management import input_files, output_files
 from predictions.management.progress import shown_progress
@@ -55,9 +55,9 @@ class Command(BaseCommand):
         rankers = {output.with_name(f"without-{name}"): [owners[name]] for name in without}
         rankers[output] = []
         with shown_progress(quiet=not options["verbosity"]) as progress:
-            course = Course(index, examples, progress)
+            pretraining = Pretraining(index, examples, progress)
             for done, (path, left_out) in enumerate(rankers.items()):
                 progress("Fitting", done, len(rankers))
-                ranker = course.fit(without=left_out)
+                ranker = pretraining.fit(without=left_out)
                 with path.open("wb") as file:
                     ranker.save(file)

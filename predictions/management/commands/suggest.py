@@ -17,7 +17,7 @@ class Command(EngineCommand):
         source, index, history, ranker = inputs.source, inputs.index, inputs.history, inputs.ranker
         model = None
         if history:
-            from predictions.engine.training import train  # scikit-learn takes a second to import
+            from predictions.engine.training.train import train  # scikit-learn takes a second to import
 
             model = train(index, history, ranker=ranker, progress=progress)
         rows = [input_files.row_of(record, inputs.volumes) for record in source.records if not record.rejection]

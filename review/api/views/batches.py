@@ -9,8 +9,8 @@ from rest_framework.response import Response
 from catalogs.lookup import TermKey, look_up
 from mapping_workbench.accounts.gate import allow
 from mapping_workbench.accounts.models import Role
+from predictions.engine.reading.result_values import results_of
 from predictions.engine.records import Row
-from predictions.engine.results import results_of
 from predictions.services.suggesting import suggest_rows
 from review.api import inputs
 from review.api.access import Call, Endpoint

@@ -1,0 +1,1 @@
+"""Judging existing mappings."""

@@ -1,0 +1,1 @@
+"""Whether a code fits what a row says."""

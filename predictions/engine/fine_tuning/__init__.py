@@ -1,0 +1,1 @@
+"""Moving the shipped ranker towards a user's own mappings."""

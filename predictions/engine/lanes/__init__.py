@@ -1,0 +1,1 @@
+"""Votes, confidence, and the rule by which a row becomes ready."""

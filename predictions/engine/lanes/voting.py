@@ -1,0 +1,152 @@
+"""Asking the ranker, precedent and the published models about some rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from catalogs.loinc.cues import CLERICAL
+from mapping_workbench.common.arrays import Array
+from predictions.engine.catalog import Catalog
+from predictions.engine.fine_tuning.label_noise import doubt, explanations
+from predictions.engine.lanes.group_model import GroupModel
+from predictions.engine.lanes.ready_rule import Opinions
+from predictions.engine.papers.voters import PaperVoters
+from predictions.engine.precedent.history import EncodedRows
+from predictions.engine.precedent.memory import Memory
+from predictions.engine.ranking.features import EXCLUDED_PLACE, EXPLAINED, UNLISTED_PLACE, Evidence, gather
+from predictions.engine.ranking.ranker import Ranker, inputs_of, places_of, rank
+from predictions.engine.reading.rows import Reading
+from predictions.engine.records import ABSTAINS, VOTERS
+
+SHOWN = 10
+# Excluding a real test silently loses its results, while a code offered for a clerical row is soon dismissed.
+EXCLUDE_FROM, EXCLUDE_ODDS = 0.65, 6  # its probability, or failing that its odds against the best code
+DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on the same test when the ranker differs
+PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
+
+
+class Voters:
+    """For one group of sites."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        ranker: Ranker,
+        paper_voters: PaperVoters | None,
+        group_model: GroupModel,
+        memory: Memory | None,
+    ) -> None:
+        self.group_model, self.memory = group_model, memory
+        self._catalog, self._ranker, self._paper_voters, self._inputs = (
+            catalog,
+            ranker,
+            paper_voters,
+            inputs_of(catalog),
+        )
+
+    def consider(self, readings: Sequence[Reading]) -> Opinions:
+        catalog, memory, rows = self._catalog, self.memory, np.arange(len(readings))
+        encoded = EncodedRows.of(readings) if memory else None
+        evidence = gather(catalog, readings, memory, encoded)
+        chances, blind = self._rank(readings, evidence)
+        votes = np.full((len(readings), len(VOTERS)), ABSTAINS)
+        votes[:, 0] = evidence.labels[rows, _leading(chances, evidence.present)]
+        doubts, new_code = np.zeros(len(readings)), np.zeros(len(readings), bool)
+        if memory and encoded:
+            decided = memory.decided(encoded)
+            decided[(decided < 0) & memory.excluded_before(encoded)] = catalog.size
+            votes[:, 1] = np.where(decided >= 0, decided, _precedent(memory, encoded, evidence))
+            new_code = memory.under_new_code(encoded)
+            chances, doubts = self._allow_for_errors(evidence, chances, blind, decided)
+            chances = _follow_decisions(evidence, chances, decided)
+
+        place = _leading(chances, evidence.present)
+        suggestion = np.where(
+            evidence.present[:, 0] | (chances[:, EXCLUDED_PLACE] > EXCLUDE_FROM), evidence.labels[rows, place], ABSTAINS
+        )
+        doubts = np.where(suggestion == votes[:, 0], doubts, 0)
+        if self._paper_voters:
+            votes[:, 2:] = self._paper_voters.vote(catalog, [reading.row for reading in readings], suggestion)
+        coded = np.where(evidence.present, chances, 0)[:, :EXCLUDED_PLACE]
+        best = np.argsort(-coded, axis=1, kind="stable")[:, :SHOWN]
+        return Opinions(
+            suggestion=suggestion,
+            excluded=suggestion == catalog.size,
+            probability=chances[rows, place] / (1 - doubts),
+            doubt=doubts,
+            candidates=np.take_along_axis(evidence.labels, best, axis=1),
+            chances=np.take_along_axis(coded, best, axis=1),
+            votes=votes,
+            conflicts=self._conflicts(readings, suggestion),
+            new_code=new_code,
+            generic=np.array([r.term.generic or bool(r.term.stated & CLERICAL) for r in readings]),
+            support=_support(memory, encoded, suggestion),
+            proven=np.array([reading.row.site in self.group_model.proven for reading in readings]),
+            explained=evidence.pairs[rows, best[:, 0], EXPLAINED],
+        )
+
+    def _rank(self, readings: Sequence[Reading], evidence: Evidence) -> tuple[Array, Array]:
+        chances, blind = rank(self._ranker.weights, self._inputs, evidence)
+        if not self.group_model.fine_tuned:
+            return chances, blind
+        chances, adapted = self.group_model.fine_tuned.rank(self._catalog, self._inputs, readings, evidence)
+        # The adapted weights know the site's conventions, but also some of its mistakes: the critic is both.
+        both = np.sqrt(adapted * blind)
+        return chances, both / both.sum(axis=1, keepdims=True)
+
+    def _allow_for_errors(
+        self, evidence: Evidence, chances: Array, blind: Array, decided: Array
+    ) -> tuple[Array, Array]:
+        """Take from the leading code what it owes to precedent, as far as that precedent is in doubt."""
+        rows, place = np.arange(len(chances)), _leading(chances, evidence.present)
+        error_rate = self.group_model.error_rate * np.where(decided == evidence.labels[rows, place], PERSON_ERROR, 1)
+        owed = np.maximum(chances[rows, place] - blind[rows, place], 0) / (1.001 - blind[rows, place])
+        doubts = np.minimum(owed / chances[rows, place], 1) * doubt(
+            *explanations(self._catalog, evidence.labels, blind, place), error_rate
+        )
+        doubts[place >= EXCLUDED_PLACE] = 0
+        others = blind.copy()
+        others[rows, place] = 0
+        moved = doubts * chances[rows, place]
+        chances = chances + others * (moved / others.sum(axis=1))[:, None]
+        chances[rows, place] -= moved
+        return chances, doubts
+
+    def _conflicts(self, readings: Sequence[Reading], suggestion: Array) -> Array:
+        coded = (suggestion >= 0) & (suggestion < self._catalog.size)
+        rows, terms = np.arange(len(readings)), suggestion * coded
+        signs = [table.for_rows(readings)[rows, table.fact_of_term[terms]] for table in self._catalog.verdicts.values()]
+        return np.asarray((np.column_stack(signs) < 0) & coded[:, None])
+
+
+def _leading(chances: Array, present: Array) -> Array:
+    eligible = (chances * present)[:, :UNLISTED_PLACE]
+    best_code = eligible[:, :EXCLUDED_PLACE].max(axis=1)
+    eligible[:, EXCLUDED_PLACE] *= eligible[:, EXCLUDED_PLACE] > np.clip(EXCLUDE_ODDS * best_code, 0.2, EXCLUDE_FROM)
+    return np.asarray(eligible.argmax(axis=1))
+
+
+def _precedent(memory: Memory, encoded: EncodedRows, evidence: Evidence) -> Array:
+    """The label most often given to the same test, or failing that to the same name, unit and specimen."""
+    votes = np.full(len(evidence.labels), ABSTAINS)
+    for key in ("named", "test"):
+        counts = memory.count(key, encoded, evidence.labels)[0] * evidence.present
+        votes = np.where(counts.any(axis=1), evidence.labels[np.arange(len(votes)), counts.argmax(axis=1)], votes)
+    return votes
+
+
+def _support(memory: Memory | None, encoded: EncodedRows | None, suggestion: Array) -> Array:
+    if not memory or not encoded:
+        return np.zeros((len(suggestion), 3))
+    labels = np.maximum(suggestion, 0)[:, None]
+    same_test, _ = memory.count("test", encoded, labels)
+    same_name, named = memory.count("named", encoded, labels)
+    return np.hstack([same_test, same_name, np.maximum(named - same_name, 0)])
+
+
+def _follow_decisions(evidence: Evidence, chances: Array, decided: Array) -> Array:
+    place = places_of(evidence, decided)
+    rows = np.flatnonzero((place != UNLISTED_PLACE) & (place != _leading(chances, evidence.present)))
+    chances[rows] *= 1 - DECISION_SHARE
+    chances[rows, place[rows]] += DECISION_SHARE
+    return chances

@@ -1,0 +1,1 @@
+"""The two published systems, and their own evaluations."""

@@ -1,0 +1,1 @@
+"""What past mappings say about a row. Nothing here is trained, so a decision counts at once."""

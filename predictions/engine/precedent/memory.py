@@ -1,0 +1,178 @@
+"""What past mappings say about a row: the same test before, near names, and the site's conventions.
+
+Nothing here is trained. It is counted afresh from today's mappings, so a decision counts at once.
+"""
+
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from mapping_workbench.common.arrays import Array, places_in
+from predictions.engine.catalog import Catalog
+from predictions.engine.precedent.history import WORD_SPACE, EncodedRows, History
+from predictions.engine.precedent.neighbours import Neighbours, PastTests
+from predictions.engine.records import Trust
+
+SHAPE = ("property", "time", "system", "scale", "method")
+# A tally counts, among the past rows that share a key with this row, those whose code shares axes with the candidate.
+CODE = ("component", *SHAPE)
+PRECEDENT_TALLIES = [
+    *((key, CODE) for key in ("row", "test", "local_code", "named", "name", "anywhere", "panel", "site", "all")),
+    ("name", ("component",)),
+    ("site", ("component",)),
+]
+CONVENTION_TALLIES = [
+    *(("panel", axes) for axes in (("system",), ("method",), ("property",), ("loinc_class",), SHAPE)),
+    *(("unit", axes) for axes in (("property",), ("loinc_class",), SHAPE)),
+    ("specimen", ("system",)),
+    ("context", SHAPE),
+    *(("site", ("loinc_class", *axes)) for axes in ((), ("method",), ("system",), ("property",), SHAPE)),
+]
+WORD_AXES = (("system",), ("method",), ("property",), SHAPE)
+
+
+class Tally:
+    def __init__(self, keys: Array, axis: Array, labels: Array, weights: Array) -> None:
+        self._axis = axis
+        self._keys, numbers = np.unique(keys, return_inverse=True)
+        shape = (len(self._keys) + 1, axis.max() + 1)
+        self._table = sparse.csr_matrix((weights * (keys != 0), (numbers, axis[labels])), shape)
+        self._totals = np.asarray(self._table.sum(axis=1))
+
+    def count(self, keys: Array, labels: Array) -> tuple[Array, Array]:
+        """For each row, the weight that agrees with each of its labels, and the weight in all."""
+        places = places_in(self._keys, keys)
+        agreeing = self._table[np.repeat(places, labels.shape[1]), self._axis[labels].ravel()]
+        return np.asarray(agreeing).reshape(labels.shape), self._totals[places]
+
+
+class Memory:
+    def __init__(self, catalog: Catalog, history: History) -> None:
+        self._catalog = catalog
+        encoded, labels = history.encoded, history.labels
+        _, test_of_row, repeats = np.unique(
+            encoded.key("named") * 1_000_003 + labels, return_inverse=True, return_counts=True
+        )
+        # A test that stands under fifty panels is one example of a convention, not fifty.
+        once = history.weights / repeats[test_of_row]
+        self.tests = PastTests(history, test_of_row, once)
+        self._tallies = {
+            (key, axes): Tally(encoded.key(key), catalog.label_axis(axes), labels, weights)
+            for tallies, weights in ((PRECEDENT_TALLIES, history.weights), (CONVENTION_TALLIES, once))
+            for key, axes in tallies
+        }
+        self._sites_with_codes = np.unique(encoded.key("site")[encoded.key("local_code") != 0])
+        by_person = np.isin(history.trust, [Trust.SINGLE, Trust.APPROVED])
+        self._decided = {
+            (test, code): label
+            for test, local_code, label in np.c_[encoded.key("test"), encoded.key("local_code"), labels][
+                by_person
+            ].tolist()
+            for code in (local_code, 0)
+        }
+        self._word_tables = {
+            (field, axes): _WordTable(
+                getattr(encoded, field), encoded.key("site"), catalog.label_axis(axes), labels, once
+            )
+            for field in ("panel_words", "name_words")
+            for axes in WORD_AXES
+        }
+
+    @classmethod
+    def of(cls, catalog: Catalog, history: History | None) -> Self | None:
+        return cls(catalog, history) if history and len(history.labels) else None
+
+    def count(self, key: str, rows: EncodedRows, labels: Array, axes: tuple[str, ...] = CODE) -> tuple[Array, Array]:
+        return self._tallies[key, axes].count(rows.key(key), labels)
+
+    def under_new_code(self, rows: EncodedRows) -> Array:
+        """Where the site gives local codes, a new one warns that a familiar name may be another test."""
+        seen = self._has_past("local_code", rows)
+        return np.asarray((rows.key("local_code") != 0) & ~seen & np.isin(rows.key("site"), self._sites_with_codes))
+
+    def decided(self, rows: EncodedRows) -> Array:
+        """What a person last chose for this very test, or -1. A local code with a past of its own keeps to that."""
+        keys = zip(
+            rows.key("test").tolist(),
+            (rows.key("local_code") * self._has_past("local_code", rows)).tolist(),
+            strict=True,
+        )
+        return np.array([self._decided.get(key, -1) for key in keys])
+
+    def excluded_before(self, rows: EncodedRows) -> Array:
+        """Whether this very row was only ever excluded. The ranker would still offer the code that its words name."""
+        excluded, total = self.count("row", rows, np.full((len(rows.keys), 1), self._catalog.size))
+        return np.asarray(excluded[:, 0] > 0.99 * total[:, 0])
+
+    def precedents(self, rows: EncodedRows, near: Neighbours, labels: Array) -> list[Array]:
+        """Features that tell how this very test, or one named like it, was mapped."""
+        features = self._tally_features(PRECEDENT_TALLIES, rows, labels)
+        kernel = near.overall**6
+        kernel /= kernel.sum(axis=1, keepdims=True) + 0.02
+        for axes in (CODE, ("component",), SHAPE):
+            axis = self._catalog.label_axis(axes)
+            agrees = (axis[near.labels].T[:, :, None] == axis[labels]).astype(np.float32)
+            strengths = [near.overall] + [near.name, near.name * near.panel, near.name * near.same_site] * (
+                axes != SHAPE
+            )
+            features += [(agrees * strength.T[:, :, None]).max(axis=0) for strength in strengths]
+            features.append(np.einsum("nrc,rn->rc", agrees, kernel))
+        features += near.by_panel(labels)
+        features += [self.under_new_code(rows)[:, None], near.overall[:, :1], near.name.max(axis=1, keepdims=True)]
+        return features + self._word_features("name_words", rows, labels)
+
+    def conventions(self, rows: EncodedRows, labels: Array) -> list[Array]:
+        """Features that tell what sort of code the site gives to rows like this one."""
+        return self._tally_features(CONVENTION_TALLIES, rows, labels) + self._word_features("panel_words", rows, labels)
+
+    def _has_past(self, key: str, rows: EncodedRows) -> Array:
+        return self.count(key, rows, np.zeros((len(rows.keys), 1), int))[1][:, 0] > 0
+
+    def _tally_features(
+        self, tallies: list[tuple[str, tuple[str, ...]]], rows: EncodedRows, labels: Array
+    ) -> list[Array]:
+        features, totals = [], {}
+        for key, axes in tallies:
+            agreeing, total = self.count(key, rows, labels, axes)
+            totals[key] = total / (total + (100 if key in ("site", "all") else 1))
+            features.append(agreeing / (agreeing + 2))
+            if key not in ("site", "all"):
+                features.append(agreeing / (total + 0.3))
+            elif axes[0] == "loinc_class" and len(axes) > 1:
+                features.append(agreeing / (self.count(key, rows, labels, axes[:1])[0] + 1))
+        return features + list(totals.values())
+
+    def _word_features(self, field: str, rows: EncodedRows, labels: Array) -> list[Array]:
+        return [
+            self._word_tables[field, axes].support(getattr(rows, field), rows.key("site"), labels) for axes in WORD_AXES
+        ]
+
+
+class _WordTable:
+    """How strongly each of a site's words goes with each value of an axis."""
+
+    def __init__(self, words: sparse.csr_matrix, sites: Array, axis: Array, labels: Array, weights: Array) -> None:
+        self._sites, firsts = np.unique(sites, return_index=True)
+        # By first appearance, since hashes differ between processes.
+        self._site_numbers = np.append(firsts.argsort().argsort(), -1)
+        values, columns = np.unique(axis[labels], return_inverse=True)
+        column_of_value = np.full(axis.max() + 1, len(values))
+        column_of_value[values] = np.arange(len(values))
+        self._column = column_of_value[axis]
+        labelled = sparse.csr_matrix((weights, (np.arange(len(labels)), columns)), (len(labels), len(values) + 1))
+        counts = (self._of_site(words, sites).T @ labelled).tocsr()
+        shares = sparse.diags(1 / (np.asarray(counts.sum(axis=1)).ravel() + 1)) @ counts
+        # A word that always goes with one value has much to say; one that goes with all has little.
+        self._say = np.asarray(shares.power(2).sum(axis=1), np.float32).ravel()
+        self._shares = (sparse.diags(self._say) @ shares).astype(np.float32).tocsr()
+
+    def support(self, words: sparse.csr_matrix, sites: Array, labels: Array) -> Array:
+        words = self._of_site(words, sites)
+        support = np.take_along_axis((words @ self._shares).toarray(), self._column[labels], axis=1)
+        return np.asarray(support / (words @ self._say + 0.1)[:, None])
+
+    def _of_site(self, words: sparse.csr_matrix, sites: Array) -> sparse.csr_matrix:
+        numbers = self._site_numbers[places_in(self._sites, sites)].repeat(np.diff(words.indptr))
+        indices = (words.indices + numbers * 7919) % WORD_SPACE
+        return sparse.csr_matrix((words.data * (numbers >= 0), indices, words.indptr), words.shape)

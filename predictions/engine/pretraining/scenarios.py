@@ -1,0 +1,150 @@
+"""Fitting the shipped ranker on labelled catalogues.
+
+Each catalogue is played through as users meet it: with no history, with part of itself as history, and beside a
+sister site that is mapped alike. One set of weights learns all of these.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from catalogs.loinc.index import LoincIndex
+from catalogs.progress import Progress, no_progress
+from mapping_workbench.common.arrays import Array, Arrays
+from predictions.engine.catalog import catalog_of
+from predictions.engine.fine_tuning.folds import evidence_for, lot
+from predictions.engine.precedent.history import History
+from predictions.engine.pretraining.paraphrase import Paraphraser
+from predictions.engine.ranking import network
+from predictions.engine.ranking.features import PLACES, Evidence
+from predictions.engine.ranking.ranker import NetworkInputs, Ranker, inputs_of, places_of
+from predictions.engine.records import Example
+
+STEPS, BATCH, RATE = 1800, 192, 2.2e-3
+# Laboratories differ most in what they do with rows and codes of a given sort, so those weights are held tightest.
+DECAY = {
+    "pairs": 2.5,
+    "rows": 25.0,
+    "marks": 25.0,
+    "measures": 3.5,
+    "second": 2.0,
+    "conventions": 1.0,
+    "precedents": 0.5,
+}
+PARAPHRASES, PARAPHRASE_SHARE = 12_000, 0.2
+MOST_ROWS = 1_000  # of one scenario
+FIRST_DECISIONS = (2, 3, 5, 8, 12, 20, 30, 45, 70, 100)
+BLIND_SHARE = 0.25
+NO_LABORATORY = ""
+
+
+class Scenario(NamedTuple):
+    laboratory: str
+    emphasis: float
+    evidence: Evidence
+    answers: Array
+
+
+class Pretraining:
+    """The scenarios for some laboratories. Related catalogues should be given as one laboratory."""
+
+    def __init__(
+        self, index: LoincIndex, laboratories: Mapping[str, Sequence[Example]], progress: Progress = no_progress
+    ) -> None:
+        self._catalog = catalog_of(index)
+        self._laboratories = laboratories
+        self._random = np.random.default_rng(0)
+        self._paraphraser = Paraphraser(index, seed=0)
+        paraphrases = History.of(self._catalog, self._paraphraser.examples(PARAPHRASES))
+        self._scenarios = [self._scenario(NO_LABORATORY, 0, paraphrases, None, most=PARAPHRASES)]
+        for done, name in enumerate(laboratories):
+            progress("Gathering evidence", done, len(laboratories))
+            self._scenarios += self._play(name)
+
+    def fit(self, without: Collection[str] = ()) -> Ranker:
+        scenarios = [scenario for scenario in self._scenarios if scenario.laboratory not in without]
+        shares = np.array([scenario.emphasis for scenario in scenarios])
+        shares *= (1 - PARAPHRASE_SHARE) / shares.sum()
+        shares[0] = PARAPHRASE_SHARE
+        with threadpool_limits(1):
+            return Ranker(_fit_weights(scenarios, shares, inputs_of(self._catalog)))
+
+    def _play(self, name: str) -> Iterator[Scenario]:
+        rows = History.of(self._catalog, _without_codes(self._laboratories[name]))
+        order = self._random.permutation(len(rows.labels))
+        firsts = np.unique((rows.encoded.key("named") + rows.labels)[order], return_index=True)[1]
+        tests = rows.take(order[np.sort(firsts)])
+        # A catalogue counts by its variety: a thousand kits for the same ten viruses teach little.
+        size = min(len(set(tests.labels.tolist())), 1_500) ** 0.5
+        labelled = [*map(Example, (reading.row for reading in tests.readings), map(self._catalog.label, tests.labels))]
+        restyled = History.of(self._catalog, [*map(self._paraphraser.restyled, labelled)])
+        yield self._scenario(name, 5 * size, tests, None, most=3_000)
+        yield self._scenario(name, 2.5 * size, restyled, None, most=3_000)
+        yield from self._first_decisions(name, size, tests)
+        yield from self._first_decisions(name, size, restyled)
+        yield from self._later_months(name, size * (len(rows.labels) / len(tests.labels)) ** 0.5)
+
+    def _first_decisions(self, name: str, emphasis: float, tests: History) -> Iterator[Scenario]:
+        # Each short history has accidents of its own, so there are many, with a few rows to each.
+        for length in FIRST_DECISIONS:
+            known = self._random.permutation(len(tests.labels)) < length
+            yield from self._split(name, emphasis / 8, tests, known, most=120)
+        for share in (0.2, 0.6):
+            salt = str(self._random.random())
+            known = np.array([lot(salt, reading.term.key) < share for reading in tests.readings])
+            yield from self._split(name, emphasis, tests, known)
+
+    def _later_months(self, name: str, emphasis: float) -> Iterator[Scenario]:
+        """Known tests come again under other panels, at the same site or at one that is mapped alike."""
+        examples = list(self._laboratories[name])
+        panels = Counter((example.row.term, example.label) for example in examples)
+        examples += [self._paraphraser.moved(e) for e in examples if panels[e.row.term, e.label] == 1]
+        coded, uncoded = History.of(self._catalog, examples), _without_codes(examples)
+        for history, share in ((History.of(self._catalog, uncoded), 0.8), (coded, 0.5), (coded, 0.8)):
+            yield from self._split(name, emphasis, history, self._random.random(len(history.labels)) < share)
+        for share in (0.01, 0.1):
+            sites = ["mapped" if lot(str(share), row.panel or row.term) < 0.6 else "new" for row, *_ in uncoded]
+            rows = [e._replace(row=e.row._replace(site=site)) for e, site in zip(uncoded, sites, strict=True)]
+            both = History.of(self._catalog, rows)
+            known = np.array([reading.row.site == "mapped" for reading in both.readings])
+            yield from self._split(name, emphasis / 2, both, known | (self._random.random(len(known)) < share))
+
+    def _split(
+        self, name: str, emphasis: float, history: History, known: Array, most: int = MOST_ROWS
+    ) -> Iterator[Scenario]:
+        if known.any() and not known.all():
+            yield self._scenario(name, emphasis, history.take(~known), history.take(known), most)
+
+    def _scenario(self, name: str, emphasis: float, asked: History, known: History | None, most: int) -> Scenario:
+        asked = asked.take(self._random.permutation(len(asked.labels))[:most])
+        evidence = Evidence.collect(evidence_for(self._catalog, asked, known), len(asked.labels))
+        return Scenario(name, emphasis, evidence, places_of(evidence, asked.labels))
+
+
+def _without_codes(examples: Sequence[Example]) -> list[Example]:
+    return [example._replace(row=example.row._replace(code="")) for example in examples]
+
+
+def _fit_weights(scenarios: Sequence[Scenario], shares: Array, inputs: NetworkInputs) -> Arrays:
+    random = np.random.default_rng(0)
+    fullest = next(scenario for scenario in scenarios if scenario.evidence.precedents is not None)
+    sizes = {name: block.shape for name, block in inputs.blocks(fullest.evidence.take(slice(1))).items()}
+
+    def mini_batch() -> network.MiniBatch:
+        blocks = {name: np.zeros((BATCH, *shape[1:]), np.float32) for name, shape in sizes.items()}
+        offsets, answers = np.zeros((BATCH, PLACES), np.float32), np.zeros(BATCH, int)
+        for start, drawn in zip(range(0, BATCH, 4), random.choice(len(scenarios), BATCH // 4, p=shares), strict=True):
+            scenario, part = scenarios[drawn], slice(start, start + 4)
+            rows = random.integers(len(scenario.answers), size=4)
+            evidence = scenario.evidence.take(rows)
+            for name, block in inputs.blocks(evidence).items():
+                blocks[name][part] = block
+            offsets[part], answers[part] = inputs.offsets(evidence), scenario.answers[rows]
+        blocks["precedents"][random.random(BATCH) < BLIND_SHARE] = 0
+        return network.MiniBatch(blocks, offsets, np.eye(PLACES, dtype=np.float32)[answers])
+
+    start = network.initial_weights({name: shape[2] for name, shape in sizes.items()}, random)
+    return network.learn(start, (mini_batch() for _ in range(STEPS)), STEPS, RATE, DECAY)

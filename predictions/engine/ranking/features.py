@@ -1,0 +1,138 @@
+"""The evidence for each of a row's candidates, as numbers."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from catalogs.loinc import cues
+from catalogs.loinc.units import DIMENSIONS
+from mapping_workbench.common.arrays import Array
+from predictions.engine.catalog import Catalog, spread
+from predictions.engine.precedent.history import EncodedRows
+from predictions.engine.precedent.memory import Memory
+from predictions.engine.ranking.axis_features import axis_features
+from predictions.engine.ranking.matching import Matches
+from predictions.engine.ranking.retrieval import CANDIDATES, retrieve
+from predictions.engine.ranking.text_features import letter_features, word_features
+from predictions.engine.reading.rows import Reading
+
+# Two places follow a row's candidates: the row is no test, and its code is none of those listed.
+EXCLUDED_PLACE, UNLISTED_PLACE = CANDIDATES, CANDIDATES + 1
+PLACES = CANDIDATES + 2
+
+EXPLAINED = 1  # where the share of the name that a candidate explains stands among a pair's features
+COMPARED = 10  # the first text features, which also count as their distance from the best candidate's and sibling's
+
+
+class Evidence(NamedTuple):
+    """A batch of rows. Arrays over pairs are indexed by row, place and feature."""
+
+    labels: Array  # by row and place: a term's place in the catalog, then EXCLUDED, then no label
+    present: Array
+    rows: Array
+    pairs: Array
+    conventions: Array | None  # both None where there is no history
+    precedents: Array | None
+
+    @staticmethod
+    def collect(batches: Iterable["Evidence"], rows: int) -> "Evidence":
+        """For keeping many rows: in half the precision, and without holding the batches too."""
+        whole: list[Array | None] = []
+        start = 0
+        for batch in batches:
+            whole = whole or [None if part is None else _room_for(part, rows) for part in batch]
+            for kept, part in zip(whole, batch, strict=True):
+                if kept is not None:
+                    kept[start : start + len(batch.labels)] = part
+            start += len(batch.labels)
+        return Evidence._make(whole)
+
+    def take(self, rows: Array | slice) -> "Evidence":
+        return Evidence._make(None if part is None else part[rows] for part in self)
+
+
+def _room_for(part: Array, rows: int) -> Array:
+    return np.empty((rows, *part.shape[1:]), np.float16 if part.dtype == np.float32 else part.dtype)
+
+
+def gather(
+    catalog: Catalog, readings: Sequence[Reading], memory: Memory | None, encoded: EncodedRows | None
+) -> Evidence:
+    name = Matches(catalog.speller, [catalog.speller.rejoined(r.term.prefix, r.subject) for r in readings])
+    panel = Matches(catalog.speller, [reading.panel.tokens + reading.unit.remarks for reading in readings])
+    specimen = Matches(catalog.speller, [reading.specimen.tokens for reading in readings])
+    verdicts = {check: table.for_rows(readings) for check, table in catalog.verdicts.items()}
+    near = memory.tests.neighbours(encoded) if memory and encoded else None
+    terms, present, score = retrieve(catalog, readings, name, panel, verdicts, near)
+
+    by_words = word_features(catalog, terms, name, panel, specimen)
+    text = _stack([score, *by_words, *letter_features(catalog, terms, readings)])
+    text *= present
+    behind_best = text[:COMPARED] - text[:COMPARED].max(axis=2, keepdims=True)
+    axes = _stack(axis_features(catalog, terms, present, readings, verdicts, text[:COMPARED]))
+    candidates = np.concatenate([text, behind_best, axes])
+    clerical = _clerical_features(readings)
+    pairs = np.zeros((len(readings), PLACES, len(candidates) + clerical.shape[1]), np.float32)
+    pairs[:, :CANDIDATES, : len(candidates)] = candidates.transpose(1, 2, 0)
+    pairs[:, EXCLUDED_PLACE, len(candidates) :] = clerical
+
+    labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])
+    present = np.hstack([present, np.ones((len(terms), 2), bool)])
+    evidence = Evidence(labels, present, _row_features(readings, name, panel), pairs, None, None)
+    if not (memory and encoded and near):
+        return evidence
+    blocks = memory.conventions(encoded, labels), memory.precedents(encoded, near, labels)
+    conventions, precedents = (np.ascontiguousarray(_stack(block).transpose(1, 2, 0)) for block in blocks)
+    return evidence._replace(conventions=conventions, precedents=precedents)
+
+
+def _clerical_features(readings: Sequence[Reading]) -> Array:
+    """What speaks for a row's being no test."""
+    found = spread([reading.term.stated for reading in readings], cues.CLERICAL)
+    facts = [(bool(r.term.stated & _NEVER_A_RESULT), r.term.generic, bool(r.unit.dimensions)) for r in readings]
+    return 2 * np.hstack([found, np.array(facts)], dtype=np.float32)
+
+
+def _stack(features: Sequence[Array]) -> Array:
+    stacked = np.empty((len(features), *features[0].shape), np.float32)
+    for place, feature in enumerate(features):
+        stacked[place] = feature
+    return stacked
+
+
+_NEVER_A_RESULT = cues.cues("clerical", "storage billing void")
+_ROW_CUES = cues.METHOD | cues.SCALE | cues.TIME | cues.CLERICAL | cues.BITS["qualifier.challenge"]
+
+
+def _row_features(readings: Sequence[Reading], name: Matches, panel: Matches) -> Array:
+    facts = [
+        (
+            reading.term.generic,
+            reading.term.key == reading.panel.key,
+            reading.row.term.rstrip().endswith(":"),
+            not reading.unit_key,
+            bool(reading.unit_key) and not reading.unit.dimensions,
+            reading.unit.per_day,
+            reading.unit.per_creatinine,
+            not reading.specimens,
+            bool(reading.specimens & cues.BLOODS),
+            bool(reading.specimens & cues.FLUIDS),
+            min(len(reading.term.tokens), 8) / 4,
+            min(len(reading.term.key), 12) / 12,
+            *(dimension in reading.unit.dimensions for dimension in DIMENSIONS),
+        )
+        for reading in readings
+    ]
+    specimens = cues.cues("specimen", "blood whole_blood serum plasma urine fluid marrow")
+    return np.hstack(
+        [
+            np.array(facts, np.float32),
+            np.minimum(name.weights.sum(axis=1, keepdims=True) / 20, 2),
+            name.weights.max(axis=1, keepdims=True) / 10,
+            spread([reading.term.cues for reading in readings], _ROW_CUES),
+            spread([reading.panel.cues for reading in readings], cues.METHOD | cues.SCALE | cues.TIME),
+            spread([reading.specimens for reading in readings], specimens),
+        ],
+        dtype=np.float32,
+    )

@@ -1,0 +1,79 @@
+"""The ranker: fitted weights that turn a row's evidence into a probability for each candidate."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Self
+
+import numpy as np
+
+from mapping_workbench.common.arrays import Array, Arrays, load_arrays, save_arrays
+from predictions.engine.catalog import Catalog
+from predictions.engine.ranking import network
+from predictions.engine.ranking.features import UNLISTED_PLACE, Evidence
+
+SHIPPED = Path(__file__).with_name("ranker.npz")
+# Changes with the features: weights fitted for one set mean nothing for another.
+VERSION = "ranker 3"
+ABSENT = -60.0
+
+
+@dataclass(frozen=True)
+class Ranker:
+    weights: Arrays
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> Self:
+        return cls(load_arrays(path or SHIPPED, VERSION))
+
+    def save(self, file: IO[bytes]) -> None:
+        save_arrays(file, self.weights, VERSION, compress=True)
+
+
+class NetworkInputs:
+    """Lays out evidence as the network's blocks, adding what depends on the candidate alone."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._measures = np.pad(catalog.measures, ((0, 2), (0, 2)))
+        self._measures[catalog.size :, -2:] = np.eye(2)
+        self._marks = np.pad(catalog.marks, ((0, 2), (0, 0)))
+        # No fitted catalogue holds discouraged or panel codes, so their handicap is set and not learned.
+        unfit = sum(catalog.verdicts[check].conflicting_terms() for check in ("status", "result"))
+        self._handicap = np.pad(-7 * np.asarray(unfit, np.float32)[: catalog.size], (0, 2))
+
+    def offsets(self, evidence: Evidence) -> Array:
+        return np.where(evidence.present, self._handicap[evidence.labels], np.float32(ABSENT))
+
+    def blocks(self, evidence: Evidence) -> dict[str, Array]:
+        blocks = {
+            "pairs": evidence.pairs,
+            "rows": evidence.rows[:, None, :],
+            "measures": self._measures[evidence.labels],
+            "marks": self._marks[evidence.labels],
+            "conventions": evidence.conventions,
+            "precedents": evidence.precedents,
+        }
+        return {name: block.astype(np.float32, copy=False) for name, block in blocks.items() if block is not None}
+
+
+@lru_cache(maxsize=2)
+def inputs_of(catalog: Catalog) -> NetworkInputs:
+    return NetworkInputs(catalog)
+
+
+def rank(weights: Arrays, inputs: NetworkInputs, evidence: Evidence) -> tuple[Array, Array]:
+    """Each place's probability, and the same when blind to how this test and its namesakes were mapped before."""
+    blocks, offsets = inputs.blocks(evidence), inputs.offsets(evidence)
+    precedents = blocks.pop("precedents", None)
+    first = network.first_layer(weights, blocks)
+    blind = network.probabilities(weights, first, offsets)
+    if precedents is None:
+        return blind, blind
+    first += network.first_layer(weights, {"precedents": precedents})
+    return network.probabilities(weights, first, offsets), blind
+
+
+def places_of(evidence: Evidence, labels: Array) -> Array:
+    """Where each row's label stands among its candidates."""
+    found = (evidence.labels == labels[:, None]) & evidence.present
+    return np.where(found.any(axis=1), found.argmax(axis=1), UNLISTED_PLACE)

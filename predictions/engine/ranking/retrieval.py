@@ -1,0 +1,88 @@
+"""Narrowing all of LOINC to a short list for each row."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sparse_dot_topn import sp_matmul_topn
+
+from catalogs.loinc.cues import is_generic
+from catalogs.loinc.lexicon import grams, sound, weighted
+from mapping_workbench.common.arrays import Array, padded, unit_rows
+from predictions.engine.catalog import Catalog
+from predictions.engine.precedent.neighbours import Neighbours
+from predictions.engine.ranking.matching import Matches
+from predictions.engine.reading.rows import Reading, analyte_words
+
+ANALYTES = 48
+CANDIDATES = 48
+RECALLED = 10
+
+
+class Retrieved(NamedTuple):
+    terms: Array  # row by candidate; places in the catalog
+    present: Array  # false where a row has fewer candidates than the list is long
+    score: Array  # of the analyte, by text alone
+
+
+def retrieve(
+    catalog: Catalog,
+    readings: Sequence[Reading],
+    name: Matches,
+    panel: Matches,
+    verdicts: dict[str, Array],
+    near: Neighbours | None,
+) -> Retrieved:
+    """The best analytes by their words, then those of their terms that fit the row and are most used."""
+    lexicon = catalog.lexicon
+    telling = name.weights.sum(axis=1) * [0.4 if is_generic(reading.subject) else 1 for reading in readings]
+    by_name = sparse.diags(1 / (name.weights.sum(axis=1) + 3)) @ name.query(catalog.retrieval_weight)
+    by_panel = sparse.diags((0.2 + np.exp(-telling / 4)) / (panel.weights.sum(axis=1) + 3)) @ panel.query(
+        catalog.retrieval_weight
+    )
+    letters = unit_rows(weighted(grams([sound(analyte_words(r.subject)) for r in readings]), lexicon.gram_weight))
+    query = sparse.hstack([by_name + by_panel, 0.3 * by_name, 0.8 * letters], format="csr", dtype=np.float32)
+    analytes, scores = padded(sp_matmul_topn(query, catalog.by_text, top_n=ANALYTES, threshold=0.05), ANALYTES)
+    scores /= scores.max(axis=1, keepdims=True) + 0.2
+    by_text = analytes, scores
+    if near is not None:
+        coded = near.labels < catalog.size
+        analytes = np.hstack([analytes, lexicon.analyte[near.labels * coded]])
+        scores = np.hstack([scores, near.name * coded])
+        analytes, scores = _best_of_each(analytes, scores)
+
+    owners, places = np.nonzero(scores)
+    starts = catalog.member_starts[analytes[owners, places]]
+    sizes = catalog.member_starts[analytes[owners, places] + 1] - starts
+    terms = catalog.members[np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())]
+    owners, text = np.repeat(owners, sizes), np.repeat(scores[owners, places], sizes)
+    fit = (
+        6 * text
+        + 3 * catalog.commonness[terms]
+        + 0.8 * (catalog.commonness[terms] > 0)
+        - 0.5 * catalog.has_challenge[terms]
+    )
+    for check, weight in (("specimen", 1.3), ("unit", 1.0), ("timing", 0.5), ("method", 0.6), ("qualifiers", 0.6)):
+        fit += weight * verdicts[check][owners, catalog.verdicts[check].fact_of_term[terms]]
+
+    if near is not None:
+        # The codes that the nearest past tests were given are candidates whatever their names say.
+        recalled = (np.arange(len(readings))[:, None] * (catalog.size + 1) + near.labels)[:, :RECALLED]
+        fit += 20 * np.isin(owners * (catalog.size + 1) + terms, recalled[near.name[:, :RECALLED] > 0.3])
+
+    order = np.argsort(owners * 64.0 - fit, kind="stable")
+    standing = np.arange(len(order)) - np.searchsorted(owners, owners)
+    kept, cells = order[standing < CANDIDATES], (owners[standing < CANDIDATES], standing[standing < CANDIDATES])
+    listed, present = (np.zeros((len(readings), CANDIDATES), kind) for kind in (np.int64, bool))
+    listed[cells], present[cells] = terms[kept], True
+    score = (lexicon.analyte[listed][:, :, None] == by_text[0][:, None, :]).astype(np.float32) @ by_text[1][:, :, None]
+    return Retrieved(listed, present, score[:, :, 0])
+
+
+def _best_of_each(items: Array, scores: Array) -> tuple[Array, Array]:
+    """Zero the score of an item that stands again in its row with a better one."""
+    order = np.argsort(items - scores / (scores.max() + 1.0).astype(np.float64), axis=1, kind="stable")
+    items, scores = np.take_along_axis(items, order, axis=1), np.take_along_axis(scores, order, axis=1)
+    scores[:, 1:] *= items[:, 1:] != items[:, :-1]
+    return items, scores

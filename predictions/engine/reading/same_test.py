@@ -1,0 +1,64 @@
+"""Which source terms are the same test, and which are near enough for one's mapping to bear on the other."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from catalogs.loinc.cues import METHOD, SPECIMEN
+from catalogs.loinc.text import words
+from mapping_workbench.common.arrays import Array
+from predictions.engine.reading.rows import Reading, read_row
+from predictions.engine.records import Row
+
+NEAR = 85
+MOST_COMPARISONS = 50_000_000  # of two names: a second or two
+
+
+def group_key(row: Row) -> str:
+    """Equal for rows that are one test under different panels, spacing, punctuation or letter case."""
+    return same_test_key(read_row(row))
+
+
+def same_test_key(reading: Reading) -> str:
+    row, term, panel = reading.row, reading.term, reading.panel
+    # "Result 2" means nothing by itself: only its local code, or failing that its panel, identifies it.
+    identity = (row.code or panel.key) if term.generic else ""
+    specimens = (
+        reading.specimens if (term.stated | reading.specimen.cues) & SPECIMEN else (term.cues | panel.cues) & SPECIMEN
+    )
+    context = (specimens, (term.cues | panel.cues) & METHOD, reading.timing)
+    return "|".join(
+        [row.site, term.key, reading.unit_key, reading.specimen.key, identity, *(f"{c:x}" for c in context)]
+    )
+
+
+class RowFinder:
+    """Rows' names and local codes, by id. It only grows, since neither ever changes."""
+
+    def __init__(self) -> None:
+        self.ids = self._names = self._codes = np.empty(0, np.int64)
+        self._numbers: dict[str, int] = {}
+
+    def add(self, rows: Mapping[int, Row]) -> None:
+        names = [self._numbers.setdefault(_name(row), len(self._numbers)) for row in rows.values()]
+        self._names = np.append(self._names, np.array(names, np.int64))
+        self._codes = np.append(self._codes, np.array([*map(_local_code, rows.values())], np.int64))
+        self.ids = np.append(self.ids, np.array([*rows], np.int64))
+
+    def like(self, decided: Sequence[Row]) -> Array:
+        """The ids of the rows with a decided row's local code or name, or with nearly the name of the first ones."""
+        names, known = list(dict.fromkeys(map(_name, decided))), list(self._numbers)
+        near = [self._numbers.get(name, -1) for name in names]
+        for name in names[: MOST_COMPARISONS // (len(known) + 1)]:
+            near += [hit[2] for hit in process.extract(name, known, scorer=fuzz.ratio, score_cutoff=NEAR, limit=50)]
+        codes = [_local_code(row) for row in decided if row.code]
+        return np.asarray(self.ids[np.isin(self._names, near) | np.isin(self._codes, np.array(codes, np.int64))])
+
+
+def _name(row: Row) -> str:
+    return " ".join(words(row.term)) or row.term.strip()
+
+
+def _local_code(row: Row) -> int:
+    return hash((row.site, row.code))

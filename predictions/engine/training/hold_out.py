@@ -1,0 +1,130 @@
+"""Trying a model on held-out mappings, to calibrate it, to open its ready lane and to report on it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mapping_workbench.common.arrays import Array
+from predictions.engine.catalog import Catalog
+from predictions.engine.fine_tuning.folds import fingerprint
+from predictions.engine.lanes.calibration import choose_ready_rule, fit_calibration, wilson_interval
+from predictions.engine.lanes.group_model import GroupModel
+from predictions.engine.lanes.ready_rule import Opinions
+from predictions.engine.lanes.voting import Voters
+from predictions.engine.parallel import in_batches
+from predictions.engine.precedent.history import History
+from predictions.engine.records import ABSTAINS
+from predictions.engine.training.model import Report
+
+ENOUGH_HELD_OUT, MOST_HELD_OUT = 150, 8_000
+CURVE_THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
+
+TOO_UNSURE = (
+    "The ready lane is empty because no large enough group of held-out mappings was suggested at the target precision. "
+    "A lane is mostly tests that come again, under another panel or spelling; names never seen are seldom sure enough."
+)
+TOO_FEW = (
+    "The ready lane is empty because too few mappings can prove its precision. It fills as you decide rows singly "
+    "or import a site's past mappings; those accepted in bulk do not count."
+)
+
+
+class Validation(NamedTuple):
+    """Of one group of sites."""
+
+    group_model: GroupModel  # with the calibration and the lane that the validation gave
+    held_out: History
+    opinions: Opinions
+
+    @property
+    def right(self) -> Array:
+        return np.asarray(self.opinions.suggestion == self.held_out.labels)
+
+    @property
+    def confidence(self) -> Array:
+        return self.group_model.confidence(self.opinions)
+
+    def lane(self, threshold: float | None = None) -> Array:
+        """Whether each ready row is right."""
+        ready_rule = (
+            self.group_model.ready_rule
+            if threshold is None
+            else self.group_model.ready_rule._replace(threshold=threshold)
+        )
+        return np.asarray(self.right[ready_rule.ready(self.opinions, self.confidence)])
+
+
+def validate(voters: Voters, held_out: History, target_precision: float) -> Validation:
+    # The lowest hashes, so that successive models are scored on much the same rows.
+    asked = held_out.take(np.sort(np.argsort(np.array(_fingerprints(held_out), np.uint64))[:MOST_HELD_OUT]))
+    batches = in_batches(lambda part: voters.consider(asked.readings[part].tolist()), len(asked.labels))
+    opinions = Opinions.join(list(batches))
+    right = opinions.suggestion == asked.labels
+    # A suggestion that sets precedent aside cannot be scored against that precedent's twin.
+    scored = opinions.proven & (opinions.suggestion == opinions.votes[:, 0])
+    group_model = voters.group_model._replace(calibration=fit_calibration(opinions.take(scored), right[scored]))
+    ready_rule = choose_ready_rule(opinions, group_model.confidence(opinions), right, target_precision)
+    return Validation(group_model._replace(ready_rule=ready_rule), asked, opinions)
+
+
+def report_on(catalog: Catalog, validations: Sequence[Validation], report: Report) -> Report:
+    right = np.concatenate([validation.right for validation in validations])
+    ready = np.concatenate([validation.lane() for validation in validations])
+    ready_rule = max(validations, key=lambda validation: len(validation.lane())).group_model.ready_rule
+    low, high = wilson_interval(int(ready.sum()), len(ready))
+    is_ample = any(validation.opinions.proven.sum() >= ENOUGH_HELD_OUT for validation in validations)
+    return report._replace(
+        held_out=len(right),
+        held_out_right=int(right.sum()),
+        ready=len(ready),
+        ready_right=int(ready.sum()),
+        precision_low=low,
+        precision_high=high,
+        threshold=ready_rule.threshold,
+        voters=ready_rule.voters,
+        curve=_curve(validations, len(right)),
+        reliability=_reliability(np.concatenate([validation.confidence for validation in validations]), right),
+        confusions=_confusions(catalog, validations),
+        note="" if len(ready) else TOO_UNSURE if is_ample else TOO_FEW,
+    )
+
+
+def suggestions_of(catalog: Catalog, validations: Sequence[Validation]) -> dict[int, str]:
+    return {
+        row: catalog.label(label) if label != ABSTAINS else ""
+        for validation in validations
+        for row, label in zip(_fingerprints(validation.held_out), validation.opinions.suggestion.tolist(), strict=True)
+    }
+
+
+def _fingerprints(history: History) -> list[int]:
+    return [fingerprint(*reading.row.identity) for reading in history.readings]
+
+
+def _curve(validations: Sequence[Validation], rows: int) -> list[list[float]]:
+    """What the ready lane would be at other thresholds."""
+    lanes = {
+        threshold: np.concatenate([validation.lane(threshold) for validation in validations])
+        for threshold in CURVE_THRESHOLDS
+    }
+    return [[threshold, len(lane) / rows, float(lane.mean())] for threshold, lane in lanes.items() if len(lane)]
+
+
+def _reliability(confidence: Array, right: Array) -> list[list[float]]:
+    tenth = np.minimum(confidence * 10, 9).astype(int)
+    tenths = (tenth == one for one in np.unique(tenth))
+    return [[float(confidence[rows].mean()), float(right[rows].mean()), int(rows.sum())] for rows in tenths]
+
+
+def _confusions(catalog: Catalog, validations: Sequence[Validation]) -> list[tuple[str, str, int]]:
+    pairs = Counter(
+        (catalog.label(label), catalog.label(suggested))
+        for validation in validations
+        for label, suggested in zip(
+            validation.held_out.labels.tolist(), validation.opinions.suggestion.tolist(), strict=True
+        )
+        if suggested not in (label, ABSTAINS)
+    )
+    return [(*pair, rows) for pair, rows in pairs.most_common(15)]
