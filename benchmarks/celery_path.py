@@ -34,7 +34,7 @@ def time_upload(source: Path, release: Path, folder: Path) -> Timings:
     from catalogs.importing.uploads import IMPORT_JOB, start_import, store_upload
     from catalogs.services.releases import load_release
     from mapping_workbench.accounts.models import Role, User
-    from mapping_workbench.jobs.models import ACTIVE_STATES, Job, Queue, Worker
+    from mapping_workbench.jobs.models import ACTIVE_STATES, Job, Worker, WorkerQueue
     from mapping_workbench.launcher import workers
     from predictions.services.schedule import PREDICT
 
@@ -42,7 +42,7 @@ def time_upload(source: Path, release: Path, folder: Path) -> Timings:
     user = User.objects.create(username="admin", role=Role.ADMIN)
     load_release(path=release)
     with workers(), source.open("rb") as file:
-        while Worker.objects.count() < len(Queue):
+        while Worker.objects.count() < len(WorkerQueue):
             time.sleep(0.1)
         started = time.perf_counter()
         upload = store_upload(user=user, file=File(file, name=source.name))

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from mapping_workbench.jobs.models import Queue
+from mapping_workbench.jobs.models import WorkerQueue
 from mapping_workbench.jobs.services import sweep
 from mapping_workbench.jobs.worker import tidy_embedded_broker
 from mapping_workbench.storage import check_storage
@@ -53,7 +53,7 @@ def prepare(say: Callable[[str], object]) -> None:
 @contextmanager
 def workers() -> Iterator[None]:
     """Keep a worker running for each queue."""
-    processes = {queue: _start_worker(queue) for queue in Queue.values}
+    processes = {queue: _start_worker(queue) for queue in WorkerQueue.values}
     stopping = threading.Event()
 
     def restart_the_dead() -> None:

@@ -5,8 +5,8 @@ from datetime import datetime
 from catalogs.bulk import BATCH, refresh_statistics
 from catalogs.models import LoincRelease
 from catalogs.progress import Progress
-from mapping_workbench.jobs.models import Queue
-from mapping_workbench.jobs.parts import Plan
+from mapping_workbench.jobs.models import WorkerQueue
+from mapping_workbench.jobs.plans import Plan
 from mapping_workbench.jobs.registry import job_kind
 from mapping_workbench.jobs.services import enqueue
 from predictions.models import ModelVersion, Prediction, QueuedRow
@@ -23,7 +23,7 @@ from predictions.services.schedule import (
 from predictions.services.storing import forgotten_predictions, prune_predictions
 
 
-@job_kind(PREDICT, title="Suggesting codes")
+@job_kind(PREDICT, title="Suggesting codes", any_editor_retries=True)
 def predict(progress: Progress, *, upload_id: int | None = None, term_ids: list[int] | None = None) -> Plan:
     from predictions.services.predicting import plan_predictions
 
@@ -46,7 +46,7 @@ def end_predicting(progress: Progress, *, count: int, preface: str) -> str:
     return preface + _outcome(count)
 
 
-@job_kind(PRUNE, title="Clearing away old suggestions", queue=Queue.TRAIN)
+@job_kind(PRUNE, title="Clearing away old suggestions", queue=WorkerQueue.TRAIN)
 def prune(progress: Progress) -> None:
     prune_predictions()
 
@@ -62,7 +62,7 @@ def learn(progress: Progress) -> str:
     return _outcome(predict_like_rows())
 
 
-@job_kind(TRAIN, title="Retraining", queue=Queue.TRAIN)
+@job_kind(TRAIN, title="Retraining", queue=WorkerQueue.TRAIN, any_editor_retries=True)
 def train(progress: Progress) -> str | Plan:
     from predictions.services.predicting import plan_predictions
     from predictions.services.retraining import retrain

@@ -1,19 +1,19 @@
 """The jobs of review. The engine is imported only when one runs."""
 
-import sys
 from datetime import datetime
 
 from django.dispatch import receiver
 
 from catalogs.progress import Progress
-from mapping_workbench.jobs.models import ACTIVE_STATES, Job, Queue
-from mapping_workbench.jobs.parts import Plan
+from mapping_workbench.jobs.models import ACTIVE_STATES, Job, WorkerQueue
+from mapping_workbench.jobs.plans import Plan
 from mapping_workbench.jobs.registry import job_kind
 from mapping_workbench.jobs.signals import tidying
+from review.qa.judge_cache import judge_cache
 from review.qa.schedule import ADAPT, AUDIT, END_AUDIT, JUDGE, LOOK_AGAIN
 
 
-@job_kind(AUDIT, title="Auditing mappings", queue=Queue.TRAIN)
+@job_kind(AUDIT, title="Auditing mappings", queue=WorkerQueue.TRAIN, one_at_a_time=True, any_editor_retries=True)
 def audit(progress: Progress) -> Plan:
     from review.qa import auditing
 
@@ -52,6 +52,5 @@ def end_audit(progress: Progress, *, started: str, count: int) -> str:
 @receiver(tidying)
 def forget_ended_audit(**_: object) -> None:
     """Only the worker that takes an audit's last part knows that it has ended."""
-    forget = getattr(sys.modules.get("review.qa.auditing"), "forget", None)
-    if forget and not Job.objects.filter(kind=AUDIT, state__in=ACTIVE_STATES).exists():
-        forget()
+    if not Job.objects.filter(kind=AUDIT, state__in=ACTIVE_STATES).exists():
+        judge_cache.clear()

@@ -16,7 +16,7 @@ from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.models import SourceTerm
 from catalogs.targets import Target
 from mapping_workbench.accounts.models import Role, User
-from mapping_workbench.jobs.models import Job, Queue
+from mapping_workbench.jobs.models import Job, WorkerQueue
 from predictions.models import Prediction
 from predictions.services.schedule import TRAIN, request_training
 
@@ -70,7 +70,7 @@ def _override(user: User, name: str) -> float:
 
 
 def _nobody_waits() -> bool:
-    return not Job.objects.filter(queue=Queue.PREDICT).exclude(state=Job.State.DONE).exists()
+    return not Job.objects.filter(queue=WorkerQueue.PREDICT).exclude(state=Job.State.DONE).exists()
 
 
 def _upload(user: User, site: str) -> float:

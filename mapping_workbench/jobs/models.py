@@ -8,7 +8,7 @@ from django.utils import timezone
 SILENCE = timedelta(seconds=60)
 
 
-class Queue(models.TextChoices):
+class WorkerQueue(models.TextChoices):
     PREDICT = "predict"  # what people wait for
     TRAIN = "train"  # long work, which must not delay that
 
@@ -25,7 +25,7 @@ class Job(models.Model):
 
     kind = models.CharField(max_length=60)
     title = models.CharField(max_length=100)
-    queue = models.CharField(max_length=10, choices=Queue)
+    queue = models.CharField(max_length=10, choices=WorkerQueue)
     subject = models.CharField(max_length=60, blank=True, db_index=True)  # what a page finds it by: "upload:12"
     arguments = models.JSONField(default=dict)
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+")
@@ -76,7 +76,7 @@ ROUTINE = models.Q(state=Job.State.DONE, subject="", created_by=None)
 class Worker(models.Model):
     """When a queue last had a living worker."""
 
-    queue = models.CharField(max_length=10, choices=Queue, primary_key=True)
+    queue = models.CharField(max_length=10, choices=WorkerQueue, primary_key=True)
     seen_at = models.DateTimeField()
 
     def __str__(self) -> str:
@@ -85,4 +85,4 @@ class Worker(models.Model):
     @classmethod
     def unserved_queues(cls) -> list[str]:
         served = set(cls.objects.filter(seen_at__gt=timezone.now() - SILENCE).values_list("queue", flat=True))
-        return [queue for queue in Queue.values if queue not in served]
+        return [queue for queue in WorkerQueue.values if queue not in served]

@@ -1,7 +1,6 @@
 """Sharing one job among workers. Each part is a job of its own, so a dead worker costs only the part that it held."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
 
 from django.db import transaction
 from django.db.models import QuerySet, Sum
@@ -9,27 +8,8 @@ from django.utils import timezone
 
 from mapping_workbench.jobs.messages import wake_worker
 from mapping_workbench.jobs.models import ACTIVE_STATES, Job
+from mapping_workbench.jobs.plans import Plan
 from mapping_workbench.jobs.registry import KINDS
-
-
-class Part(NamedTuple):
-    kind: str
-    arguments: dict[str, Any]
-    size: int = 0  # its share of the job's progress
-
-
-class Plan(NamedTuple):
-    """What a job's work may return in place of its outcome, which is then that of the very last part.
-
-    A phase's parts run side by side, on the job's queue, once the phase before has ended.
-    """
-
-    phases: Sequence[Sequence[Part]]
-    is_small: bool  # too small to be worth sharing
-
-    @property
-    def size(self) -> int:
-        return sum(part.size for phase in self.phases for part in phase)
 
 
 def run_here(plan: Plan, progress: Callable[[str, int, int], None]) -> str:

@@ -5,17 +5,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from django.db import Error as DatabaseError
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from mapping_workbench.jobs.messages import wake_worker
-from mapping_workbench.jobs.models import Job
-from mapping_workbench.jobs.parts import Plan, advance, run_here, share_out, waiting_parts
-from mapping_workbench.jobs.registry import KINDS, JobError
-from mapping_workbench.jobs.services import MAX_ATTEMPTS
+from mapping_workbench.jobs.models import ACTIVE_STATES, Job
+from mapping_workbench.jobs.parts import advance, run_here, share_out, waiting_parts
+from mapping_workbench.jobs.plans import Plan
+from mapping_workbench.jobs.registry import KINDS, JobError, one_at_a_time_kinds
+from mapping_workbench.jobs.services import MAX_ATTEMPTS, startable_jobs
 from mapping_workbench.outages import DATABASE_AWAY, DATABASE_BUSY, in_one_line, outage_behind
 
 logger = logging.getLogger(__name__)
@@ -31,8 +33,7 @@ def take_turn(job_id: int, queue: str) -> None:
     if Job.objects.filter(pk=job_id, parent=None).exists():
         run_job(job_id)
         return
-    whole = Job.objects.filter(queue=queue, state=Job.State.QUEUED, parent=None)
-    for whole_id in whole.order_by("id").values_list("pk", flat=True):
+    for whole_id in startable_jobs().filter(queue=queue, parent=None).values_list("pk", flat=True):
         run_job(whole_id)
     any(map(run_job, waiting_parts(queue)))
 
@@ -40,9 +41,7 @@ def take_turn(job_id: int, queue: str) -> None:
 def run_job(job_id: int) -> bool:
     """Run the job, unless another worker has it: a message may be delivered twice. Returns whether it ran."""
     now = timezone.now()
-    if not Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
-        state=Job.State.RUNNING, attempts=F("attempts") + 1, started_at=now, heartbeat_at=now
-    ):
+    if not _claim(job_id, now):
         return False
     job = Job.objects.get(pk=job_id)
     # Empty once the sweep has given the job to another worker.
@@ -56,6 +55,16 @@ def run_job(job_id: int) -> bool:
     level = logging.WARNING if state in (Job.State.FAILED, Job.State.QUEUED) else logging.INFO
     logger.log(level, "Job %s (%s): %s after %.1f s. %s", job.pk, job.kind, state, seconds, message)
     return True
+
+
+@transaction.atomic
+def _claim(job_id: int, now: datetime) -> bool:
+    job = Job.objects.filter(pk=job_id)
+    # Locked, so that of two workers that claim two such jobs together, the second sees the first's.
+    alike = Job.objects.filter(kind__in=job.filter(kind__in=one_at_a_time_kinds()).values("kind"))
+    list(alike.filter(state__in=ACTIVE_STATES).select_for_update().values_list("pk"))
+    claimable = startable_jobs().filter(pk=job_id)
+    return bool(claimable.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, started_at=now, heartbeat_at=now))
 
 
 def _attempt(job: Job, claim: QuerySet[Job]) -> tuple[Job.State, str]:
@@ -93,6 +102,8 @@ def _record(job: Job, claim: QuerySet[Job], state: Job.State, message: str) -> N
                 claim.update(state=state, message=message, finished_at=now)
             if job.parent_id:
                 advance(job.parent_id)
+            if state != Job.State.QUEUED:
+                _wake_successor(job.parent_id or job.pk)
         except DatabaseError as error:
             if connection.in_atomic_block or not outage_behind(error):
                 raise
@@ -102,10 +113,17 @@ def _record(job: Job, claim: QuerySet[Job], state: Job.State, message: str) -> N
             return
 
 
+def _wake_successor(job_id: int) -> None:
+    """A job that had to wait for this one has used up its message."""
+    kind = Job.objects.filter(pk=job_id, kind__in=one_at_a_time_kinds()).values("kind")
+    if successor := startable_jobs().filter(kind__in=kind).first():
+        wake_worker(successor)
+
+
 def run_queued_jobs() -> list[Job]:
     """Run every waiting job in this process, and those that they queue. Returns them as they ended."""
     ran = []
-    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("id").first():
+    while job := startable_jobs().first():
         run_job(job.pk)
         ran.append(job.pk)
     return list(Job.objects.filter(pk__in=ran, parent=None).order_by("id"))

@@ -4,14 +4,15 @@ import logging
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.messages import wake_worker
 from mapping_workbench.jobs.models import ROUTINE, SILENCE, Job
 from mapping_workbench.jobs.parts import advance_all
-from mapping_workbench.jobs.registry import KINDS
+from mapping_workbench.jobs.registry import KINDS, one_at_a_time_kinds
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +43,21 @@ def enqueue(kind: str, *, user: User | None = None, subject: str = "", coalesce:
     return job
 
 
-def retry(job: Job) -> None:
+def startable_jobs() -> QuerySet[Job]:
+    """The waiting jobs that need not wait for another of their kind, oldest first."""
+    busy_kinds = Job.objects.filter(state=Job.State.RUNNING, kind__in=one_at_a_time_kinds()).values("kind")
+    return Job.objects.filter(state=Job.State.QUEUED).exclude(kind__in=busy_kinds).order_by("id")
+
+
+def may_retry(user: User, job: Job) -> bool:
+    """A job acts with the rights of whoever started it, which nobody else may borrow."""
+    is_open_to_all = job.kind in KINDS and KINDS[job.kind].any_editor_retries
+    return user.is_admin or (user.can_edit and (is_open_to_all or job.created_by_id in (None, user.pk)))
+
+
+def retry(*, user: User, job: Job) -> None:
+    if not may_retry(user, job):
+        raise PermissionDenied("Only the person who started this job, or an admin, may try it again.")
     if Job.objects.filter(pk=job.pk, state=Job.State.FAILED).update(
         state=Job.State.QUEUED, message="", stage="", done=0, total=0, finished_at=None, heartbeat_at=timezone.now()
     ):

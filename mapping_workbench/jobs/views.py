@@ -35,7 +35,7 @@ def progress(request: SignedInRequest, pk: int) -> HttpResponse:
 @allow(Role.TERMINOLOGIST)
 @require_POST
 def retry(request: SignedInRequest, pk: int) -> HttpResponse:
-    services.retry(get_object_or_404(Job, pk=pk))
+    services.retry(user=request.user, job=get_object_or_404(Job, pk=pk, parent=None))
     return HttpResponseClientRefresh() if request.htmx else redirect("jobs:list")
 
 

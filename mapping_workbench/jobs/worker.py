@@ -11,7 +11,7 @@ from django.utils import timezone
 from kombu.transport import sqlalchemy as embedded_broker
 
 from mapping_workbench.celery import app, broker_answers
-from mapping_workbench.jobs.models import Queue, Worker
+from mapping_workbench.jobs.models import Worker, WorkerQueue
 from mapping_workbench.jobs.runner import HEARTBEAT_SECONDS, repeating
 from mapping_workbench.jobs.services import sweep
 from mapping_workbench.jobs.signals import tidying
@@ -78,7 +78,7 @@ def tidy_embedded_broker() -> None:
     with app.connection_for_write() as broker:
         if isinstance(broker.transport, embedded_broker.Transport):
             channel = broker.default_channel
-            for queue in Queue.values:
+            for queue in WorkerQueue.values:
                 channel.queue_declare(queue)
             channel.session.query(channel.message_cls).filter_by(visible=False).delete()
             channel.session.commit()

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef
 from catalogs.bulk import batches
 from catalogs.models import MappingChange, SourceTerm
 from catalogs.selectors import ROW_FIELDS
-from mapping_workbench.jobs.parts import Part, Plan
+from mapping_workbench.jobs.plans import JobPart, Plan
 from mapping_workbench.jobs.services import enqueue
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Row
@@ -29,8 +29,8 @@ def plan_predictions(*, upload_id: int | None = None, term_ids: list[int] | None
     if term_ids is None:
         terms = SourceTerm.objects.open().by_volume()
         term_ids = list((terms.in_upload(upload_id) if upload_id else terms).values_list("pk", flat=True))
-    parts = [Part(PREDICT_PART, {"term_ids": ids, "since": since}, len(ids)) for ids in batches(term_ids, PART_ROWS)]
-    ending = Part(END_PREDICTING, {"count": len(term_ids), "preface": preface})
+    parts = [JobPart(PREDICT_PART, {"term_ids": ids, "since": since}, len(ids)) for ids in batches(term_ids, PART_ROWS)]
+    ending = JobPart(END_PREDICTING, {"count": len(term_ids), "preface": preface})
     return Plan([parts, [ending]], is_small=len(parts) <= 1)
 
 

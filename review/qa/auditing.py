@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from catalogs.bulk import BATCH, refresh_statistics
 from catalogs.models import SourceTerm
 from mapping_workbench.common.arrays import ArrayFileError, load_arrays, save_arrays
-from mapping_workbench.jobs.parts import Part, Plan
+from mapping_workbench.jobs.plans import JobPart, Plan
 from predictions.engine.audit.auditor import FOLDS
 from predictions.engine.training.model import VERSION
 from predictions.services.inputs import require_index
@@ -20,13 +20,12 @@ from predictions.services.storing import shared_now
 from review.models import Finding
 from review.qa.findings import mark_suspects, store_findings
 from review.qa.inconsistencies import compare_all_groups
+from review.qa.judge_cache import judge_cache
 from review.qa.judging import Judge
 from review.qa.schedule import ADAPT, END_AUDIT, JUDGE, LOOK_AGAIN
 
 PART_MAPPINGS = 2_500
 FOLDER = "audits"  # in the storage, where workers hand each other their adaptations
-
-_judge: Judge | None = None
 
 
 def plan_audit() -> Plan:
@@ -35,12 +34,12 @@ def plan_audit() -> Plan:
     shares = max(1, math.ceil(count / FOLDS / PART_MAPPINGS))
     parts = FOLDS * shares
     judging = [
-        Part(JUDGE, audit | {"fold": at // shares, "share": at % shares, "shares": shares}, (count + at) // parts)
+        JobPart(JUDGE, audit | {"fold": at // shares, "share": at % shares, "shares": shares}, (count + at) // parts)
         for at in range(parts)
     ]
-    adapting = [Part(ADAPT, audit | {"fold": fold}) for fold in range(FOLDS)]
-    ending = Part(END_AUDIT, audit | {"count": count})
-    return Plan([adapting, [*judging, Part(LOOK_AGAIN, audit)], [ending]], is_small=count <= PART_MAPPINGS)
+    adapting = [JobPart(ADAPT, audit | {"fold": fold}) for fold in range(FOLDS)]
+    ending = JobPart(END_AUDIT, audit | {"count": count})
+    return Plan([adapting, [*judging, JobPart(LOOK_AGAIN, audit)], [ending]], is_small=count <= PART_MAPPINGS)
 
 
 def adapt(started: datetime, fold: int) -> None:
@@ -65,7 +64,7 @@ def look_again(started: datetime) -> None:
 
 def end_audit(started: datetime, count: int) -> int:
     """Returns how many findings are open."""
-    forget()
+    judge_cache.clear()
     compare_all_groups()
     if mark_suspects():
         request_training()
@@ -78,18 +77,8 @@ def end_audit(started: datetime, count: int) -> int:
     return Finding.objects.open().count()
 
 
-def forget() -> None:
-    global _judge
-    _judge = None
-
-
 def _judge_for(started: datetime) -> Judge:
-    """A worker reads the mappings once for all the parts that it takes."""
-    global _judge
-    if not (judge := _judge) or judge.read_at < started:
-        judge = _judge = None  # first, so that two are never held at once
-        judge = _judge = Judge(require_index())
-    return judge
+    return judge_cache.get(started, lambda: Judge(require_index()))
 
 
 def _file_name(started: datetime, fold: int) -> str:

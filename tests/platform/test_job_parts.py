@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from mapping_workbench.jobs.models import Job, Queue
-from mapping_workbench.jobs.parts import Part, Plan
+from mapping_workbench.jobs.models import Job, WorkerQueue
+from mapping_workbench.jobs.plans import JobPart, Plan
 from mapping_workbench.jobs.registry import KINDS, JobError, JobKind
 from mapping_workbench.jobs.runner import run_job, take_turn
 from mapping_workbench.jobs.services import MAX_ATTEMPTS, enqueue, retry, sweep
@@ -23,11 +23,11 @@ def said(monkeypatch):
         return f"Said {letter}."
 
     def spell(progress, words, is_small=False):
-        return Plan([[Part("say", {"letter": letter}, 10) for letter in word] for word in words.split()], is_small)
+        return Plan([[JobPart("say", {"letter": letter}, 10) for letter in word] for word in words.split()], is_small)
 
-    monkeypatch.setitem(KINDS, "say", JobKind("Saying", Queue.PREDICT, say))
-    monkeypatch.setitem(KINDS, "spell", JobKind("Spelling", Queue.TRAIN, spell))
-    monkeypatch.setitem(KINDS, "say aside", JobKind("Saying", Queue.TRAIN, say))
+    monkeypatch.setitem(KINDS, "say", JobKind("Saying", WorkerQueue.PREDICT, say))
+    monkeypatch.setitem(KINDS, "spell", JobKind("Spelling", WorkerQueue.TRAIN, spell))
+    monkeypatch.setitem(KINDS, "say aside", JobKind("Saying", WorkerQueue.TRAIN, say))
     return letters
 
 
@@ -51,7 +51,7 @@ def test_a_phase_waits_for_the_one_before_and_the_last_part_gives_the_outcome(sa
     run_job(part("b").pk)
     run_job(part("b").pk)
     assert (said, standing(job)) == (["b"], ("running", 10, 30, ""))
-    assert part("a").queue == Queue.TRAIN
+    assert part("a").queue == WorkerQueue.TRAIN
     assert list(client_for("viewer").get("/jobs/").context["page"]) == [job]
     run_job(part("a").pk)
     run_job(part("c").pk)
@@ -68,11 +68,11 @@ def test_a_whole_job_and_a_short_one_pass_a_long_one(said):
     started("abcdef")
     message = part("f").pk
     for _ in range(3):
-        take_turn(message, Queue.TRAIN)
+        take_turn(message, WorkerQueue.TRAIN)
     started("xy")
     enqueue("say aside", letter="1")
     for _ in range(3):
-        take_turn(message, Queue.TRAIN)
+        take_turn(message, WorkerQueue.TRAIN)
     assert "".join(said) == "abc1xyd"
 
 
@@ -80,15 +80,15 @@ def test_every_part_runs_even_if_a_short_job_ends_on_a_long_one_s_messages(said)
     started("abcd")
     started("xy")
     for message in [part(letter).pk for letter in "abcdxy"]:
-        take_turn(message, Queue.TRAIN)
+        take_turn(message, WorkerQueue.TRAIN)
     assert sorted(said) == list("abcdxy")
 
 
-def test_a_failed_part_fails_the_job_which_can_be_tried_again(said, run_jobs):
+def test_a_failed_part_fails_the_job_which_can_be_tried_again(said, run_jobs, admin):
     job = started("!? z")
     run_jobs(may_fail=True)
     assert (said, standing(job)) == (["?"], ("failed", 10, 30, "No shouting."))
-    retry(job)
+    retry(user=admin, job=job)
     run_jobs()
     assert standing(job) == ("done", 30, 30, "Said z.")
 
@@ -101,3 +101,27 @@ def test_a_dead_worker_costs_only_its_part(said, run_jobs, attempts, state):
     sweep(silence=timedelta(0))
     run_jobs()
     assert (said.count("a"), standing(job)[0]) == (1, state)
+
+
+@pytest.fixture
+def one_at_a_time(said, monkeypatch):
+    monkeypatch.setitem(KINDS, "spell", KINDS["spell"]._replace(one_at_a_time=True))
+
+
+def test_a_job_of_a_one_at_a_time_kind_waits_for_the_last_part_of_the_one_before(
+    said, one_at_a_time, django_capture_on_commit_callbacks
+):
+    first = started("ab")
+    waiting = {started("xy", coalesce=True) for _ in range(4)}
+    take_turn(part("a").pk, WorkerQueue.TRAIN)
+    assert [standing(job)[0] for job in (first, *waiting)] == ["running", "queued"]
+    with django_capture_on_commit_callbacks() as messages:
+        take_turn(part("b").pk, WorkerQueue.TRAIN)
+    assert [message.args for message in messages] == [tuple(waiting)]
+
+
+def test_jobs_that_wait_for_each_other_all_run_in_turn(said, one_at_a_time, run_jobs):
+    for words in ("a b", "c d", "e f"):
+        enqueue("spell", words=words)
+    run_jobs()
+    assert "".join(said) == "abcdef"

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.db import OperationalError
 from django.utils import timezone
 
-from mapping_workbench.jobs.models import Job, Queue, Worker
+from mapping_workbench.jobs.models import Job, Worker, WorkerQueue
 from mapping_workbench.jobs.registry import KINDS, JobError, JobKind
 from mapping_workbench.jobs.runner import run_job
 from mapping_workbench.jobs.services import MAX_ATTEMPTS, enqueue, sweep
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture
 def job_of(monkeypatch):
     def queue(work, **arguments):
-        monkeypatch.setitem(KINDS, "trial", JobKind("Trial", Queue.PREDICT, work))
+        monkeypatch.setitem(KINDS, "trial", JobKind("Trial", WorkerQueue.PREDICT, work))
         return enqueue("trial", **arguments)
 
     return queue
@@ -153,3 +153,23 @@ def test_a_job_is_kept_when_the_broker_is_away(transactional_db):
         )
     assert b"The broker did not take job" in result.stderr
     assert Job.objects.get().state == Job.State.QUEUED
+
+
+@pytest.mark.parametrize(
+    ("kind", "who", "is_retried"),
+    [
+        ("catalogs.import", "starter", True),
+        ("catalogs.import", "admin", True),
+        ("catalogs.import", "qa", False),
+        ("catalogs.freeze", "terminologist", False),
+        ("predictions.predict", "terminologist", True),
+    ],
+)
+def test_nobody_borrows_a_starter_s_rights_by_trying_their_job_again(make_user, client_for, kind, who, is_retried):
+    starter = make_user("terminologist", "starter")
+    job = enqueue(kind, user=starter)
+    Job.objects.update(state=Job.State.FAILED)
+    client = client_for(starter if who == "starter" else who)
+    assert ("Try again" in client.get("/jobs/").text) == is_retried
+    client.post(f"/jobs/{job.pk}/retry/")
+    assert Job.objects.get().is_active == is_retried

@@ -10,6 +10,7 @@ from mapping_workbench.jobs.runner import run_job
 from predictions.services.inputs import read_history
 from review.models import Cause, Finding, Ruling
 from review.qa import auditing
+from review.qa.judge_cache import judge_cache
 from review.qa.schedule import request_audit
 
 WRONG = ["glucose", "creatinine_liver"]
@@ -138,7 +139,7 @@ def test_an_audit_shared_among_workers_finds_the_same(catalog, monkeypatch):
     monkeypatch.setattr(auditing, "PART_MAPPINGS", len(whole) // 7)
     run_job((job := request_audit()).pk)
     while part := job.parts.filter(state=Job.State.QUEUED).first():
-        auditing.forget()  # as if each part went to another worker
+        judge_cache.clear()  # as if each part went to another worker
         run_job(part.pk)
     job.refresh_from_db()
     assert (job.state, job.done) == (Job.State.DONE, len(whole))

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from mapping_workbench.jobs.models import Queue, Worker
+from mapping_workbench.jobs.models import Worker, WorkerQueue
 from mapping_workbench.jobs.worker import work
 from mapping_workbench.upgrade import require_upgraded
 
@@ -15,14 +15,14 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--queue", choices=Queue.values, action="append", help="the default is every queue")
+        parser.add_argument("--queue", choices=WorkerQueue.values, action="append", help="the default is every queue")
         parser.add_argument(
             "--attached", action="store_true", help="yield to the web server, and stop when standard input closes"
         )
         parser.add_argument("--check", action="store_true", help="only check that the queues have a living worker")
 
     def handle(self, *args: Any, queue: list[str] | None, attached: bool, check: bool, **options: Any) -> None:
-        queues = queue or Queue.values
+        queues = queue or WorkerQueue.values
         if check:
             require_upgraded()
             if unserved := [name for name in Worker.unserved_queues() if name in queues]:
@@ -31,7 +31,7 @@ class Command(BaseCommand):
         if attached:
             threading.Thread(target=_stop_with_launcher, daemon=True).start()
             if sys.platform != "win32":
-                os.nice(10 if queues == [Queue.TRAIN] else 5)  # pages first, then uploads, then training
+                os.nice(10 if queues == [WorkerQueue.TRAIN] else 5)  # pages first, then uploads, then training
         work(queues)
 
 
