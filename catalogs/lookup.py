@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from catalogs.bulk import batches, listed
-from catalogs.files.spelling import visible
+from catalogs.files.cells import visible
 from catalogs.models import Site, SourceTerm
 from catalogs.targets import Target
 

@@ -11,8 +11,8 @@ from catalogs.errors import ExportError
 from catalogs.exports.fhir import concept_map_chunks
 from catalogs.exports.omop import source_to_concept_chunks
 from catalogs.exports.selection import Selection
-from catalogs.files.excel import MAX_SHEET_ROWS, workbook_chunks
-from catalogs.files.writer import csv_chunks
+from catalogs.files.csv_writer import csv_chunks
+from catalogs.files.xlsx_writer import MAX_SHEET_ROWS, workbook_chunks
 
 
 class Format(NamedTuple):

@@ -7,7 +7,7 @@ from catalogs.bulk import batches
 from catalogs.errors import ExportError
 from catalogs.exports.selection import Selection
 from catalogs.exports.source_codes import SOURCE_CODES, ambiguous_codes
-from catalogs.files.writer import csv_chunks, guarded
+from catalogs.files.csv_writer import csv_chunks, guarded
 from catalogs.models import EXCLUDED, OmopConcept
 
 HEADER = [

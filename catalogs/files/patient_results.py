@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from catalogs.files.columns import assign_columns, likeliest_columns, looks_identifying, position_of
+from catalogs.files.delimited_text import DelimitedText
 from catalogs.files.errors import FileError
 from catalogs.files.header import Line
 from catalogs.files.layouts import squeezed
 from catalogs.files.limits import MAX_CELL_LENGTH, refuse_large_file
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import split_header
-from catalogs.files.text import DelimitedText
 from catalogs.files.workbook import Sheet, is_workbook
 
 TEST_ROLES = ("site", "code", "term", "unit", "panel", "specimen", "loinc")

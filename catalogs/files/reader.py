@@ -17,10 +17,10 @@ from catalogs.files.layouts import CONTEXT_PREFIX, layout_of, origin_positions
 from catalogs.files.limits import MAX_CELL_LENGTH, MAX_ROLE_LENGTHS
 from catalogs.files.numbers import as_count, evident_mark, is_missing, readings
 from catalogs.files.options import ReadOptions
-from catalogs.files.table import Part, Table
+from catalogs.files.table import Table, TablePart
 from catalogs.files.usagi import UsagiLines
 
-__all__ = ["ReadOptions", "Reading", "Record", "SourceFile", "read_source_file"]
+__all__ = ["ReadOptions", "Record", "RecordReader", "SourceFile", "read_source_file"]
 
 Value = TypeVar("Value")
 Notes = defaultdict[int, list[str]]  # by a row's place in its part
@@ -64,11 +64,11 @@ class SourceFile:
 
 def read_source_file(data: bytes, options: ReadOptions | None = None, codebook: Codebook = NO_CODEBOOK) -> SourceFile:
     options = options or ReadOptions()
-    reading = Reading(Table(io.BytesIO(data), options), options, codebook)
-    return SourceFile(reading.table.header, reading.columns, [record for part in reading.parts() for record in part])
+    reader = RecordReader(Table(io.BytesIO(data), options), options, codebook)
+    return SourceFile(reader.table.header, reader.columns, [record for part in reader.parts() for record in part])
 
 
-class Reading:
+class RecordReader:
     """A table's records. Works a column at a time, and on each distinct value once: that is what makes it quick."""
 
     def __init__(self, table: Table, options: ReadOptions, codebook: Codebook = NO_CODEBOOK) -> None:
@@ -94,7 +94,7 @@ class Reading:
                 records[-1] = last._replace(rejection="It is the total of the rows above.")
             yield records
 
-    def _records(self, part: Part) -> list[Record]:
+    def _records(self, part: TablePart) -> list[Record]:
         lines = [line for line, _ in part.rows]
         rows = [cells for _, cells in part.rows]
         cells = {role: [row[position] for row in rows] for role, position in self.columns.items()}

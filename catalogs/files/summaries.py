@@ -9,11 +9,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from catalogs.files.csv_writer import unguarded
 from catalogs.files.errors import FileError
 from catalogs.files.numbers import readings
 from catalogs.files.options import ReadOptions
 from catalogs.files.patient_results import PatientResults
-from catalogs.files.writer import unguarded
 
 FEWEST = 11  # results, from as many patients where the file names them
 FEWEST_BEYOND = 5  # results on each side of a percentile

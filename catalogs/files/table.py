@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile, islice
 from typing import IO, NamedTuple
 
+from catalogs.files.csv_writer import unguarded
+from catalogs.files.delimited_text import DelimitedText, count_line_ends
 from catalogs.files.errors import FileError
 from catalogs.files.header import TOP_LINES, Line, find_header
 from catalogs.files.limits import refuse_large_file, refuse_large_table
 from catalogs.files.options import ReadOptions
-from catalogs.files.text import DelimitedText, count_line_ends
 from catalogs.files.workbook import Sheet, is_workbook
-from catalogs.files.writer import unguarded
 
 PART_ROWS = 20_000
 
 
-class Part(NamedTuple):
+class TablePart(NamedTuple):
     rows: list[Line]  # each as wide as the header
     faults: dict[int, str]  # why a line cannot be used, by its number
 
@@ -45,7 +45,7 @@ class Table:
             [unguarded(" ".join(self._headings[at].split())) or f"Column {at + 1}" for at in self._used]
         )
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[TablePart]:
         yield self.first
         if self.row_count > PART_ROWS:
             below = dropwhile(lambda line: line[0] <= self.header_line, self._lines)
@@ -77,9 +77,9 @@ class Table:
         self._ends_with_delimiter = 2 * longer > count
         return first
 
-    def _tidied(self, lines: list[Line]) -> Part:
+    def _tidied(self, lines: list[Line]) -> TablePart:
         width = len(self._headings)
-        part = Part([], {})
+        part = TablePart([], {})
         for line, cells in lines:
             if len(cells) != width:
                 if fault := self._unevenness(cells):

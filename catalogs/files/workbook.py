@@ -1,7 +1,7 @@
 """The lines of a sheet in an Excel workbook.
 
 The library loads a sheet whole, as a full rectangle, so a tiny file can fill any memory: by one cell in a far corner,
-or one long text that every cell shares. So catalogs.files.sheets runs it in a process that can be stopped.
+or one long text that every cell shares. So workbook_process.py runs it in a process that can be stopped.
 """
 
 import json
@@ -64,7 +64,7 @@ def _extract(file: IO[bytes], output: IO[bytes], request: str) -> None:
         file.seek(0)
         shutil.copyfileobj(file, copy)
         copy.seek(0)
-        command = [sys.executable, "-m", "catalogs.files.sheets", request]
+        command = [sys.executable, "-m", "catalogs.files.workbook_process", request]
         home = Path(__file__).resolve().parents[2]
         with psutil.Popen(command, cwd=home, stdin=copy, stdout=output, stderr=subprocess.DEVNULL) as process:
             with suppress(psutil.NoSuchProcess):

@@ -16,7 +16,7 @@ from catalogs.files.errors import FileError
 from catalogs.files.grouping import Spool, grouped
 from catalogs.files.limits import MAX_CELL_LENGTH
 from catalogs.files.options import ReadOptions
-from catalogs.files.reader import Reading, Record
+from catalogs.files.reader import Record, RecordReader
 from catalogs.files.table import Table
 from catalogs.importing.codebook import CODEBOOK
 from catalogs.importing.earlier_columns import earlier_columns, site_of
@@ -47,7 +47,7 @@ def run_import(*, upload: Upload, progress: Progress = no_progress) -> Upload:
     progress("Reading the file", 0, 0)
     try:
         with upload.opened() as file:
-            _import(upload, _reading(upload, file), progress)
+            _import(upload, _reader(upload, file), progress)
     except FileError as error:
         Upload.objects.filter(pk=upload.pk).update(state=Upload.State.PREVIEW)
         raise CatalogError(f"{error} Nothing was imported.") from error
@@ -55,7 +55,7 @@ def run_import(*, upload: Upload, progress: Progress = no_progress) -> Upload:
     return upload
 
 
-def _reading(upload: Upload, file: IO[bytes]) -> Reading:
+def _reader(upload: Upload, file: IO[bytes]) -> RecordReader:
     options = ReadOptions(**upload.options)
     table = Table(file, options)
     site = site_of(table, options)
@@ -63,12 +63,12 @@ def _reading(upload: Upload, file: IO[bytes]) -> Reading:
         options = replace(options, columns=earlier.columns, context=options.context or earlier.context)
     if not upload.use_codes:
         options = replace(options, columns=options.columns | {"loinc": ""})
-    return Reading(table, options, CODEBOOK)
+    return RecordReader(table, options, CODEBOOK)
 
 
-def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
-    header, row_count, named = reading.table.header, reading.table.row_count, SitesInFile()
-    kept = sorted({*reading.columns.values(), *reading.context.values()})
+def _import(upload: Upload, reader: RecordReader, progress: Progress) -> None:
+    header, row_count, named = reader.table.header, reader.table.row_count, SitesInFile()
+    kept = sorted({*reader.columns.values(), *reader.context.values()})
     # A rejected row's cells may have slipped sideways, bringing one that was left out under a kept heading.
     hides_rejected = any(looks_identifying(heading) for at, heading in enumerate(header) if at not in kept)
 
@@ -77,17 +77,17 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
         return ["" if hides_rejected else cell[:MAX_CELL_LENGTH] for cell in cells] if record.rejection else cells
 
     def parts() -> Iterator[list[Record]]:
-        for records in reading.parts():
-            progress("Reading the file", records[0].line, reading.table.last_line)
+        for records in reader.parts():
+            progress("Reading the file", records[0].line, reader.table.last_line)
             named.add(records)
             yield [Record(record.line, kept_cells(record), *record[2:]) for record in records]
 
     upload.header = header
     upload.kept = {
         "columns": [header[position] for position in kept],
-        "roles": [[role, header[position]] for role, position in reading.columns.items()],
-        "summary": list(filter(is_summary, reading.columns)),
-        "context": list(reading.context),
+        "roles": [[role, header[position]] for role, position in reader.columns.items()],
+        "summary": list(filter(is_summary, reader.columns)),
+        "context": list(reader.context),
     }
     with (
         grouped(parts(), row_count, lambda record: key_of(record).identity) as groups,
@@ -97,7 +97,7 @@ def _import(upload: Upload, reading: Reading, progress: Progress) -> None:
         staging = Staging(upload, sites, Spool(updates))
         for group in groups:
             _store(
-                gather_terms(group, restore_decisions=reading.options.restore_decisions), staging, progress, row_count
+                gather_terms(group, restore_decisions=reader.options.restore_decisions), staging, progress, row_count
             )
             group.clear()
             gc.collect(0)  # but the queries leave a few

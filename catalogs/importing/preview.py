@@ -11,7 +11,7 @@ from catalogs.files.errors import FileError, SheetChoiceError
 from catalogs.files.labels import is_not_applicable
 from catalogs.files.layouts import Layout
 from catalogs.files.options import ReadOptions
-from catalogs.files.reader import Reading
+from catalogs.files.reader import RecordReader
 from catalogs.files.table import Table
 from catalogs.importing.codebook import CODEBOOK
 from catalogs.importing.column_choices import Column, ColumnChoices
@@ -98,13 +98,13 @@ class Preview:
         self.options = self.choices.applied_to(self.options)
 
     def _read_rows(self, table: Table, user: User) -> None:
-        reading = Reading(table, self.options, CODEBOOK)
-        records = [record for part in reading.parts() for record in part]
+        reader = RecordReader(table, self.options, CODEBOOK)
+        records = [record for part in reader.parts() for record in part]
         is_partial = table.row_count == PREVIEW_ROWS
-        if (position := reading.columns.get("loinc")) is not None:
+        if (position := reader.columns.get("loinc")) is not None:
             self.has_na = any(is_not_applicable(record.cells[position]) for record in records)
             self.has_codes = any(record.cells[position] for record in records) or is_partial
-        self.name_matches = reading.usagi.name_matches
+        self.name_matches = reader.usagi.name_matches
         self.may_restore = user.is_admin and self.layout.maker == "workbench"
         restores = self.may_restore and self.use_codes and bool(self.answers.get("restore_decisions"))
         self.options = replace(self.options, restore_decisions=restores)

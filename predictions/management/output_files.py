@@ -7,8 +7,8 @@ from pathlib import Path
 
 from django.core.management import CommandError
 
+from catalogs.files.csv_writer import csv_chunks
 from catalogs.files.reader import SourceFile
-from catalogs.files.writer import csv_chunks
 
 
 def check_output(output: Path, inputs: Iterable[Path]) -> None:

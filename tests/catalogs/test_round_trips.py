@@ -14,10 +14,10 @@ from python_calamine import CalamineWorkbook
 from catalogs.errors import ExportError
 from catalogs.exports import formats
 from catalogs.exports.formats import Choices
+from catalogs.files.csv_writer import csv_chunks
 from catalogs.files.layouts import ORIGIN
 from catalogs.files.options import ReadOptions
 from catalogs.files.reader import read_source_file
-from catalogs.files.writer import csv_chunks
 from catalogs.importing.importer import run_import
 from catalogs.importing.uploads import import_file, start_import, store_upload
 from catalogs.mappings.deciding import approve_mappings

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalogs.files.excel import CUT_MARK, workbook_chunks
+from catalogs.files.csv_writer import csv_chunks
 from catalogs.files.reader import read_source_file
-from catalogs.files.writer import csv_chunks
+from catalogs.files.xlsx_writer import CUT_MARK, workbook_chunks
 
 
 def written(text, **options):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
-from catalogs.files.writer import csv_chunks
+from catalogs.files.csv_writer import csv_chunks
 from catalogs.importing.uploads import import_file
 from catalogs.services.releases import load_release
 from predictions.engine.papers.evaluation.baselines import baseline_votes

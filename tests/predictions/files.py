@@ -1,6 +1,6 @@
 """Small files over the demo's catalog."""
 
-from catalogs.files.writer import csv_chunks
+from catalogs.files.csv_writer import csv_chunks
 from review.demo.catalog import common_tests
 
 SODIUM, AUTOMATED_WBC, PLAIN_WBC = "2951-2", "6690-2", "26464-8"

@@ -9,10 +9,10 @@ from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from catalogs.files.cells import visible
 from catalogs.files.errors import FileError, SheetChoiceError
 from catalogs.files.header import TOP_LINES, Line, roles_named
 from catalogs.files.limits import MAX_CELLS, refuse_large_table
-from catalogs.files.spelling import visible
 
 _NOT_A_WORKBOOK = (
     "This is not an Excel workbook, or it is damaged or has a password. "

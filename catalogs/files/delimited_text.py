@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from catalogs.files.cells import visible
 from catalogs.files.decoding import Seekable, blocks, encoding_of, text_lines
 from catalogs.files.errors import FileError
 from catalogs.files.header import TOP_LINES, Line, find_header, roles_named
-from catalogs.files.spelling import visible
 
 DELIMITERS = ",;\t|"
 _SAMPLE_LENGTH = 100_000

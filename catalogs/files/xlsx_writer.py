@@ -11,7 +11,7 @@ from html import escape
 from itertools import chain, islice, product
 from string import ascii_uppercase
 
-from catalogs.files.writer import ROWS_PER_CHUNK, unguarded
+from catalogs.files.csv_writer import ROWS_PER_CHUNK, unguarded
 
 MAX_SHEET_ROWS = 1_048_575  # under the header
 MAX_TEXT_LENGTH = 32_767  # in UTF-16's units. Excel calls a workbook with a longer cell damaged
