@@ -57,6 +57,7 @@ class Upload(models.Model):
         IMPORTING = "importing", "Importing"
         IMPORTED = "imported", "Imported"
         WITHDRAWN = "withdrawn", "Withdrawn"
+        DISCARDED = "discarded", "Discarded"  # its file is deleted, and it was never imported
 
     UNIMPORTED = (State.PREVIEW, State.WAITING)
 
@@ -211,6 +212,7 @@ class SourceTerm(models.Model):
             # For finding how like rows were mapped.
             models.Index(Lower("term"), condition=models.Q(mapping__isnull=False), name="mapped_by_term"),
             models.Index(fields=["site", "code"], condition=models.Q(mapping__isnull=False), name="mapped_by_code"),
+            models.Index(fields=["predecessor"], condition=models.Q(predecessor__isnull=False), name="changed_terms"),
         ]
 
     def __str__(self) -> str:
@@ -240,6 +242,11 @@ class UploadRow(models.Model):
     )
     note = models.TextField(blank=True)  # why the row was rejected, or what in it was not used
     cells = models.JSONField(default=list)  # of the upload's kept columns, as the file had them
+
+    # What the file said of the term, on the first line that names it: see catalogs.term_values.
+    count = models.PositiveBigIntegerField(null=True, blank=True)
+    summary = models.JSONField(null=True, blank=True)
+    context = models.JSONField(null=True, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["upload", "line"], name="one_row_per_line")]
