@@ -34,15 +34,16 @@ def load_release(progress: Progress, *, release_id: int) -> str:
 @job_kind(IMPORT_JOB, title="Import")
 def import_upload(progress: Progress, *, upload_id: int) -> str:
     upload = Upload.objects.filter(pk=upload_id).first()
-    if not upload or upload.state in Upload.UNIMPORTED:
+    if not upload or upload.state == Upload.State.DISCARDED:
+        raise JobError("The file was discarded. Upload it again.")
+    if upload.state in Upload.UNIMPORTED:
         raise JobError("The file was not imported. Correct it or the choices in its preview, and import it from there.")
     try:
         if upload.state == Upload.State.IMPORTING:
             run_import(upload=upload, progress=progress)
     except CatalogError as error:
         raise JobError(str(error)) from error
-    if upload.file:  # an earlier attempt died between publishing the rows and deleting their file
-        upload.file.delete()
+    upload.delete_file()  # an earlier attempt may have died between publishing the rows and deleting their file
     return f"{upload.new_count:,} new, {upload.known_count:,} already known, {upload.rejected_count:,} rejected."
 
 

@@ -16,6 +16,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 logger = logging.getLogger(__name__)
 
+UPLOADS_FOLDER = "uploads/"  # files that wait for their import, with every column that they came with
+
 
 class FolderStorage(FileSystemStorage):
     """The default. A file is on the disk before a row names it, and a write that fails leaves nothing."""

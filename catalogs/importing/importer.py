@@ -49,9 +49,9 @@ def run_import(*, upload: Upload, progress: Progress = no_progress) -> Upload:
         with upload.opened() as file:
             _import(upload, _reader(upload, file), progress)
     except FileError as error:
-        Upload.objects.filter(pk=upload.pk).update(state=Upload.State.PREVIEW)
+        Upload.objects.filter(pk=upload.pk, state=Upload.State.IMPORTING).update(state=Upload.State.PREVIEW)
         raise CatalogError(f"{error} Nothing was imported.") from error
-    upload.file.delete()  # it holds the columns that the user chose not to keep
+    upload.delete_file()  # it holds the columns that the user chose not to keep
     return upload
 
 

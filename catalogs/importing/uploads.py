@@ -1,7 +1,6 @@
 """An upload's way from a stored file, through its preview, to the import."""
 
 from dataclasses import asdict
-from datetime import timedelta
 from uuid import uuid4
 
 from django.core.exceptions import PermissionDenied
@@ -18,11 +17,11 @@ from catalogs.importing.importer import run_import
 from catalogs.models import LoincRelease, Mapping, SourceTerm, Upload
 from catalogs.rights import require_admin, require_edit_right
 from mapping_workbench.accounts.models import User
+from mapping_workbench.jobs.models import ACTIVE_STATES, Job
 from mapping_workbench.jobs.services import enqueue
 
 IMPORT_JOB = "catalogs.import"
 PREVIEW_ROWS = 20_000
-KEEP_PREVIEWS = timedelta(days=7)
 
 
 def store_upload(*, user: User, file: File) -> Upload:
@@ -53,9 +52,10 @@ def start_import(*, user: User, upload: Upload, options: ReadOptions, use_codes:
 
 
 def queue_import(upload: Upload) -> None:
-    upload.state = Upload.State.IMPORTING
-    upload.save(update_fields=["state"])
-    enqueue(IMPORT_JOB, user=upload.uploaded_by, subject=upload.job_subject, upload_id=upload.pk)
+    """Start the import of a waiting file, unless it has just been discarded."""
+    if Upload.objects.filter(pk=upload.pk, state=Upload.State.WAITING).update(state=Upload.State.IMPORTING):
+        upload.state = Upload.State.IMPORTING
+        enqueue(IMPORT_JOB, user=upload.uploaded_by, subject=upload.job_subject, upload_id=upload.pk)
 
 
 def import_file(*, user: User, name: str, content: bytes, site: str = "", use_codes: bool = False) -> Upload:
@@ -69,32 +69,42 @@ def import_file(*, user: User, name: str, content: bytes, site: str = "", use_co
     return run_import(upload=upload)
 
 
+@transaction.atomic
 def discard_upload(*, user: User, upload: Upload) -> None:
     """Delete a file that was never imported."""
-    with transaction.atomic():
-        _lock_unimported(user, upload)
-        _forget(upload)
-    upload.file.delete(save=False)
+    _lock_unimported(user, upload)
+    _discard(upload, keep_record=False)
 
 
 def discard_abandoned_uploads() -> None:
-    """A file that was previewed and then left may hold columns that nobody chose to keep."""
-    abandoned = Upload.objects.filter(state=Upload.State.PREVIEW, uploaded_at__lt=timezone.now() - KEEP_PREVIEWS)
-    for upload in abandoned:
+    """A file may hold columns that nobody chose to keep, so none stays for long, whatever it is waiting for."""
+    stored = Upload.objects.exclude(file="")
+    for upload in stored.filter(state__in=(Upload.State.IMPORTED, Upload.State.WITHDRAWN)):
+        upload.delete_file()  # its worker died between publishing the rows and deleting it
+    for pk in stored.filter(uploaded_at__lt=timezone.now() - Upload.KEEP_FILE).values_list("pk", flat=True):
         with transaction.atomic():
-            if not abandoned.select_for_update().filter(pk=upload.pk).first():
-                continue
-            _forget(upload)
-        upload.file.delete(save=False)
+            overdue = Upload.objects.select_for_update().filter(pk=pk).first()
+            if overdue and awaits_import(overdue):
+                # Whoever asked for its import must be able to find out what became of it.
+                _discard(overdue, keep_record=bool(overdue.options))
 
 
-def _forget(upload: Upload) -> None:
+def _discard(upload: Upload, *, keep_record: bool) -> None:
+    upload.delete_file()
     stored = Upload.objects.filter(pk=upload.pk)
     # An import that never finished leaves these behind, unseen.
-    if SourceTerm.with_hidden.filter(upload=upload).exists() or Mapping.with_past.filter(upload=upload).exists():
-        stored.update(state=Upload.State.WITHDRAWN, file="")
+    left_behind = (SourceTerm.with_hidden.filter(upload=upload), Mapping.with_past.filter(upload=upload))
+    if keep_record or any(rows.exists() for rows in left_behind):
+        stored.update(state=Upload.State.DISCARDED)
     else:
         stored.delete()
+
+
+def awaits_import(upload: Upload) -> bool:
+    """Whether it can still be previewed or discarded: its import has not begun, or has stopped before the end."""
+    if upload.state == Upload.State.IMPORTING:
+        return not Job.objects.filter(kind=IMPORT_JOB, subject=upload.job_subject, state__in=ACTIVE_STATES).exists()
+    return upload.state in Upload.UNIMPORTED
 
 
 def may_preview(user: User, upload: Upload) -> bool:
@@ -105,5 +115,6 @@ def may_preview(user: User, upload: Upload) -> bool:
 def _lock_unimported(user: User, upload: Upload) -> None:
     if not may_preview(user, upload):
         raise PermissionDenied("Only its uploader or an admin may import or discard a file.")
-    if not Upload.objects.select_for_update().filter(pk=upload.pk, state__in=Upload.UNIMPORTED).first():
+    stored = Upload.objects.select_for_update().filter(pk=upload.pk).first()
+    if not stored or not awaits_import(stored):
         raise CatalogError("This file has already been imported or discarded.")

@@ -1,6 +1,7 @@
 """The source catalog: sites, their uploads and their source terms."""
 
 import re
+from datetime import datetime, timedelta
 from typing import IO
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.db.models.lookups import Contains
 from django.urls import reverse
 
 from catalogs.files.errors import FileError
+from mapping_workbench.storage import UPLOADS_FOLDER
 
 AWAITING_APPROVAL = models.Q(site__needs_approval=True, mapping__approved_by__isnull=True)
 
@@ -60,8 +62,9 @@ class Upload(models.Model):
         DISCARDED = "discarded", "Discarded"  # its file is deleted, and it was never imported
 
     UNIMPORTED = (State.PREVIEW, State.WAITING)
+    KEEP_FILE = timedelta(days=7)  # if it is not imported
 
-    file = models.FileField(upload_to="uploads/", max_length=255, blank=True)  # deleted once it is imported
+    file = models.FileField(upload_to=UPLOADS_FOLDER, max_length=255, blank=True)  # deleted once it is imported
     file_name = models.CharField(max_length=255)
     state = models.CharField(max_length=10, choices=State, default=State.PREVIEW)
     options = models.JSONField(default=dict)  # how to read the file: catalogs.files.options.ReadOptions
@@ -93,7 +96,18 @@ class Upload(models.Model):
         try:
             return self.file.storage.open(str(self.file.name))
         except FileNotFoundError as error:
-            raise FileError("The server has lost this file. Discard it, and upload it again.") from error
+            raise FileError(
+                "The server has lost this file, or was restored from a backup, which holds no uploaded files. "
+                "Discard it, and upload it again."
+            ) from error
+
+    def delete_file(self) -> None:
+        self.file.delete(save=False)
+        Upload.objects.filter(pk=self.pk).update(file="")
+
+    @property
+    def file_kept_until(self) -> datetime:
+        return self.uploaded_at + self.KEEP_FILE
 
     @property
     def job_subject(self) -> str:

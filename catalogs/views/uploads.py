@@ -13,7 +13,14 @@ from catalogs.files.columns import role_name
 from catalogs.filters import UploadFilter
 from catalogs.forms import UploadForm
 from catalogs.importing.preview import Preview
-from catalogs.importing.uploads import IMPORT_JOB, discard_upload, may_preview, start_import, store_upload
+from catalogs.importing.uploads import (
+    IMPORT_JOB,
+    awaits_import,
+    discard_upload,
+    may_preview,
+    start_import,
+    store_upload,
+)
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
 from catalogs.rights import editable_sites, may_take_back
@@ -48,7 +55,7 @@ def preview(request: SignedInRequest, pk: int) -> HttpResponse:
     upload = get_object_or_404(Upload, pk=pk)
     if not may_preview(request.user, upload):
         raise PermissionDenied("Only its uploader or an admin may see a file before it is imported.")
-    if upload.state not in Upload.UNIMPORTED:
+    if not awaits_import(upload):
         return HttpResponse(headers={"HX-Refresh": "true"}) if request.htmx else redirect(upload)
     shown = Preview(upload, request.user, request.POST if request.method == "POST" else None)
     if "import" in request.POST and shown.is_ready():
@@ -74,12 +81,15 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
     latest = {job.kind: job for job in Job.objects.filter(subject=upload.job_subject).order_by("pk")}
     if upload.state == Upload.State.PREVIEW and not latest and may_preview(request.user, upload):
         return redirect("catalogs:upload_preview", upload.pk)
+    if upload.state == Upload.State.DISCARDED:
+        latest = {}  # there is nothing left to try again
     context = {
         "upload": upload,
+        "awaits_import": awaits_import(upload),
         # Once the import is done, the page's own figures say more than its job does.
         "jobs": [job for job in latest.values() if job.kind != IMPORT_JOB or job.state != Job.State.DONE],
         "has_loinc": LoincRelease.current() is not None,
-        "may_preview": upload.state in Upload.UNIMPORTED and may_preview(request.user, upload),
+        "may_preview": may_preview(request.user, upload),
         "may_withdraw": upload.state == Upload.State.IMPORTED and may_take_back(request.user, upload.uploaded_by_id),
     }
     if upload.state in (Upload.State.IMPORTED, Upload.State.WITHDRAWN):

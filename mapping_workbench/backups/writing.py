@@ -12,7 +12,7 @@ from django.utils import timezone
 from mapping_workbench.backups import archive, tables
 from mapping_workbench.backups.archive import Archive, BackupError, Manifest, TableEntry
 from mapping_workbench.schema import Schema
-from mapping_workbench.storage import named_files
+from mapping_workbench.storage import UPLOADS_FOLDER, named_files
 
 
 def back_up(path: Path, say: Callable[[str], object] = lambda stage: None) -> Manifest:
@@ -37,11 +37,12 @@ def _write(backup: Archive, say: Callable[[str], object]) -> Manifest:
             if schema.unknown(schema.applied):
                 raise BackupError("A newer version of the workbench has used this database. Back it up with that one.")
             kept = tables.kept_tables(schema.models(schema.applied))
-            named = named_files(database, kept)
+            # An uploaded file may hold what nobody chose to keep, and a backup would keep that for ever.
+            named = {name for name in named_files(database, kept) if not name.startswith(UPLOADS_FOLDER)}
             say("Copying the stored files")
             missing = _add_files(backup, sorted(named - tried))
             tried, lost = tried | named, lost | missing
-            # A file may have been deleted since the snapshot, as when an import ends. Only a later one can tell.
+            # A file may have been deleted since the snapshot, as when a model is replaced. Only a later one can tell.
             if not missing:
                 entries = [_add_table(backup, database, table, say) for table in kept]
                 return Manifest(made_at, schema.applied, entries, sorted(named - lost), sorted(named & lost))

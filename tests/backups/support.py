@@ -53,4 +53,9 @@ def assert_holds_all_of(backup, earlier):
     for name, rows in then["tables"].items():
         assert [{column: row[column] for column in rows[0]} for row in now["tables"][name]] == rows, name
         assert now["last_ids"][name] == then["last_ids"][name], name
-    assert now["files"] == then["files"]
+    assert now["files"] == lasting_files(earlier)
+
+
+def lasting_files(backup):
+    """Backups of 0.1.0 also hold the files that waited for their import. They are restored, not backed up again."""
+    return {name: content for name, content in contents(backup)["files"].items() if not name.startswith("uploads/")}

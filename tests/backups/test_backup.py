@@ -12,14 +12,14 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
-from catalogs.importing.uploads import discard_upload, import_file
-from catalogs.models import Site, SourceTerm, Upload
+from catalogs.importing.uploads import import_file
+from catalogs.models import ReleaseFile, Site, SourceTerm, Upload
 from mapping_workbench.accounts.models import User
 from mapping_workbench.backups import archive
 from mapping_workbench.backups.writing import back_up
 from mapping_workbench.launcher import sole_launcher
 from predictions.models import ModelVersion
-from tests.backups.support import SAMPLE, assert_holds_all_of, contents
+from tests.backups.support import SAMPLE, assert_holds_all_of, contents, lasting_files
 from tests.support.product import manage, own_installation
 
 
@@ -86,12 +86,13 @@ def test_a_backup_shows_one_moment_and_keeps_no_writer_waiting(restored, tmp_pat
 
 @pytest.mark.once
 def test_a_file_deleted_meanwhile_is_not_missed_and_a_lost_one_is_named(restored, tmp_path, capsys):
-    def discard(stage):
-        for upload in Upload.objects.filter(state=Upload.State.PREVIEW):
-            discard_upload(user=upload.uploaded_by, upload=upload)
+    def delete_a_file(stage):
+        for written in ReleaseFile.objects.all():
+            written.file.delete(save=False)
+            written.delete()
 
-    assert not back_up(tmp_path / "first.zip", discard).lost_files
-    assert len(contents(tmp_path / "first.zip")["tables"]["catalogs_upload"]) == Upload.objects.count()
+    assert not back_up(tmp_path / "first.zip", delete_a_file).lost_files
+    assert contents(tmp_path / "first.zip")["tables"]["catalogs_releasefile"] == []
 
     default_storage.delete(lost := ModelVersion.objects.live().file.name)
     call_command("backup", tmp_path / "second.zip")
@@ -115,7 +116,7 @@ def test_any_django_storage_will_do(transactional_db, settings, tmp_path):
     settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "django.core.files.storage.InMemoryStorage"}}
     call_command("restore", SAMPLE)
     call_command("backup", tmp_path / "backup.zip")
-    assert contents(tmp_path / "backup.zip")["files"] == contents(SAMPLE)["files"]
+    assert contents(tmp_path / "backup.zip")["files"] == lasting_files(SAMPLE)
     assert not settings.MEDIA_ROOT.exists()
 
 

@@ -16,7 +16,7 @@ from predictions.models import ModelVersion
 from predictions.services.schedule import request_training
 from review.services.decisions import Seen, decide
 from tests.backups.story import PASSWORD
-from tests.backups.support import LATER, SAMPLE, VERSIONS, assert_holds_all_of, contents, data_folder_of
+from tests.backups.support import LATER, SAMPLE, VERSIONS, assert_holds_all_of, contents, data_folder_of, lasting_files
 from tests.support.product import manage, own_installation, running
 
 every_version = pytest.mark.parametrize("version", VERSIONS, ids=lambda folder: folder.name)
@@ -32,6 +32,8 @@ def test_its_backup_restores_whole_and_work_goes_on(version, transactional_db, c
     call_command("restore", version / "backup.zip")
     call_command("backup", tmp_path / "again.zip")
     assert_holds_all_of(tmp_path / "again.zip", version / "backup.zip")
+    with Upload.objects.get(state="preview").opened() as waiting:
+        assert waiting.read() == b"term\nUrea\n"
 
     settings.PASSWORD_HASHERS = global_settings.PASSWORD_HASHERS
     assert client.post(reverse("accounts:sign_in"), {"username": "admin", "password": PASSWORD}).status_code == 302
@@ -57,7 +59,7 @@ def test_its_database_is_backed_up_and_migrated_whole(version, tmp_path):
         assert server.health()["database"]
     (before,) = (tmp_path / "backups").iterdir()
     assert str(before) in server.output
-    assert contents(before) == contents(version / "backup.zip")
+    assert contents(before) == contents(version / "backup.zip") | {"files": lasting_files(version / "backup.zip")}
     assert site_names(tmp_path) == ["NORTH", "SOUTH"]
 
     with closing(sqlite3.connect(tmp_path / "workbench.sqlite3")) as database, database:

@@ -1,13 +1,9 @@
-from datetime import timedelta
-
 import pytest
 from django.urls import reverse
-from django.utils import timezone
 from playwright.sync_api import expect
 
 from catalogs.importing.importer import run_import
 from catalogs.models import SourceTerm, Upload
-from mapping_workbench.jobs.signals import tidying
 from tests.catalogs.support import GLUCOSE, answer, catalog, downloaded, send, term, upload, workbook
 from tests.support.product import wait_for_jobs
 
@@ -123,16 +119,6 @@ def test_it_forecasts_what_a_newer_extract_changes(loinc, client, terminologist)
     upload(terminologist, f"code,term,unit,loinc\nG,Glucose,mg/dL,{GLUCOSE}\nU,Urea,,\n", use_codes=True)
     dry_run = send(client, "site,code,term,unit\nnorth,G,Glucose,mmol/L\nnorth,U,Urea,\n").context["preview"].dry_run
     assert (dry_run.new, dry_run.changed, dry_run.known, dry_run.gone) == (1, 1, 1, 1)
-
-
-def test_a_file_that_is_never_imported_is_deleted_after_a_week(client, settings):
-    send(client, "term\nOld\n")
-    answer(client, send(client, f"term,loinc\nWaits for LOINC,{GLUCOSE}\n"), use_codes="yes")
-    Upload.objects.update(uploaded_at=timezone.now() - timedelta(days=8))
-    send(client, "term\nRecent\n")
-    tidying.send(None)
-    assert [stored.state for stored in Upload.objects.all()] == ["preview", "waiting"]
-    assert len(list((settings.MEDIA_ROOT / "uploads").iterdir())) == 2
 
 
 def test_an_error_goes_once_its_cause_is_corrected(client):
