@@ -56,6 +56,7 @@ class LoincIndex:
         self.rank: Array = arrays["rank"]
         self.suggestable = int(arrays["suggestable"])
         self.replacements: dict[str, list[str]] = json.loads(arrays["replacements"].tobytes())
+        self.replacement_comments: dict[str, dict[str, str]] = json.loads(arrays["replacement_comments"].tobytes())
         self._arrays = arrays
         self._columns: dict[str, list[str]] = {}
         self.position = {code: place for place, code in enumerate(self.column("code"))}
@@ -140,6 +141,7 @@ def _build(release: Release) -> Arrays:
         "rank": rank,
         "suggestable": np.array(count),
         "replacements": np.frombuffer(json.dumps(release.replacements).encode(), np.uint8),
+        "replacement_comments": np.frombuffer(json.dumps(release.replacement_comments).encode(), np.uint8),
         **nest("column", {name: pack_texts(texts) for name, texts in columns.items()}),
         **nest("postings", build_postings(columns)),
         **nest("lexicon", build_lexicon({name: texts[:count] for name, texts in columns.items()}, rank[:count])),

@@ -45,12 +45,13 @@ def prepare_release(*, release: LoincRelease, progress: Progress = no_progress) 
     """Store the terms and build the index. If there are mappings, someone must see what it does to them, and switch."""
     # Imported late, so that the web server starts without pandas and SciPy.
     from catalogs.loinc.index import open_index
-    from catalogs.loinc.release import ReleaseError, read_release
+    from catalogs.loinc.release import ReleaseError, read_release, require_full_table
 
     with local_copy(release) as path:
         try:
             if not release.term_count:
                 progress("Reading the release", 0, 0)
+                require_full_table(path)
                 _store_terms(release, read_release(path, release.file_name), progress)
             progress("Building the search index", 0, 0)
             open_index(path, settings.INDEX_CACHE_DIR)

@@ -7,7 +7,7 @@ from catalogs.loinc.release import ReleaseError, read_release
 
 
 def zipped(path, members):
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return path
@@ -74,3 +74,33 @@ def test_a_damaged_cache_is_rebuilt(release_file, tmp_path):
 def test_a_cache_that_cannot_be_written_costs_no_result(release_file, tmp_path):
     (blocked := tmp_path / "file").touch()
     assert "2345-7" in open_index(release_file, blocked / "cache")
+
+
+def test_maptos_comments_are_kept_in_the_index(release_file, tmp_path):
+    map_to = "LOINC,MAP_TO,COMMENT\n1-8,2345-7,In serum\n1-8,2350-7,\n"
+    path = zipped(tmp_path / "upload", {"Loinc.csv": release_file.read_bytes(), "MapTo.csv": map_to})
+    assert open_index(path, tmp_path).replacement_comments == {"1-8": {"2345-7": "In serum"}}
+
+
+def test_the_zip_of_the_core_table_is_named(release_file, tmp_path):
+    path = zipped(tmp_path / "upload", {"LoincTableCore/LoincTableCore.csv": release_file.read_bytes()})
+    with pytest.raises(ReleaseError, match=r"no LoincTable/Loinc\.csv, only the smaller LoincTableCore\.csv"):
+        read_release(path)
+
+
+@pytest.mark.parametrize("member", ["Loinc.csv", "MapTo.csv", "ConsumerName.csv"])
+def test_a_table_that_packs_like_no_real_one_is_not_unpacked(release_file, tmp_path, member):
+    members = {"Loinc.csv": release_file.read_bytes(), member: b"1-8,a,b,c,d,e,f,g\n" * 200_000}
+    with pytest.raises(ReleaseError, match=f"{member} unpacks to over 50 times"):
+        read_release(zipped(tmp_path / "upload", members))
+
+
+@pytest.mark.parametrize(
+    ("added", "message"),
+    [(b"1-8\n" * 300_000, "over 300,000 rows"), (b"1-8,a,b,c,d,e,f,g," + b"long" * 6_000, "“1-8” has a cell of over")],
+    ids=["rows", "cell"],
+)
+def test_a_table_far_larger_than_loincs_is_refused(release_file, tmp_path, added, message):
+    (path := tmp_path / "Loinc.csv").write_bytes(release_file.read_bytes() + added)
+    with pytest.raises(ReleaseError, match=message):
+        read_release(path)
