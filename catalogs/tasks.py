@@ -7,6 +7,7 @@ from django.template.defaultfilters import pluralize
 from catalogs.errors import CatalogError
 from catalogs.importing.importer import run_import
 from catalogs.importing.uploads import IMPORT_JOB, discard_abandoned_uploads
+from catalogs.mappings.inheritance import reopen_false_heirs
 from catalogs.models import LoincRelease, MappingRelease, Upload
 from catalogs.progress import Progress
 from catalogs.selectors import current_index
@@ -59,6 +60,12 @@ def freeze(progress: Progress, *, user_id: int, name: str, query: str, descripti
     except (CatalogError, PermissionDenied) as error:
         raise JobError(f"{name} was not frozen. {error}") from error
     return f"{release} is frozen, with {release.size:,} mapping{pluralize(release.size)}."
+
+
+@job_kind("catalogs.reopen_false_heirs", title="Reopening wrongly inherited mappings")
+def reopen_after_upgrade(progress: Progress) -> str:
+    count = reopen_false_heirs()
+    return f"{count:,} row{pluralize(count)} had inherited a mapping through a local code such as NULL."
 
 
 @receiver(tidying)

@@ -1,7 +1,30 @@
-"""One spelling for texts that look the same, so that they do not make two source terms."""
+"""One spelling for cells that mean the same, so that they do not make two source terms."""
 
+import re
 import unicodedata
+
+_INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")  # soft hyphen, zero widths, direction marks
+_OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
+DATABASE_BLANKS = {"", "null", "(null)", "<null>", "[null]", "\\n", "#n/a"}
+# As a name or a unit these may mean something, but they identify no test. `NA` is sodium's code at many sites.
+_NO_CODE = DATABASE_BLANKS | {"n/a", "nan", "none", "-", "–", "—", ".", "?"}
 
 
 def visible(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\u200b", ""))
+    return text if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+
+
+def standard_text(text: str) -> str:
+    """A site, term, unit, panel or specimen as the catalog stores it: with plain spaces, and empty for `NULL`."""
+    text = (text if text.isascii() else _OTHER_SPACE.sub(" ", visible(text))).strip()
+    return "" if text.casefold() in DATABASE_BLANKS else text
+
+
+def standard_code(text: str) -> str:
+    """A local code as the catalog stores it."""
+    text = standard_text(text)
+    return "" if text.casefold() in _NO_CODE else text
+
+
+def standard_cell(role: str, text: str) -> str:
+    return standard_code(text) if role == "code" else standard_text(text)

@@ -1,11 +1,10 @@
-"""What each column of a table is for, guessed from its heading."""
+"""The roles that a column can have, and the headings that name them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 
-from catalogs.files.errors import FileError
-from catalogs.files.layouts import layout_of, squeezed
+from catalogs.files.layouts import squeezed
 
 ROLES = {
     "term": "Term",
@@ -40,10 +39,11 @@ SUMMARY_ROLES = {
 _SYNONYMS = {
     "term": (
         "source term, source concept, local term, result name, result code name, component name, "
-        "observation name, analyte name",
+        "observation name, analyte name, result test name",
         "test name, lab test name, lab name, local name, local test name, source name, source description, label",
         "test description, lab test, test, analyte, component, item name, display name, source code description",
         "name",
+        "procedure name",  # beside a result's name, it is the order's
         "description",
     ),
     "code": (
@@ -55,6 +55,7 @@ _SYNONYMS = {
     "unit": (
         "units, uom, uofm, value uom, unit of measure, units of measure, unit of measurement, result unit, "
         "result units, source unit, test unit, test units, unit name",
+        "einheit, eenheid, unité, unidad",
     ),
     "panel": (
         "panels, panel name, battery, battery name, profile, order name, order code name",
@@ -77,10 +78,32 @@ _SYNONYMS = {
     "mean": ("average, avg, mean value",),
     "median": ("p50, median value",),
 }
+# For a heading that is none of those: patterns for its words, such as “default unit”. The first that fits counts.
+_TEST = "test|result|procedure|analyte|component|observation|assay|exam|item|local"
+_HINTS = {
+    "loinc": r"\bloinc( code| num| number| id)?$",
+    "unit": r"^(?!.*\bid$).*(\b(units?|uom|ucum)\b|einheit|eenheid)",
+    "specimen": r"\bspecimens?( type| name| source)?$|\bsample type$",
+    "panel": r"\b(panel|battery)( name| description)?$|\border\b.* name$",
+    "count": rf"^((annual|yearly|monthly|total|order|{_TEST}|\d+) )+(volume|count|frequency)( \d+)?$"
+    r"|^(n|num|number of|total) (tests|results|rows)$",
+    "code": rf"\b({_TEST}) (code|id|mnemonic)$",
+    "term": rf"\b({_TEST}|short|long|display|print|report) (name|description|desc|label)$",
+}
+_SOMETHING_ELSE = re.compile(
+    r"\b(target|omop|concept|snomed|cpt|example|corrected|suggested|candidates|reflex|parent|old|previous)\b"
+    r"|\bloinc (?!code|num|id)|\b(order|panel) (\w+ )?(loinc|code|id)\b"
+)
+_DECORATION = re.compile(r"(?i)^add[_ ]?info:|\([^()]*\)$")
 _PERCENTILE = re.compile(r"(?:p|pct|percentile)0?([1-9]\d?)|0?([1-9]\d?)(?:st|nd|rd|th)?percentile")
 _IDENTIFYING = re.compile(
     r"patient|^pat(id|name)|mrn|ssn|birth|^dob$|medicalrecord|accession|encounter|subjectid|personid|hadmid|"
     r"(first|last|sur|given|family)name|address|phone|email|nhsnumber"
+)
+_PATIENT = re.compile(
+    r"(patient|pat|pt|member|subject|person|subscriber)(id|identifier|key|no|nr|num|number|mrn|dob)"
+    r"|(patient|pat|pt|member)(first|last|full)?name|mrn|mr(no|num|number)?|medicalrecord(no|number)?"
+    r"|(chart|nhs|encounter|visit|hadm)(id|no|num|number)|accession(id|no|num|number)|ssn|dob|dateofbirth|birthdate"
 )
 
 
@@ -95,13 +118,29 @@ _MEANINGS = {
 @lru_cache(maxsize=4096)
 def meaning(heading: str) -> tuple[str, int] | None:
     """The role that a heading names, and how vaguely: 0 is the role's own name."""
-    name = squeezed(re.sub(r"(?i)^add[_ ]?info:|\([^()]*\)$", "", heading[:200]))
+    name = squeezed(_DECORATION.sub("", heading[:200]))
     if name in _MEANINGS:
         return _MEANINGS[name]
     if percentile := _PERCENTILE.fullmatch(name):
         number = percentile[1] or percentile[2]
         return ("median" if number == "50" else f"p{number}"), 1
     return _MEANINGS["volume"] if name.endswith("rowcount") else None
+
+
+def hinted_role(heading: str) -> str:
+    """The role that some of a heading's words point to, if any do."""
+    return next((role for role, pattern in _HINTS.items() if re.search(pattern, _words(heading))), "")
+
+
+def is_about_something_else(heading: str) -> bool:
+    """As “Example units” is about LOINC's term, and “Reflex result name” about another test."""
+    return _SOMETHING_ELSE.search(_words(heading)) is not None
+
+
+@lru_cache(maxsize=4096)
+def _words(heading: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", _DECORATION.sub("", heading[:200]))
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def is_summary(role: str) -> bool:
@@ -123,58 +162,9 @@ def summary_place(role: str) -> int:
 
 
 def looks_identifying(heading: str) -> bool:
-    return _IDENTIFYING.search(squeezed(heading)) is not None
+    return _IDENTIFYING.search(squeezed(heading)) is not None or names_a_patient(heading)
 
 
-def likeliest_columns(header: Sequence[str], taken: Sequence[str] = ()) -> dict[str, list[str]]:
-    """For each role, the headings that name it most surely. More than one is a tie."""
-    meanings = {heading: found for heading in header if (found := meaning(heading))}
-    if (layout := layout_of(header)).label:
-        meanings = {
-            name: found for name, found in meanings.items() if found[0] != "loinc" and name not in layout.details
-        }
-        meanings[layout.label] = ("loinc", 0)
-    meanings = {name: found for name, found in meanings.items() if name not in taken}
-    surest = dict(sorted(meanings.values(), reverse=True))
-    return {role: [heading for heading in meanings if meanings[heading] == (role, surest[role])] for role in surest}
-
-
-def guessed_columns(header: Sequence[str], taken: Sequence[str] = ()) -> dict[str, str]:
-    """The heading of each role that has no tie."""
-    return {role: headings[0] for role, headings in likeliest_columns(header, taken).items() if len(headings) == 1}
-
-
-def assign_columns(header: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
-    """Each role's position in the header: as the user chose, or else as guessed."""
-    columns: dict[str, int] = {}
-    for role, heading in chosen.items():
-        if role not in ROLES | DETAIL_ROLES and not is_summary(role):
-            raise FileError(f"“{role}” is not a column's role. The main ones are {', '.join(ROLES)}.", "columns")
-        if heading:
-            columns[role] = position_of(heading, header)
-    for role, headings in likeliest_columns(header, taken=[header[at] for at in columns.values()]).items():
-        if role in chosen:
-            continue
-        if len(headings) > 1:
-            raise FileError(f"Either of {_listed(headings)} could be the {role} column. Say which is.", "columns")
-        columns[role] = header.index(headings[0])
-    if "term" not in columns:
-        raise FileError(
-            f"No column is headed “term”, “test name” or the like. The headings are {_listed(header)}. "
-            "Say which column holds the tests' names.",
-            "columns",
-        )
-    return columns
-
-
-def position_of(heading: str, header: Sequence[str]) -> int:
-    if heading in header:
-        return header.index(heading)
-    folded = [other.casefold() for other in header]
-    if heading.strip().casefold() not in folded:
-        raise FileError(f"No column is headed “{heading}”. The headings are {_listed(header)}.", "columns")
-    return folded.index(heading.strip().casefold())
-
-
-def _listed(headings: Sequence[str]) -> str:
-    return ", ".join(f"“{heading[:40]}”" for heading in headings[:12]) + (" and more" if len(headings) > 12 else "")
+def names_a_patient(heading: str) -> bool:
+    """Surer than `looks_identifying`, which also marks “Patient preparation”."""
+    return _PATIENT.fullmatch(squeezed(heading)) is not None

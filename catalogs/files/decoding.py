@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 from typing import IO
 
 import chardet
@@ -12,13 +12,19 @@ from catalogs.files.errors import FileError
 
 Seekable = IO[bytes] | io.BufferedIOBase
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp1252": "Western European (Windows-1252)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "mac-roman": "Western European (Mac Roman)",
+}
+_DETECTED = [*ENCODINGS, "utf-8-sig", "utf-16-le", "utf-16-be"]
+_PRIOR = {"cp1252": 1.3}  # by far the commonest. Without this, 10³/µL alone is read as the Polish 10ł/µL
 BLOCK_BYTES = 2**20
 _SAVE_AGAIN = "Save it as “CSV UTF-8” or as .xlsx."
-_NOT_TEXT = (
-    "This is neither an Excel workbook nor plain text in UTF-8, UTF-16 or Windows-1252: it has binary data, "
-    f"such as NUL bytes, or another encoding. {_SAVE_AGAIN}"
-)
+_NOT_TEXT = f"This is neither an Excel workbook nor plain text: it has binary data, such as NUL bytes. {_SAVE_AGAIN}"
 
 
 def blocks(file: Seekable) -> Iterator[bytes]:
@@ -30,12 +36,28 @@ def blocks(file: Seekable) -> Iterator[bytes]:
 
 
 def encoding_of(file: Seekable) -> str:
-    # A file may be too large to hand over whole, and its first µ may come after a million plain rows.
-    telling: Iterator[bytes] = dropwhile(bytes.isascii, blocks(file))
-    sample = b"".join(islice(telling, 2))
-    if encoding := chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=2 * BLOCK_BYTES)["encoding"]:
-        return encoding
-    raise FileError(_NOT_TEXT)
+    """Python's name for the likeliest of ENCODINGS."""
+    # Only lines that differ between encodings tell them apart, and the first may come after a million plain ones.
+    lines = (line for block in islice(filter(_is_telling, blocks(file)), 2) for line in block.splitlines(keepends=True))
+    sample = b"".join(filter(_is_telling, lines))
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_DETECTED, max_bytes=2 * BLOCK_BYTES)
+    odds = {codecs.lookup(guess["encoding"]).name: guess["confidence"] for guess in guesses if guess["encoding"]}
+    if not odds:
+        raise FileError(_NOT_TEXT)
+    return max(odds, key=lambda name: odds[name] * _PRIOR.get(name, 1))
+
+
+def _is_telling(data: bytes) -> bool:
+    return not data.isascii() or b"\0" in data
+
+
+def is_open_to_doubt(encoding: str) -> bool:
+    """Bytes prove UTF-8 or UTF-16. Any of the others can read any file, rightly or not."""
+    return bool(encoding) and not encoding.startswith("utf")
+
+
+def encoding_name(encoding: str) -> str:
+    return ENCODINGS.get(encoding) or ENCODINGS[encoding.rpartition("-")[0]]  # utf-8-sig is UTF-8
 
 
 def text_lines(file: Seekable, encoding: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The lines of a delimited text file."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,17 +14,34 @@ from catalogs.files.header import TOP_LINES, Line, find_header, roles_named
 
 DELIMITERS = ",;\t|"
 _SAMPLE_LENGTH = 100_000
+_SAVE_FROM_EXCEL = "whatever its name says. Open it in Excel, and save it as .xlsx or as “CSV UTF-8”."
+# By how their text starts. Many systems' “Export to Excel” writes the first two.
+_OTHER_FORMATS = {
+    r"<(!doctype html|html|head|meta|style|body|div|table)\b|mime-version:": f"a web page (HTML), {_SAVE_FROM_EXCEL}",
+    r"<\?xml|<(\w+:)?workbook\b": f"XML, {_SAVE_FROM_EXCEL}",
+    r'(\[\s*)?\{\s*"': "JSON, and not a table. Export the tests as CSV.",
+    r"%PDF-|\{\\rtf": "a document, and not a table. Export the tests as CSV.",
+    r"\x0b?(MSH|FHS|BHS)\|": "HL7 messages, which are about single patients. Export a list of tests as CSV.",
+}
+_FIXED_WIDTH = (
+    "This is a fixed-width report: its columns are lined up with spaces, and nothing separates them. Export it with "
+    "commas or tabs between the columns, or open it in Excel as “Fixed width” and save it as .xlsx."
+)
 
 
 class DelimitedText:
     """The filled lines of a file of any size, which can be read as often as needed."""
 
-    def __init__(self, file: Seekable) -> None:
-        self._file, self._encoding = file, encoding_of(file)
-        self.delimiter = _delimiter(text_lines(file, self._encoding))
+    def __init__(self, file: Seekable, encoding: str = "") -> None:
+        self._file, self.encoding = file, encoding or encoding_of(file)
+        sample = _sample(text_lines(file, self.encoding))
+        _refuse_other_formats(sample)
+        self.delimiter = max(DELIMITERS, key=lambda delimiter: _fitness(sample, delimiter))
+        if _is_fixed_width(sample, self.delimiter):
+            raise FileError(_FIXED_WIDTH)
 
     def __iter__(self) -> Iterator[Line]:
-        return _lines(text_lines(self._file, self._encoding), self.delimiter)
+        return _lines(text_lines(self._file, self.encoding), self.delimiter)
 
 
 def count_line_ends(file: Seekable) -> int:
@@ -33,13 +51,33 @@ def count_line_ends(file: Seekable) -> int:
     return max(feeds, returns)
 
 
-def _delimiter(texts: Iterator[str]) -> str:
+def _sample(texts: Iterator[str]) -> list[str]:
     sample, length = [], 0
     for text in islice(texts, 10 * TOP_LINES):
         sample.append(text[:_SAMPLE_LENGTH])
         if (length := length + len(text)) > _SAMPLE_LENGTH:
             break
-    return max(DELIMITERS, key=lambda delimiter: _fitness(sample, delimiter))
+    return sample
+
+
+def _refuse_other_formats(sample: list[str]) -> None:
+    start = visible("\n".join(sample[:10])).lstrip()
+    for pattern, what in _OTHER_FORMATS.items():
+        if re.match(pattern, start, re.IGNORECASE):
+            raise FileError(f"This is {what}")
+
+
+def _is_fixed_width(sample: list[str], delimiter: str) -> bool:
+    """Whether a line near the top is a ruler or a header only when it is split at its gaps."""
+    for text in map(str.strip, sample[:20]):
+        if delimiter in text:
+            if len(roles_named(text.split(delimiter))) > 1:
+                return False
+        elif re.fullmatch(r"-{2,}( +-+)+|={2,}( +=+)+", text) or len(roles_named(re.split(r" {2,}", text))) > 1:
+            return True
+    # Under headings in other words, the gaps show in every line.
+    filled = [text for text in map(str.strip, sample[:20]) if text]
+    return len(filled) > 1 and delimiter not in filled[0] and all("  " in text for text in filled)
 
 
 def _fitness(sample: list[str], delimiter: str) -> tuple[int, float, int]:

@@ -13,3 +13,14 @@ class SheetChoiceError(FileError):
     def __init__(self, reason: str, sheets: list[str]) -> None:
         super().__init__(f"{reason} Choose one of {', '.join(f'“{name}”' for name in sheets)}.", "sheet")
         self.reason, self.sheets = reason, sheets
+
+
+class PatientDataError(FileError):
+    """Whoever catches this must keep nothing of the file."""
+
+    def __init__(self, sign: str) -> None:
+        super().__init__(
+            f"{sign} Patients' results must not enter the workbench, so nothing of the file was kept. "
+            "Run “mapping-workbench summarize” on it where the results are held, and use the list of tests that it "
+            "writes. If the file is such a list already, delete those columns and try again."
+        )

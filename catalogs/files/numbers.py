@@ -5,9 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from catalogs.files.cells import DATABASE_BLANKS
+
 MAX_COUNT = 10**12
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "\\n", "unknown"}
+_MISSING = DATABASE_BLANKS | {"na", "n/a", "nan", "none", "-", "–", "—", ".", "unknown"}
 _DECORATION = re.compile(r"^[<>≤≥~]=?|[\s'’%]")  # a bound such as <10 is read as 10
 _GROUPED = r"(?:\d*|[1-9]\d{{0,2}}(?:{0}\d{{2,3}})*{0}\d{{3}})"
 _NUMBER = {

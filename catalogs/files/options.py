@@ -11,6 +11,7 @@ class ReadOptions:
     sheet: str = ""
     header_line: int = 0
     decimal: str = ""  # "." or ","
+    encoding: str = ""  # of a text file: one of decoding.ENCODINGS
     na_is_excluded: bool | None = False  # what N/A as a code means; None leaves the row open too, with a remark
     match_names: bool = False  # whether a Usagi target whose concept id is unknown is found by its exact LOINC name
     restore_decisions: bool = False  # whether an admin vouches for the trust, authors and times in an export

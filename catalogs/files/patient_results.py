@@ -2,33 +2,38 @@
 
 import gzip
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
-from catalogs.files.columns import assign_columns, likeliest_columns, looks_identifying, position_of
+from catalogs.files.cell_kinds import Rows
+from catalogs.files.column_guessing import assign_columns, likeliest_columns, position_of
+from catalogs.files.columns import hinted_role, looks_identifying, meaning
 from catalogs.files.delimited_text import DelimitedText
 from catalogs.files.errors import FileError
 from catalogs.files.header import Line
 from catalogs.files.layouts import squeezed
 from catalogs.files.limits import MAX_CELL_LENGTH, refuse_large_file
 from catalogs.files.options import ReadOptions
-from catalogs.files.table import split_header
+from catalogs.files.table import SAMPLE_ROWS, split_header
+from catalogs.files.unpacking import gzip_damage_reported, is_gzipped
 from catalogs.files.workbook import Sheet, is_workbook
 
 TEST_ROLES = ("site", "code", "term", "unit", "panel", "specimen", "loinc")
 
-_GZIP = b"\x1f\x8b"
 # Patterns for a heading's letters and digits, the surest first.
 _HEADINGS = {
     "value": (
         r"valuenum|valueasnumber|(ord)?num(eric)?(value|result)|(value|result)numeric",
         r"(lab|test|obs|observation)?(value|result|resultvalue)",
     ),
-    "patient": (r"(patient|pat|subject|person)(id|number|no)|mrn|medicalrecordnumber|nhsnumber", r"patient(name)?"),
+    "patient": (
+        r"(patient|pat|pt|subject|person|member)(id|number|no)|mrn?|medicalrecordnumber|nhsnumber",
+        r"patient|(patient|pat|pt|member)name",
+    ),
 }
 # In a list of tests these describe the test. Among results they may as well be a person, a tube or a doctor's remark.
 _TOO_VAGUE = {"name", "description", "id", "sample"}
@@ -73,37 +78,42 @@ def open_results(path: Path, options: ReadOptions) -> Iterator[PatientResults]:
     with path.open("rb") as file:
         if not file.seekable():
             raise FileError("It is a pipe. Give a file, which may be gzipped.")
-        try:
+        with gzip_damage_reported():
             if is_workbook(start := file.peek()):
                 refuse_large_file(path.stat().st_size)
                 lines, delimiter = iter(Sheet(file, options.sheet)), ""
             else:
-                text = DelimitedText(gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file)
+                text = DelimitedText(gzip.GzipFile(fileobj=file) if is_gzipped(start) else file, options.encoding)
                 lines, delimiter = iter(text), text.delimiter
             (_, header), lines = split_header(lines, options.header_line)
-            yield PatientResults(header, _columns(header, options.columns), delimiter, lines)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise FileError("The gzipped file is damaged or cut short.") from error
+            top = list(islice(lines, SAMPLE_ROWS))
+            columns = _columns(header, [cells for _, cells in top if len(cells) == len(header)], options.columns)
+            yield PatientResults(header, columns, delimiter, chain(top, lines))
 
 
-def _columns(header: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
+def _columns(header: Sequence[str], rows: Rows, chosen: Mapping[str, str]) -> dict[str, int]:
     if unknown := [role for role in chosen if role not in (*TEST_ROLES, *_HEADINGS)]:
         raise FileError(f"“{unknown[0]}” is not one of {', '.join([*TEST_ROLES, *_HEADINGS])}.", "columns")
     own = {role: found for role in _HEADINGS if (found := _position(role, header, chosen)) is not None}
     if "value" not in own:
         raise FileError("No column is headed “value”, “result” or the like. Say which holds the values.", "columns")
-    unwanted = {role: "" for role in likeliest_columns(header) if role not in TEST_ROLES}
+    unwanted = {role: "" for role in likeliest_columns(header, rows) if role not in TEST_ROLES}
     named = {role: heading for role, heading in chosen.items() if role in TEST_ROLES}
     wanted = {position_of(heading, header) for heading in named.values() if heading}
     clear = [
-        f"{heading}: too vague" if squeezed(heading) in _TOO_VAGUE and position not in wanted else heading
+        f"{heading}: too vague" if _is_too_vague(heading) and position not in wanted else heading
         for position, heading in enumerate(header)
     ]
-    columns = assign_columns(clear, unwanted | named)
+    columns = assign_columns(clear, rows, unwanted | named)
     for role, position in columns.items():
         if position in own.values() or looks_identifying(header[position]):
             raise FileError(f"“{header[position]}” looks like a patient's data, so it cannot be the {role}.", "columns")
     return columns | own
+
+
+def _is_too_vague(heading: str) -> bool:
+    """A “Lab result id” would make each result a test of its own."""
+    return squeezed(heading) in _TOO_VAGUE or (not meaning(heading) and hinted_role(heading) == "code")
 
 
 def _position(role: str, header: Sequence[str], chosen: Mapping[str, str]) -> int | None:

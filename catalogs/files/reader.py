@@ -9,8 +9,10 @@ from functools import cached_property
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
+from catalogs.files.cells import standard_cell, standard_text
 from catalogs.files.codebook import NO_CODEBOOK, Codebook
-from catalogs.files.columns import DETAIL_ROLES, assign_columns, is_summary, position_of
+from catalogs.files.column_guessing import assign_columns, position_of
+from catalogs.files.columns import DETAIL_ROLES, is_summary
 from catalogs.files.errors import FileError
 from catalogs.files.labels import read_label
 from catalogs.files.layouts import CONTEXT_PREFIX, layout_of, origin_positions
@@ -60,12 +62,14 @@ class SourceFile:
     header: list[str]
     columns: dict[str, int]  # each role's position in the header
     records: list[Record]  # one for every filled row, rejected or not
+    encoding: str  # empty for a workbook
 
 
 def read_source_file(data: bytes, options: ReadOptions | None = None, codebook: Codebook = NO_CODEBOOK) -> SourceFile:
     options = options or ReadOptions()
     reader = RecordReader(Table(io.BytesIO(data), options), options, codebook)
-    return SourceFile(reader.table.header, reader.columns, [record for part in reader.parts() for record in part])
+    records = [record for part in reader.parts() for record in part]
+    return SourceFile(reader.table.header, reader.columns, records, reader.table.encoding)
 
 
 class RecordReader:
@@ -73,7 +77,7 @@ class RecordReader:
 
     def __init__(self, table: Table, options: ReadOptions, codebook: Codebook = NO_CODEBOOK) -> None:
         self.table, self.options, self.codebook = table, options, codebook
-        self.columns = assign_columns(table.header, options.columns)
+        self.columns = assign_columns(table.header, table.sample, options.columns)
         self.layout = layout = layout_of(table.header)
         is_guessed = not options.context and not any(options.columns.values())
         self.context = {  # each kept column's position, by the name that it is kept under
@@ -100,7 +104,9 @@ class RecordReader:
         cells = {role: [row[position] for row in rows] for role, position in self.columns.items()}
         context = {name: [row[position] for row in rows] for name, position in self.context.items()}
         blank = [""] * len(rows)
-        cells["site"] = [site or self.options.site.strip() for site in cells.get("site", blank)]
+        cells |= {role: _standardized(role, cells[role]) for role in _IDENTITY if role in cells}
+        default_site = standard_text(self.options.site)
+        cells["site"] = [site or default_site for site in cells.get("site", blank)]
         identity = [cells.get(role, blank) for role in _IDENTITY]
         if self.layout.maker == "usagi" and "count" in cells:
             cells["count"] = self.usagi.counted_once(list(zip(*identity, strict=True)), cells["count"])
@@ -200,10 +206,15 @@ class _Numbers:
         return values[self.mark]
 
 
+def _standardized(role: str, column: list[str]) -> list[str]:
+    standard = {text: standard_cell(role, text) for text in set(column)}
+    return [standard[text] for text in column]
+
+
 def _details(role: str, column: list[str]) -> list[str | None]:
     if role in ("equivalence", "exclusion_reason"):
-        return [text.lower().replace(" ", "_") or None for text in column]
-    return [text or None for text in column]
+        return [standard_text(text).lower().replace(" ", "_") or None for text in column]
+    return [standard_text(text) or None for text in column]
 
 
 def _note_garbled(columns: list[list[str]], notes: Notes) -> None:

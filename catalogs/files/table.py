@@ -1,6 +1,8 @@
 """A file's table: its header and rows as text, whatever way it was saved."""
 
 import os
+import re
+import weakref
 from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile, islice
 from typing import IO, NamedTuple
@@ -11,9 +13,17 @@ from catalogs.files.errors import FileError
 from catalogs.files.header import TOP_LINES, Line, find_header
 from catalogs.files.limits import refuse_large_file, refuse_large_table
 from catalogs.files.options import ReadOptions
+from catalogs.files.patient_data import refuse_patient_data
+from catalogs.files.unpacking import is_gzipped, unpacked
 from catalogs.files.workbook import Sheet, is_workbook
 
 PART_ROWS = 20_000
+SAMPLE_ROWS = 2_000
+
+# What a database's own programs print around a table.
+_ROW_COUNT = re.compile(r"\(\d+ rows?(\(s\))?( affected)?\)|\d+ rows? (selected\.|in set.*)|Completion time: \d.*")
+_BORDER = re.compile(r"\+(-{3,}\+)+")
+_RULE = re.compile(r":?[-=+]+:?")
 
 
 class TablePart(NamedTuple):
@@ -27,7 +37,11 @@ class Table:
     def __init__(self, file: IO[bytes], options: ReadOptions, limit: int | None = None) -> None:
         refuse_large_file(file.seek(0, os.SEEK_END))
         file.seek(0)
-        self.delimiter = ""  # empty for a workbook
+        if is_gzipped(file.read(2)):
+            file = unpacked(file)
+            weakref.finalize(self, file.close)
+        file.seek(0)
+        self.delimiter = self.encoding = ""  # empty for a workbook
         self.sheets: list[str] = []
         self._lines: Iterable[Line]
         line_count = 0
@@ -36,20 +50,23 @@ class Table:
             self.sheets = sheet.names
         else:
             refuse_large_table(line_count := count_line_ends(file), 1)
-            self._lines = text = DelimitedText(file)
-            self.delimiter = text.delimiter
+            self._lines = text = DelimitedText(file, options.encoding)
+            self.delimiter, self.encoding = text.delimiter, text.encoding
         (self.header_line, self._headings), below = split_header(iter(self._lines), options.header_line)
         refuse_large_table(line_count, len(self._headings))
         self.first = self._tidied(self._survey(islice(below, limit)))
         self.header = _distinct(  # no two alike, and none empty
             [unguarded(" ".join(self._headings[at].split())) or f"Column {at + 1}" for at in self._used]
         )
+        usable = (cells for line, cells in self.first.rows if line not in self.first.faults)
+        self.sample = list(islice(usable, SAMPLE_ROWS))  # the rows by which the columns are judged
+        refuse_patient_data(self.header, self.sample)
 
     def parts(self) -> Iterator[TablePart]:
         yield self.first
         if self.row_count > PART_ROWS:
             below = dropwhile(lambda line: line[0] <= self.header_line, self._lines)
-            rest = islice(below, PART_ROWS, self.row_count)
+            rest = islice(_table_rows(self._headings, below), PART_ROWS, self.row_count)
             while rows := list(islice(rest, PART_ROWS)):
                 yield self._tidied(rows)
 
@@ -112,7 +129,20 @@ def split_header(lines: Iterator[Line], chosen: int) -> tuple[Line, Iterator[Lin
         raise FileError("The file is empty.")
     refuse_large_table(1, max(len(cells) for _, cells in top))
     header = top[0] if chosen else find_header(top)
-    return header, chain(top[top.index(header) + 1 :], lines)
+    return header, _table_rows(header[1], chain(top[top.index(header) + 1 :], lines))
+
+
+def _table_rows(headings: list[str], below: Iterator[Line]) -> Iterator[Line]:
+    """Without a report's dashes under the headings, its borders and its count of rows."""
+    for line in dropwhile(lambda line: _underlines(line[1], headings), below):
+        first = line[1][0]
+        if not ((_ROW_COUNT.fullmatch(first) or _BORDER.fullmatch(first)) and not any(line[1][1:])):
+            yield line
+
+
+def _underlines(cells: list[str], headings: list[str]) -> bool:
+    pairs = [(cell, heading) for cell, heading in zip(cells, headings, strict=False) if cell]
+    return bool(pairs) and all(_RULE.fullmatch(cell) and len(cell) >= min(3, len(heading)) for cell, heading in pairs)
 
 
 def _distinct(headings: list[str]) -> list[str]:

@@ -8,15 +8,8 @@ from typing import Any, NamedTuple
 from django import forms
 from django.http import QueryDict
 
-from catalogs.files.columns import (
-    DETAIL_ROLES,
-    ROLES,
-    SUMMARY_ROLES,
-    guessed_columns,
-    likeliest_columns,
-    looks_identifying,
-    role_name,
-)
+from catalogs.files.column_guessing import guessed_columns, likeliest_columns
+from catalogs.files.columns import DETAIL_ROLES, ROLES, SUMMARY_ROLES, looks_identifying, role_name
 from catalogs.files.errors import FileError
 from catalogs.files.layouts import layout_of
 from catalogs.files.options import ReadOptions
@@ -43,7 +36,7 @@ class ColumnChoices:
         self.recalled: Upload | None = None  # whose column choices are shown
         self.recallable: Upload | None = None  # the site's own earlier choices, where they differ from those shown
 
-        likeliest, earlier = likeliest_columns(table.header), earlier_columns(table.header, self.site)
+        likeliest, earlier = likeliest_columns(table.header, table.sample), earlier_columns(table, self.site)
         earlier_roles = earlier.columns if earlier else {}
         self._roles = list(dict.fromkeys([*ROLES, *DETAIL_ROLES, *SUMMARY_ROLES, *likeliest, *earlier_roles]))
         if posted is not None:
@@ -51,12 +44,12 @@ class ColumnChoices:
             if earlier and self.site and _uses_in(earlier) != self._uses:
                 self.recallable = earlier.upload
         elif options.columns:
-            guessed = guessed_columns(table.header, taken=[*options.columns.values(), *options.context])
+            guessed = guessed_columns(table.header, table.sample, taken=[*options.columns.values(), *options.context])
             self._uses = _uses_in(replace(options, columns=guessed | options.columns))
         elif earlier:
             self._uses, self.recalled = _uses_in(earlier), earlier.upload
         else:
-            self._uses = self._guessed_uses(table.header)
+            self._uses = self._guessed_uses(table)
 
         self.may_lack_header = not likeliest
         unused = set(likeliest) - set(self._uses.values())
@@ -78,10 +71,10 @@ class ColumnChoices:
         uses = {heading: str(posted.get(f"column_{position}")) for position, heading in enumerate(header)}
         return {heading: use for heading, use in uses.items() if use in (*self._roles, CONTEXT)}
 
-    def _guessed_uses(self, header: list[str]) -> dict[str, str]:
-        comments = [heading for heading in header if heading.casefold() == "sssom_comment"]
+    def _guessed_uses(self, table: Table) -> dict[str, str]:
+        comments = [heading for heading in table.header if heading.casefold() == "sssom_comment"]
         uses = dict.fromkeys([*self.layout.context, *comments], CONTEXT)
-        return uses | {heading: role for role, heading in guessed_columns(header).items()}
+        return uses | {heading: role for role, heading in guessed_columns(table.header, table.sample).items()}
 
     def _columns(self, table: Table) -> list[Column]:
         form, columns = forms.Form(), []

@@ -12,7 +12,7 @@ from django.db import transaction
 from catalogs.bulk import batches, scratch_on_disk
 from catalogs.errors import CatalogError
 from catalogs.files.columns import is_summary, looks_identifying
-from catalogs.files.errors import FileError
+from catalogs.files.errors import FileError, PatientDataError
 from catalogs.files.grouping import Spool, grouped
 from catalogs.files.limits import MAX_CELL_LENGTH
 from catalogs.files.options import ReadOptions
@@ -48,6 +48,10 @@ def run_import(*, upload: Upload, progress: Progress = no_progress) -> Upload:
     try:
         with upload.opened() as file:
             _import(upload, _reader(upload, file), progress)
+    except PatientDataError as error:
+        upload.delete_file()
+        Upload.objects.filter(pk=upload.pk).update(state=Upload.State.DISCARDED)
+        raise CatalogError(str(error)) from error
     except FileError as error:
         Upload.objects.filter(pk=upload.pk, state=Upload.State.IMPORTING).update(state=Upload.State.PREVIEW)
         raise CatalogError(f"{error} Nothing was imported.") from error
@@ -59,7 +63,7 @@ def _reader(upload: Upload, file: IO[bytes]) -> RecordReader:
     options = ReadOptions(**upload.options)
     table = Table(file, options)
     site = site_of(table, options)
-    if site and not options.columns and (earlier := earlier_columns(table.header, site)):
+    if site and not options.columns and (earlier := earlier_columns(table, site)):
         options = replace(options, columns=earlier.columns, context=options.context or earlier.context)
     if not upload.use_codes:
         options = replace(options, columns=options.columns | {"loinc": ""})

@@ -3,10 +3,12 @@
 import hashlib
 import re
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from django.http import QueryDict
 
+from catalogs.files.decoding import encoding_name, is_open_to_doubt
 from catalogs.files.errors import FileError, SheetChoiceError
 from catalogs.files.labels import is_not_applicable
 from catalogs.files.layouts import Layout
@@ -74,6 +76,18 @@ class Preview:
     def further_tests(self) -> list[str]:
         """Left-out columns that name tests of their own, as in a compendium's blocks of reflex tests."""
         return [heading for heading in self.left_out if _FURTHER_TESTS.fullmatch(heading)]
+
+    @property
+    def encoding(self) -> str:
+        return encoding_name(self.table.encoding) if self.table and self.table.encoding else ""
+
+    @property
+    def cells_to_check(self) -> list[str]:
+        """A few that would show it, if an encoding that can only be guessed were the wrong one."""
+        if not self.table or not is_open_to_doubt(self.table.encoding):
+            return []
+        accented = (cell for _, cells in self.table.first.rows for cell in cells if not cell.isascii())
+        return list(dict.fromkeys(islice(accented, 200)))[:4]
 
     def is_ready(self) -> bool:
         """Whether every question has an answer. Marks on the form those that lack one."""

@@ -5,11 +5,12 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from catalogs.files.decoding import ENCODINGS
 from catalogs.files.limits import MAX_ROLE_LENGTHS, MAX_ROWS
 from catalogs.files.options import ReadOptions
 
 _YES_OR_NO: dict[str, Any] = {"required": False, "empty_value": None, "coerce": "yes".__eq__}
-_SHOWN_AS_STORED = ("site", "sheet", "header_line", "decimal")
+_SHOWN_AS_STORED = ("site", "sheet", "header_line", "decimal", "encoding")
 _READ_OPTIONS = (*_SHOWN_AS_STORED, "na_is_excluded", "match_names")
 
 
@@ -56,6 +57,7 @@ class PreviewForm(forms.Form):
         required=False,
         choices=[("", "As the file shows"), (".", "Point: 1,234.5"), (",", "Comma: 1.234,5")],
     )
+    encoding = forms.ChoiceField(required=False, choices=[("", "The likeliest"), *ENCODINGS.items()])
     header_key = forms.CharField(required=False)  # tells whether the column choices were made for this header
 
     def __init__(self, data: QueryDict | None, stored: ReadOptions) -> None:

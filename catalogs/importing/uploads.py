@@ -24,11 +24,11 @@ IMPORT_JOB = "catalogs.import"
 PREVIEW_ROWS = 20_000
 
 
-def store_upload(*, user: User, file: File) -> Upload:
-    """Keep a file for its preview. One that holds no table is refused, and nothing is kept."""
+def store_upload(*, user: User, file: File, options: ReadOptions | None = None) -> Upload:
+    """Keep a file for its preview. One with no table or with patients' data is refused, and nothing is kept."""
     require_edit_right(user)
     try:
-        Table(file, ReadOptions(), limit=PREVIEW_ROWS)
+        Table(file, options or ReadOptions(), limit=PREVIEW_ROWS)
     except FileError as error:
         if not error.option:  # otherwise the preview asks
             raise CatalogError(str(error)) from error

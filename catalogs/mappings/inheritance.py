@@ -1,10 +1,14 @@
 """Letting open rows take the mapping of the same test under another panel or name."""
 
+from collections import defaultdict
+
+from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Subquery
 
 from catalogs.bulk import batches, insert_rows
+from catalogs.files.cells import standard_code
 from catalogs.lookup import Relatives, TermKey
-from catalogs.mappings.history import record_selected
+from catalogs.mappings.history import Move, record, record_selected
 from catalogs.mappings.locks import hold_all
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
 from catalogs.targets import Target
@@ -29,3 +33,18 @@ def fill_open_rows(user: User, site: Site) -> Action | None:
         insert_rows(Mapping, ("source_term_id", "upload_id", "inherited_from_id", *Target._fields), copies, **made)
     inherited = Mapping.with_past.filter(pk__gt=latest, **made)
     return record_selected(action, inherited) if inherited.exists() else None
+
+
+@transaction.atomic
+def reopen_false_heirs() -> int:
+    """Version 0.1.0 took `NULL` for a local code that rows share. What a second person approved since then stays."""
+    heirs = SourceTerm.objects.filter(mapping__inherited_from__isnull=False, mapping__approved_by=None)
+    hold_all(heirs)
+    moves = defaultdict(list)
+    for pk, code, mapping, author in heirs.values_list("pk", "code", "mapping", "mapping__decided_by"):
+        if not standard_code(code):
+            moves[author].append(Move(pk, mapping, None))
+    for author, own in moves.items():
+        description = "The upgrade reopened rows that had inherited a mapping without a local code"
+        record(Action(kind=Action.Kind.INHERIT, user_id=author, description=description), own)
+    return sum(map(len, moves.values()))

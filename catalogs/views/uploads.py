@@ -5,11 +5,13 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from catalogs.errors import CatalogError
 from catalogs.exports.uploads import rejected_download
 from catalogs.files.columns import role_name
+from catalogs.files.errors import PatientDataError
 from catalogs.filters import UploadFilter
 from catalogs.forms import UploadForm
 from catalogs.importing.preview import Preview
@@ -58,6 +60,11 @@ def preview(request: SignedInRequest, pk: int) -> HttpResponse:
     if not awaits_import(upload):
         return HttpResponse(headers={"HX-Refresh": "true"}) if request.htmx else redirect(upload)
     shown = Preview(upload, request.user, request.POST if request.method == "POST" else None)
+    if isinstance(shown.error, PatientDataError):
+        discard_upload(user=request.user, upload=upload)
+        messages.error(request, str(shown.error))
+        again = reverse("catalogs:upload_new")
+        return HttpResponse(headers={"HX-Redirect": again}) if request.htmx else redirect(again)
     if "import" in request.POST and shown.is_ready():
         try:
             start_import(user=request.user, upload=upload, options=shown.options, use_codes=shown.use_codes)

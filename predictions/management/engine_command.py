@@ -54,10 +54,9 @@ class EngineCommand(BaseCommand):
 
     def handle(self, *args: Any, output: Path, loinc: Path, history: list[Path], **options: Any) -> None:
         output_files.check_output(output, filter(None, [options["input"], loinc, options["ranker"], *history]))
-        source = self.read_input(options["input"], options | {"loinc": loinc})
-        mapped = [
-            (path, input_files.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in history
-        ]
+        options |= {"loinc": loinc}
+        source = self.read_input(options["input"], options)
+        mapped = [(path, input_files.read_file(path, options, self.say, prefix="history-")) for path in history]
         ranker = _ranker(options["ranker"])
         with shown_progress(quiet=not options["verbosity"]) as progress:
             progress("Opening LOINC (the first time, it is indexed)", 0, 0)
@@ -70,7 +69,7 @@ class EngineCommand(BaseCommand):
             self.say(f"Wrote {output}: {answers.summary}")
 
     def read_input(self, path: Path, options: dict[str, Any]) -> SourceFile:
-        return input_files.read_file(path, options, prefix="")
+        return input_files.read_file(path, options, self.say, prefix="")
 
     def answer(self, inputs: Inputs, progress: Progress) -> Answers:
         raise NotImplementedError

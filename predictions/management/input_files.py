@@ -1,7 +1,7 @@
 """Reading the files that a batch command is given: source terms, histories and LOINC."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -12,18 +12,26 @@ from django.core.management import CommandError, CommandParser
 
 from catalogs.errors import DeprecatedCodeError
 from catalogs.files.codebook import Codebook, sole_codes
+from catalogs.files.column_guessing import listed_headings
+from catalogs.files.decoding import ENCODINGS, encoding_name, is_open_to_doubt
 from catalogs.files.errors import FileError
 from catalogs.files.labels import is_not_applicable
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
 from catalogs.loinc.index import LoincIndex, open_index
-from catalogs.loinc.release import ReleaseError
+from catalogs.loinc.release import ReleaseError, require_full_table
 from mapping_workbench.folders import cache_folder
 from predictions.engine.reading.result_values import results_of
 from predictions.engine.records import EXCLUDED, Example, Row
 
 # The flag that answers each of the reader's questions.
-FLAGS = {"columns": "column", "sheet": "sheet", "header_line": "header-line", "decimal": "decimal"}
+FLAGS = {
+    "columns": "column",
+    "sheet": "sheet",
+    "header_line": "header-line",
+    "decimal": "decimal",
+    "encoding": "encoding",
+}
 NOTES_SHOWN = 10
 _NA_REMEDY = "If it means that a test needs no code, use --na-is-excluded."
 
@@ -36,16 +44,29 @@ def add_read_arguments(parser: CommandParser, *, prefix: str, title: str) -> Non
     group.add_argument(f"--{prefix}sheet", default="", metavar="NAME", help="of a workbook")
     group.add_argument(f"--{prefix}header-line", type=int, default=0, metavar="N", help="the line of the headings")
     group.add_argument(f"--{prefix}decimal", choices=[".", ","], default="", metavar="MARK", help="a point or a comma")
+    group.add_argument(f"--{prefix}encoding", choices=ENCODINGS, default="", help="of a text file")
     if prefix == "history-":
         group.add_argument("--match-names", action="store_true", help="find Usagi's targets by their exact LOINC names")
         group.add_argument("--na-is-excluded", action="store_true", help="read N/A in a LOINC column as EXCLUDED")
 
 
-def read_file(path: Path, arguments: dict[str, Any], *, prefix: str) -> SourceFile:
+def read_file(path: Path, arguments: dict[str, Any], say: Callable[[str], None], *, prefix: str) -> SourceFile:
+    """`say` is told how it was read, since a command has no preview."""
     with reading(path, arguments, prefix=prefix) as options:
         refuse_large_file(path.stat().st_size)
         options = replace(options, match_names=arguments["match_names"], na_is_excluded=arguments["na_is_excluded"])
-        return read_source_file(path.read_bytes(), options, _codebook(arguments["loinc"]))
+        file = read_source_file(path.read_bytes(), options, _codebook(arguments["loinc"]))
+    say(f"{path}: read {columns_used(file.header, file.columns)}.")
+    if unused := [heading for at, heading in enumerate(file.header) if at not in file.columns.values()]:
+        lacking = "No column was read as the unit. " if "unit" not in file.columns else ""
+        say(f"{path}: {lacking}Not used: {listed_headings(unused)}. To use one, give --{prefix}column ROLE=HEADING.")
+    if is_open_to_doubt(file.encoding) and not options.encoding:
+        say(f"{path}: read as {encoding_name(file.encoding)}. If its letters come out wrong, use --{prefix}encoding.")
+    return file
+
+
+def columns_used(header: Sequence[str], columns: Mapping[str, int]) -> str:
+    return ", ".join(f"“{header[position]}” as {role}" for role, position in columns.items())
 
 
 def _codebook(loinc: Path) -> Codebook:
@@ -77,6 +98,7 @@ def reading(path: Path, arguments: dict[str, Any], *, prefix: str) -> Iterator[R
 
 def load_index(path: Path) -> LoincIndex:
     try:
+        require_full_table(path)
         return open_index(path, cache_folder())
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror}.") from error

@@ -9,6 +9,7 @@ from rest_framework.fields import empty
 from rest_framework.request import Request
 
 from catalogs.files.columns import is_summary
+from catalogs.files.decoding import ENCODINGS
 from catalogs.files.limits import MAX_CELL_LENGTH, MAX_ROLE_LENGTHS, MAX_ROWS
 from catalogs.files.options import ReadOptions
 from catalogs.mappings.deciding import MAX_CORRECTION_LENGTH
@@ -160,6 +161,7 @@ class NewUpload(Input):
     sheet = Text(required=False, trim_whitespace=False, max_length=100)
     header_line = serializers.IntegerField(required=False, min_value=1, max_value=MAX_ROWS)
     decimal = serializers.ChoiceField([".", ","], required=False)
+    encoding = serializers.ChoiceField(list(ENCODINGS), required=False, help_text="Of a text file, if not as detected.")
     na_is_excluded = Answer(required=False, help_text="Whether N/A in the LOINC column excludes the row.")
     match_names = Answer(required=False, help_text="Whether Usagi's targets are found by their exact LOINC names.")
     restore_decisions = Answer(

@@ -237,7 +237,7 @@ def test_a_last_row_called_total_is_rejected_only_if_it_adds_up(count, is_reject
 
 
 def test_a_short_last_line_is_rejected_but_short_lines_throughout_are_not():
-    assert [bool(r.rejection) for r in records("term,unit,count\nA,g,1\nB,g,2\n(2 rows)\n")] == [False, False, True]
+    assert [bool(r.rejection) for r in records("term,unit,count\nA,g,1\nB,g,2\nThe end\n")] == [False, False, True]
     assert not any(record.rejection for record in records("term,unit,count\nA\nB,g,2\nC\n"))
 
 

@@ -54,9 +54,9 @@ class Command(BaseCommand):
             self.stdout.write("\n".join([heading, *(table.markdown() for table in tables)]) + "\n")
 
     def from_files(self, paths: list[Path], loinc: Path, options: dict[str, Any]) -> tuple[LoincIndex, list[Example]]:
-        files = [(path, input_files.read_file(path, options | {"loinc": loinc}, prefix="history-")) for path in paths]
+        say, options = partial(self.stderr.write, style_func=str), options | {"loinc": loinc}
+        files = [(path, input_files.read_file(path, options, say, prefix="history-")) for path in paths]
         index, volumes = input_files.load_index(loinc), input_files.site_volumes(file for _, file in files)
-        say = partial(self.stderr.write, style_func=str)
         return index, input_files.examples_of(files, index, volumes, say, options["verbosity"])
 
 

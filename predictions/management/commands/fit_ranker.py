@@ -44,7 +44,9 @@ class Command(BaseCommand):
         index = input_files.load_index(options["loinc"])
         examples: dict[str, list[Example]] = {}
         for laboratory, paths in files.items():
-            read = [(path, input_files.read_file(path, options, prefix="history-")) for path in paths]
+            read = [
+                (path, input_files.read_file(path, options, self.stderr.write, prefix="history-")) for path in paths
+            ]
             volumes = input_files.site_volumes(file for _, file in read)
             examples[laboratory] = input_files.examples_of(
                 read, index, volumes, self.stderr.write, options["verbosity"]

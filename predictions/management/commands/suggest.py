@@ -1,5 +1,8 @@
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
+from catalogs.files.reader import SourceFile
 from catalogs.progress import Progress
 from predictions.engine.records import Lane, Prediction, Row
 from predictions.engine.suggester import Suggester
@@ -12,6 +15,10 @@ class Command(EngineCommand):
     help = "Suggest a LOINC code for each row of a file, with no set-up and no database."
     input_help = "a file of source terms"
     columns = ("suggested_loinc", "suggested_name", "confidence", "lane", "reason", "candidates")
+
+    def read_input(self, path: Path, options: dict[str, Any]) -> SourceFile:
+        """Its LOINC codes are not used, so it does not matter which column holds them."""
+        return super().read_input(path, options | {"column": [*options["column"], "loinc="]})
 
     def answer(self, inputs: Inputs, progress: Progress) -> Answers:
         source, index, history, ranker = inputs.source, inputs.index, inputs.history, inputs.ranker

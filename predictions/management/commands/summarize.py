@@ -29,13 +29,12 @@ class Command(BaseCommand):
         ):
             header, rows = summarize(results, answers, lambda lines: progress("Reading results", lines, lines))
         output_files.write_csv(output, header, rows)
+        self.say(f"Read {input_files.columns_used(results.header, results.columns)}.")
         for reason, count in results.skipped.items():
             self.say(f"Lines left out, {reason}: {count:,}. The first is line {results.first_skipped[reason]:,}.")
         if options["verbosity"]:
-            used = ", ".join(f"“{results.header[position]}” as {role}" for role, position in results.columns.items())
             withheld = sum(not row[header.index("share")] for row in rows)
             counted = "patients" if "patient" in results.columns else "results"
-            self.say(f"Read {used}.")
             self.say(f"Wrote {output}: {len(rows):,} tests, {withheld:,} with no figures (under {FEWEST} {counted}).")
             self.say("The test columns are copied as typed. Check that they name nobody before you upload the file.")
 

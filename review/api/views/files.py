@@ -75,7 +75,7 @@ class Uploads(Endpoint):
         values = inputs.NewUpload.read(request)
         if values["options"].restore_decisions:
             require_admin(request.user)  # before the file is kept
-        upload = store_upload(user=request.user, file=values.pop("file"))
+        upload = store_upload(user=request.user, file=values.pop("file"), options=values["options"])
         start_import(user=request.user, upload=upload, **values)
         headers = {"Location": reverse("api:upload", args=[upload.pk])}
         return Response(_followed(upload.pk), 202, headers=headers)
