@@ -8,7 +8,8 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Upper
 
-from catalogs.models import EXCLUDED, LoincRelease, LoincTerm, Mapping, Site, SourceTerm, Trust, Upload
+from catalogs.models import EXCLUDED, LoincRelease, LoincTerm, Mapping, Site, SourceTerm, Upload
+from catalogs.models.mappings import SHOWN_TRUSTS, SUSPECT, UNREVIEWED
 from catalogs.models.sources import SourceTermQuerySet
 from mapping_workbench.accounts.models import User
 
@@ -78,7 +79,9 @@ class MappingFilter(SourceTermFilter):
         empty_label="All",
         method="with_status",
     )
-    trust = filters.ChoiceFilter("mapping__trust", choices=Trust.choices, label="Trust", empty_label="All")
+    trust = filters.ChoiceFilter(
+        choices=list(SHOWN_TRUSTS.items()), label="Trust", empty_label="All", method="with_trust"
+    )
     person = filters.ModelChoiceFilter(
         "mapping__decided_by", queryset=User.objects.all(), label="Decided by", empty_label="Anyone"
     )
@@ -92,6 +95,13 @@ class MappingFilter(SourceTermFilter):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.filters.move_to_end("sort")
+
+    def with_trust(self, terms: SourceTermQuerySet, name: str, trust: str) -> QuerySet[SourceTerm]:
+        # Spelled out, since no index serves a comparison with `shown_trust`.
+        if trust == SUSPECT:
+            return terms.filter(mapping__trust__in=UNREVIEWED, mapping__suspicion__isnull=False)
+        terms = terms.filter(mapping__trust=trust)
+        return terms.filter(mapping__suspicion=None) if trust in UNREVIEWED else terms
 
 
 class UploadFilter(_StrictFilterSet):

@@ -84,7 +84,9 @@ class Found(NamedTuple):
 def look_up(keys: Sequence[TermKey]) -> list[Found]:
     """Each row's mapping, as an export would give it. A local code alone never finds one."""
     keys = [TermKey(*(visible(text).strip() for text in key)) for key in keys]
-    terms = SourceTerm.objects.select_related("site", "mapping__decided_by", "mapping__approved_by")
+    terms = SourceTerm.objects.select_related(
+        "site", "mapping__decided_by", "mapping__approved_by", "mapping__suspicion"
+    )
     identities = [key.identity for key in keys]
     known = {term.identity: term for batch in batches(identities) for term in terms.filter(identity__in=batch)}
     own = [known.get(identity) for identity in identities]

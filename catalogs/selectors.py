@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from catalogs.bulk import batches
 from catalogs.indexes import release_index
 from catalogs.models import EXCLUDED, ExclusionReason, LoincRelease, SourceTerm
+from catalogs.models.mappings import shown_trust
 
 if TYPE_CHECKING:
     from catalogs.loinc.index import LoincIndex
@@ -19,7 +20,8 @@ def training_history() -> QuerySet[SourceTerm, tuple[Any, ...]]:
     """Today's mappings to learn from, oldest first: ROW_FIELDS, then the code or EXCLUDED, then the trust."""
     # A test that LOINC has no code for is a real test, so it must not teach EXCLUDED.
     terms = SourceTerm.objects.mapped().exclude(mapping__exclusion_reason=ExclusionReason.NO_SUITABLE_CODE)
-    return terms.order_by("mapping_id").values_list(*ROW_FIELDS, "mapping__code", "mapping__trust")
+    terms = terms.annotate(trust=shown_trust("mapping__")).order_by("mapping_id")
+    return terms.values_list(*ROW_FIELDS, "mapping__code", "trust")
 
 
 def loinc_terms_by_code(codes: Iterable[str], *fields: str) -> dict[str, tuple[str, ...]]:

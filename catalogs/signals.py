@@ -6,3 +6,4 @@ release_loaded = Signal()  # release: it is now the current one; previous: the o
 upload_imported = Signal()  # upload: its rows are now visible; also sent when a withdrawal is undone
 upload_withdrawn = Signal()  # upload
 mappings_changed = Signal()  # action: its `changes` say which, from what and to what
+suspicions_changed = Signal()  # mapping_ids: each has just become doubted, or has ceased to be

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, Q
 from django.dispatch import receiver
 
 from catalogs import signals
 from catalogs.models import Action, LoincRelease, SourceTerm, Upload
-from review.models import Finding, Ruling, Switch
+from predictions.services.schedule import request_training
+from review.models import Ruling, Switch
+from review.qa.findings import follow_approvals
 from review.qa.inconsistencies import compare_groups_of
 from review.qa.schedule import request_audit
 
@@ -19,12 +21,27 @@ def audit_imported_mappings(upload: Upload, **_: Any) -> None:
 
 
 @receiver(signals.mappings_changed)
-def audit_after_late_undo(action: Action, **_: Any) -> None:
-    """Undoing a ruling opens its finding again, unless an audit has since put another in its place."""
-    if action.undoes_id:
-        ruled = Ruling.objects.filter(change__action=action.undoes_id).values("change__source_term")
-        if Finding.objects.filter(pk__in=ruled).exclude(source_term__mapping=F("mapping")).exists():
-            request_audit()
+def follow_changed_mappings(action: Action, **_: Any) -> None:
+    changed = action.changes.values("source_term")
+    if action.kind in (Action.Kind.APPROVE, Action.Kind.UNDO):
+        follow_approvals(changed)
+    if action.kind == Action.Kind.INHERIT or _brings_back_doubt(action):
+        request_audit()
+    compare_groups_of(changed)
+
+
+def _brings_back_doubt(action: Action) -> bool:
+    """Taking something back opens a finding again, unless an audit has since put another in its place."""
+    if action.kind not in (Action.Kind.UNDO, Action.Kind.WITHDRAW):
+        return False
+    ruled = Ruling.objects.filter(change__action=action.undoes_id).values("change__source_term")
+    doubted = action.changes.filter(Q(source_term__in=ruled) | Q(after__suspicion__isnull=False))
+    return doubted.exclude(source_term__finding__mapping=F("after")).exists()
+
+
+@receiver(signals.suspicions_changed)
+def train_again(**_: Any) -> None:
+    request_training()
 
 
 @receiver(signals.release_loaded)
@@ -33,11 +50,6 @@ def audit_with_new_release(previous: LoincRelease | None, **_: Any) -> None:
         Switch.objects.create(previous=previous)
     if SourceTerm.objects.mapped().exists():
         request_audit()
-
-
-@receiver(signals.mappings_changed)
-def compare_changed_groups(action: Action, **_: Any) -> None:
-    compare_groups_of(action.changes.values("source_term"))
 
 
 @receiver([signals.upload_imported, signals.upload_withdrawn])

@@ -10,7 +10,8 @@ from rapidfuzz.fuzz import token_sort_ratio
 from rapidfuzz.utils import default_process
 
 from catalogs.loinc.index import LoincIndex
-from catalogs.models import EXCLUDED, ExclusionReason, SourceTerm, Trust
+from catalogs.models import EXCLUDED, ExclusionReason, SourceTerm
+from catalogs.models.mappings import SHOWN_TRUSTS, shown_trust
 from catalogs.selectors import ROW_FIELDS
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Row
@@ -18,7 +19,7 @@ from predictions.models import Prediction
 from review.evidence import engine_row
 from review.queue import Advice
 
-MAPPING_FIELDS = ("code", "exclusion_reason", "trust", "decided_by__full_name", "decided_by__username")
+MAPPING_FIELDS = ("code", "exclusion_reason", "decided_by__full_name", "decided_by__username")
 READ = 100  # rows from each look-up
 SHOWN = 5
 LEAST_LIKENESS = 55  # of 100, between the two terms
@@ -44,7 +45,7 @@ def similar_rows(index: LoincIndex, term: SourceTerm, prediction: Advice | None,
     alike: dict[tuple[object, ...], Similar] = {}
     sizes: Counter[tuple[object, ...]] = Counter()
     likeness: dict[tuple[object, ...], float] = {}
-    for pk, *fields, code, reason, trust, full_name, username in _mapped_neighbours(term, prediction, codes):
+    for pk, *fields, code, reason, full_name, username, trust in _mapped_neighbours(term, prediction, codes):
         other = Row(*fields)
         same_local_code = bool(row.code) and (other.site, other.code) == (row.site, row.code)
         score = token_sort_ratio(row.term, other.term, processor=default_process)
@@ -58,7 +59,7 @@ def similar_rows(index: LoincIndex, term: SourceTerm, prediction: Advice | None,
         name = found.long_name if (found := index.term(code)) else ""
         choice = reason or ExclusionReason.NOT_A_TEST if code == EXCLUDED else code
         person = full_name or username
-        alike.setdefault(kind, Similar(pk, other, code, choice, name, Trust(trust).label, person, identical))
+        alike.setdefault(kind, Similar(pk, other, code, choice, name, SHOWN_TRUSTS[trust], person, identical))
     best = sorted(alike, key=lambda kind: (-likeness[kind], -sizes[kind]))[:SHOWN]
     return [alike[kind]._replace(size=sizes[kind]) for kind in best]
 
@@ -74,4 +75,5 @@ def _mapped_neighbours(term: SourceTerm, prediction: Advice | None, codes: Seque
     mapped = SourceTerm.objects.mapped().alias(folded=Lower("term")).exclude(pk=term.pk)
     ids = {pk for lookup in lookups for pk in mapped.filter(lookup).values_list("pk", flat=True)[:READ]}
     decided = (f"mapping__{name}" for name in MAPPING_FIELDS)
-    return list(mapped.filter(pk__in=ids).order_by("-mapping_id").values_list("pk", *ROW_FIELDS, *decided))
+    latest = mapped.filter(pk__in=ids).order_by("-mapping_id")
+    return list(latest.values_list("pk", *ROW_FIELDS, *decided, shown_trust("mapping__")))

@@ -13,6 +13,7 @@ from catalogs.bulk import BATCH, batches
 from catalogs.files.columns import summary_place
 from catalogs.files.layouts import COMMENTS, CONTEXT_PREFIX, ORIGIN
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
+from catalogs.models.mappings import shown_trust
 from catalogs.models.sources import AWAITING_APPROVAL
 from catalogs.selectors import loinc_terms_by_code
 from mapping_workbench.accounts.models import User
@@ -37,10 +38,11 @@ MAPPING_COLUMNS = [
     *(f"original_{column}" for column in ORIGIN),
 ]
 _BRIEF = {"id": "pk", "site": "site__name", "loinc": "mapping__code", **{column: column for column in TERM_COLUMNS[1:]}}
-_STORED = {
+_STORED: dict[str, Any] = {
     **_BRIEF,
     **{column: column for column in ("count", "summary", "context")},
     **{column: f"mapping__{column}" for column in (*TARGET_COLUMNS[1:], *ORIGIN, "origin")},
+    "trust": shown_trust("mapping__"),
 }
 
 
@@ -104,7 +106,7 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds")
 
 
-def _stored_rows(terms: QuerySet[SourceTerm], fields: dict[str, str]) -> Iterator[Row]:
+def _stored_rows(terms: QuerySet[SourceTerm], fields: dict[str, Any]) -> Iterator[Row]:
     for values in terms.values_list(*fields.values()).iterator(BATCH):
         yield {column: value for column, value in zip(fields, values, strict=True) if value}
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from catalogs.files.errors import FileError
 from catalogs.files.layouts import ORIGIN
 from catalogs.models import Trust
+from catalogs.models.mappings import SHOWN_TRUSTS, SUSPECT
 from mapping_workbench.accounts.models import User
 
 MAX_ORIGIN_LENGTH = 200
@@ -42,8 +43,8 @@ def origin_of(details: dict[str, str], *, is_restored: bool) -> dict[str, str]:
 def provenance_of(details: dict[str, str]) -> Provenance:
     """Raises ValueError, with the reason, for what no workbench would have exported."""
     trust, decider, approver = (details.get(name, "") for name in ("trust", "decided_by", "approved_by"))
-    if trust not in Trust.values:
-        raise ValueError(f"its trust is not one of {', '.join(Trust.values)}")
+    if trust not in SHOWN_TRUSTS:
+        raise ValueError(f"its trust is not one of {', '.join(SHOWN_TRUSTS)}")
     if (trust == Trust.APPROVED) != bool(approver) or approver.lower() == decider.lower():
         raise ValueError("its trust, decided_by and approved_by do not fit together")
     if not _USER_NAME.fullmatch(decider) or (approver and not _USER_NAME.fullmatch(approver)):
@@ -72,6 +73,7 @@ class People:
     def stored(self, provenance: Provenance) -> tuple[object, ...]:
         """As the database holds it."""
         trust, decider, decided_at, approver, approved_at = provenance
+        trust = Trust.IMPORTED if trust == SUSPECT else trust
         time = connection.ops.adapt_datetimefield_value
         return trust, self._id(decider), time(decided_at), self._id(approver) if approver else None, time(approved_at)
 

@@ -18,7 +18,9 @@ from catalogs.importing.provenance import People
 from catalogs.lookup import Relative, Relatives
 from catalogs.mappings.history import has_target_of, record_selected
 from catalogs.mappings.locks import hold_all
+from catalogs.mappings.suspicion import restore_suspicions
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
+from catalogs.models.mappings import SUSPECT
 from catalogs.signals import upload_imported
 from catalogs.targets import Target
 
@@ -27,7 +29,6 @@ _TEXT_COLUMNS = ("code", "term", "unit", "panel", "specimen")
 _TERM_COLUMNS = ("identity", "site_id", *_TEXT_COLUMNS, "search_text", "count", "summary", "context", "predecessor_id")
 _MAPPING_COLUMNS = ("source_term_id", *Target._fields, "origin")
 _PROVENANCE_COLUMNS = ("trust", "decided_by_id", "decided_at", "approved_by_id", "approved_at")
-_UNREVIEWED = (Trust.IMPORTED, Trust.SUSPECT)  # a restored decision also came from a file, but is a person's
 _ROW_COLUMNS = ("line", "outcome", "source_term_id", "note", "cells")
 
 _encoded = json.JSONEncoder(separators=(",", ":")).encode
@@ -63,7 +64,7 @@ class Staging:
             if term := existing.get(entry.identity):
                 updates += _update(entry, term)
                 outcome = KNOWN if term["is_visible"] else NEW
-                is_replaceable = term["mapping__upload"] and term["mapping__trust"] in _UNREVIEWED
+                is_replaceable = term["mapping__upload"] and term["mapping__trust"] == Trust.IMPORTED
                 decided = None if is_replaceable else term["mapping__code"]
                 if entry.target and decided and decided != entry.target.code:
                     note = f"{entry.target.code} is not used: a person has decided on {decided}."
@@ -86,6 +87,8 @@ class Staging:
         insert_rows(Mapping, _MAPPING_COLUMNS, imported, trust=Trust.IMPORTED, **made)
         insert_rows(Mapping, (*_MAPPING_COLUMNS, "inherited_from_id"), inherited, trust=Trust.IMPORTED, **made)
         insert_rows(Mapping, (*_MAPPING_COLUMNS, *_PROVENANCE_COLUMNS), restored, upload=self.upload)
+        suspects = (entry for entry in entries if entry.provenance and entry.provenance.trust == SUSPECT)
+        restore_suspicions(self.upload, [ids[entry.identity] for entry in suspects])
 
     def reject(self, records: Sequence[Record]) -> None:
         self._add_rows([(record.line, REJECTED, None, record.rejection, _as_list(record.cells)) for record in records])
@@ -108,8 +111,9 @@ class Staging:
     def _publish_mappings(self) -> int:
         """A file's code fills an open row or replaces an earlier file's. It never replaces a person's decision."""
         staged = Mapping.with_past.filter(upload=self.upload)
-        replaceable = Q(source_term__mapping__upload__isnull=False, source_term__mapping__trust__in=_UNREVIEWED)
-        says_more = Q(inherited_from=None) & (~has_target_of("source_term__mapping") | ~Q(trust__in=_UNREVIEWED))
+        # A restored decision also came from a file, but is a person's.
+        replaceable = Q(source_term__mapping__upload__isnull=False, source_term__mapping__trust=Trust.IMPORTED)
+        says_more = Q(inherited_from=None) & (~has_target_of("source_term__mapping") | ~Q(trust=Trust.IMPORTED))
         used = staged.filter(Q(source_term__mapping=None) | (replaceable & says_more))
         # What it would inherit may have been corrected while the file was being stored.
         used = used.filter(Q(inherited_from=None) | has_target_of("inherited_from__mapping"))

@@ -12,6 +12,7 @@ from catalogs.bulk import batches, insert_rows
 from catalogs.errors import CatalogError, ConflictError
 from catalogs.mappings.history import Move, record
 from catalogs.mappings.locks import Standing, lock_terms
+from catalogs.mappings.suspicion import carry_suspicions
 from catalogs.models import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
 from catalogs.rights import require_edit_right
 from catalogs.targets import Target, code_faults
@@ -79,7 +80,8 @@ def approve_mappings(*, user: User, versions: dict[int, int], skip_stale: bool =
     now = timezone.now()
     for mapping in mappings:
         mapping.trust, mapping.approved_by, mapping.approved_at = Trust.APPROVED, user, now
-    return _written(Action(kind=Action.Kind.APPROVE, user=user, created_at=now), _copy(mappings), skipped)
+    carry_suspicions(moves := _copy(mappings))
+    return _written(Action(kind=Action.Kind.APPROVE, user=user, created_at=now), moves, skipped)
 
 
 @transaction.atomic
@@ -112,14 +114,17 @@ def _claim(user: User, versions: dict[int, int], skip_stale: bool) -> tuple[dict
     fresh = {pk: term for pk, term in terms.items() if term.is_visible and term.version == versions[pk]}
     stale = [pk for pk in versions if pk not in fresh]
     if stale and not skip_stale:
-        raise ConflictError(_conflict_message(stale[0], terms.get(stale[0])), stale)
+        raise ConflictError(_conflict_message(stale[0], terms.get(stale[0]), versions[stale[0]]), stale)
     return fresh, stale
 
 
-def _conflict_message(term_id: int, term: Standing | None) -> str:
-    change = MappingChange.objects.filter(source_term=term_id).order_by("pk").last()
-    if not term or not term.is_visible or not change:
-        return "This row was withdrawn or changed after you saw it. Nothing was saved."
+def _conflict_message(term_id: int, term: Standing | None, seen: int) -> str:
+    changes = MappingChange.objects.filter(source_term=term_id).order_by("pk")
+    if not term or not term.is_visible:
+        return "This row was withdrawn after you saw it. Nothing was saved."
+    # The audit raises a version too, so only more changes than versions seen prove that a person came later.
+    if changes.count() <= seen or not (change := changes.last()):
+        return "This row, or the audit's finding on it, changed after you saw it. Nothing was saved."
     deed = f"mapped “{change.source_term}” to {change.after}" if change.after else f"reopened “{change.source_term}”"
     return f"{change.action.user} {deed} after you saw it. Nothing was saved."
 

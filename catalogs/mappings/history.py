@@ -1,6 +1,6 @@
 """The one place where a source term's mapping changes, always together with its history."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Value
@@ -33,6 +33,11 @@ def record_selected(action: Action, mappings: QuerySet[Mapping], **also: object)
     action.size = insert_selected(MappingChange, (*Move._fields, "action_id"), moves)
     action.save(update_fields=["size"])
     return _carry_out(action, also)
+
+
+def raise_versions(term_ids: Collection[int]) -> None:
+    """Have what was read of these locked rows count as stale, though their mappings stay."""
+    SourceTerm.with_hidden.filter(pk__in=term_ids).update(version=F("version") + 1)
 
 
 def _carry_out(action: Action, also: dict[str, object]) -> Action:

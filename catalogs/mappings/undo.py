@@ -8,6 +8,7 @@ from django.db import transaction
 from catalogs.errors import CatalogError
 from catalogs.mappings.history import Move, record
 from catalogs.mappings.locks import lock_all
+from catalogs.mappings.suspicion import carry_suspicions
 from catalogs.mappings.withdrawal import restore_upload
 from catalogs.models import Action, SourceTerm, Upload
 from catalogs.rights import may_take_back, require_edit_right
@@ -44,6 +45,8 @@ def undo_action(*, user: User, action: Action) -> Undone:
     ]
     if not moves and not restored:
         raise CatalogError("Every row of this action has been changed since, so there is nothing to undo.")
+    if action.kind == Action.Kind.APPROVE:
+        carry_suspicions(moves)
     undo = record(Action(kind=Action.Kind.UNDO, user=user, undoes=action, description=f"Undo: {action}"), moves)
     if restored:
         upload_imported.send(Upload, upload=restored)

@@ -1,7 +1,16 @@
 """The target, source and mapping catalogs."""
 
 from catalogs.models.deliveries import MappingRelease, OmopConcept, ReleaseFile
-from catalogs.models.mappings import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
+from catalogs.models.mappings import (
+    EXCLUDED,
+    Action,
+    Equivalence,
+    ExclusionReason,
+    Mapping,
+    MappingChange,
+    Suspicion,
+    Trust,
+)
 from catalogs.models.sources import Site, SiteLimit, SiteTally, SourceTerm, Upload, UploadRow
 from catalogs.models.targets import LoincRelease, LoincTerm
 
@@ -21,6 +30,7 @@ __all__ = [
     "SiteLimit",
     "SiteTally",
     "SourceTerm",
+    "Suspicion",
     "Trust",
     "Upload",
     "UploadRow",

@@ -1,8 +1,10 @@
 """The mapping catalog and its history.
 
 A mapping is never edited. A change stores a new one and points the source term at it, so the history's before and
-after are whole mappings, and undo only points back. Only its trust is set in place, as the audit doubts or clears it.
+after are whole mappings, and undo only points back. What the audit makes of it is kept beside it.
 """
+
+from enum import nonmember
 
 from django.conf import settings
 from django.db import models
@@ -12,7 +14,7 @@ from catalogs.files.labels import EXCLUDED
 from catalogs.models.sources import SourceTerm, Upload
 from catalogs.models.targets import LoincTerm
 
-__all__ = ["EXCLUDED", "Action", "Equivalence", "ExclusionReason", "Mapping", "MappingChange", "Trust"]
+__all__ = ["EXCLUDED", "Action", "Equivalence", "ExclusionReason", "Mapping", "MappingChange", "Suspicion", "Trust"]
 
 
 class Equivalence(models.TextChoices):
@@ -28,11 +30,25 @@ class ExclusionReason(models.TextChoices):
 
 
 class Trust(models.TextChoices):
-    SUSPECT = "suspect", "Suspect"
+    """How a mapping was made."""
+
+    SUSPECT = nonmember("suspect")
     IMPORTED = "imported", "Imported"
     BULK = "bulk", "Accepted in bulk"
     SINGLE = "single", "Decided singly"
     APPROVED = "approved", "Approved by a second person"
+
+
+# Users, exports and training are told this in place of how a doubted mapping was made, unless a person looked at it.
+SUSPECT = "suspect"
+UNREVIEWED = (Trust.IMPORTED, Trust.BULK)
+SHOWN_TRUSTS = {SUSPECT: "Suspect", **dict(Trust.choices)}
+
+
+def shown_trust(prefix: str = "") -> models.Case:
+    """`Mapping.shown_trust` in a query. From source terms, the prefix is "mapping__"."""
+    is_suspect = models.Q(**{f"{prefix}trust__in": UNREVIEWED, f"{prefix}suspicion__isnull": False})
+    return models.Case(models.When(is_suspect, then=models.Value(SUSPECT)), default=f"{prefix}trust")
 
 
 class CurrentMappings(models.Manager["Mapping"]):
@@ -67,7 +83,6 @@ class Mapping(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["code"], name="mappings_by_code"),
-            models.Index(fields=["id"], condition=models.Q(trust=Trust.SUSPECT), name="suspect_mappings"),
             models.Index(
                 fields=["inherited_from"], condition=models.Q(inherited_from__isnull=False), name="inherited_mappings"
             ),
@@ -90,9 +105,29 @@ class Mapping(models.Model):
     def is_excluded(self) -> bool:
         return self.code == EXCLUDED
 
+    @property
+    def shown_trust(self) -> str:
+        """Costs a query, unless the suspicion was selected with the mapping."""
+        return SUSPECT if self.trust in UNREVIEWED and hasattr(self, "suspicion") else self.trust
+
+    @property
+    def trust_label(self) -> str:
+        return SHOWN_TRUSTS[self.shown_trust]
+
     def long_name(self) -> str:
         """Costs a query, so lists use selectors.loinc_names."""
         return LoincTerm.objects.current().filter(code=self.code).values_list("long_name", flat=True).first() or ""
+
+
+class Suspicion(models.Model):
+    """A doubt about a mapping that nobody has answered. Approving the mapping is no answer."""
+
+    mapping = models.OneToOneField(Mapping, models.CASCADE, primary_key=True, related_name="suspicion")
+    is_grave = models.BooleanField()  # a check conflicts with the code, as when it is another analyte's
+    reason = models.TextField()
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class Action(models.Model):

@@ -19,7 +19,7 @@ from mapping_workbench.accounts.models import Role
 
 def term_page(request: SignedInRequest, terms: QuerySet[SourceTerm]) -> Page:
     """A page of (source term, its code's name)."""
-    shown = SourceTerm.with_hidden.select_related("site", "mapping__decided_by")
+    shown = SourceTerm.with_hidden.select_related("site", "mapping__decided_by", "mapping__suspicion")
     page = page_of(request, terms.values_list("pk", flat=True), shown)
     names = loinc_names(term.mapping.code for term in page.object_list if term.mapping)
     page.object_list = [(term, term.mapping and names.get(term.mapping.code)) for term in page.object_list]

@@ -57,7 +57,7 @@ def read_rows(
 
 
 def read_history() -> list[Example]:
-    mapped = read_rows(training_history(), "mapping__code", "mapping__trust")
+    mapped = read_rows(training_history(), "mapping__code", "trust")
     return [Example(row, label, Trust(trust)) for row, (label, trust) in mapped]
 
 

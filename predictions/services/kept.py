@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from catalogs.bulk import batches
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import Mapping, SourceTerm, Upload
+from catalogs.models.mappings import UNREVIEWED
 from catalogs.selectors import ROW_FIELDS, training_history
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import catalog_of
@@ -70,12 +71,14 @@ class Kept:
     def _update_history(self) -> bool:
         """Returns whether it changed."""
         ids = _ids(SourceTerm.objects.mapped(), "mapping")
-        keys = _key(ids, np.isin(ids, _ids(Mapping.with_past.filter(trust=Trust.SUSPECT.value), "pk")))
+        keys = _key(
+            ids, np.isin(ids, _ids(Mapping.with_past.filter(trust__in=UNREVIEWED, suspicion__isnull=False), "pk"))
+        )
         staying = np.isin(self._keys, keys, assume_unique=True)
         new: dict[int, Example] = {}
         for batch in batches(np.sort(ids[~np.isin(keys, self._keys, assume_unique=True)]).tolist()):
             mapped = training_history().filter(mapping__in=batch)
-            for pk, label, trust, *row in mapped.values_list("mapping", "mapping__code", "mapping__trust", *ROW_FIELDS):
+            for pk, label, trust, *row in mapped.values_list("mapping", "mapping__code", "trust", *ROW_FIELDS):
                 if self._catalog.number(label, -1) >= 0:
                     new[_key(pk, trust == Trust.SUSPECT)] = Example(Row(*row), label, Trust(trust))
         self._set_landmarks()

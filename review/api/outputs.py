@@ -8,6 +8,7 @@ from rest_framework import serializers
 
 from catalogs.lookup import Found
 from catalogs.models import LoincTerm, Mapping, MappingRelease, Site, SourceTerm, Upload, UploadRow
+from catalogs.models.mappings import SHOWN_TRUSTS
 from catalogs.selectors import loinc_terms_by_code
 from mapping_workbench.jobs.views import JobSerializer
 from predictions.engine.records import Lane, Reason
@@ -60,10 +61,17 @@ class LoincTermSerializer(Named, serializers.ModelSerializer):
         return term.replacements.split()
 
 
+class SuspicionSerializer(serializers.Serializer):
+    is_grave = serializers.BooleanField(help_text="Whether a check conflicts with the code.")
+    reason = serializers.CharField()
+
+
 class MappingSerializer(serializers.ModelSerializer):
     loinc = serializers.CharField(source="code", help_text="A LOINC code, or `EXCLUDED`.")
     loinc_name = FromLoinc(0, "code")
     loinc_copyright_notice = FromLoinc(1, "code")
+    trust = serializers.ChoiceField(list(SHOWN_TRUSTS), source="shown_trust")
+    suspicion = SuspicionSerializer(allow_null=True, help_text="The audit's doubt, until a person answers it.")
     decided_by = _person("decided_by")
     approved_by = _person("approved_by")
 
@@ -208,4 +216,5 @@ class ReleaseSerializer(Named, serializers.ModelSerializer):
 
 def with_terms(objects: Any, path: str = "") -> Any:
     """Has a query fetch all that SourceTermSerializer shows of the source term at `path`."""
-    return objects.select_related(*(path + part for part in ("site", "mapping__decided_by", "mapping__approved_by")))
+    parts = ("site", "mapping__decided_by", "mapping__approved_by", "mapping__suspicion")
+    return objects.select_related(*(path + part for part in parts))

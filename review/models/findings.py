@@ -21,9 +21,18 @@ class Cause(models.TextChoices):
         return Cause.values.index(self) < Cause.values.index(other)
 
 
+class Change(models.TextChoices):
+    """What a LOINC release does to a code."""
+
+    REMOVED = "removed", "Not in the release"
+    DEPRECATED = "deprecated", "Deprecated"
+    DISCOURAGED = "discouraged", "Discouraged"
+    MEANING = "meaning", "Meaning changed"
+
+
 class FindingQuerySet(models.QuerySet["Finding"]):
     def open(self) -> "FindingQuerySet":
-        """Those that await a person. Any change of the mapping closes one, and undoing that opens it again."""
+        """Those that await a person. Deciding the row closes one, and undoing that opens it again."""
         return self.filter(is_raised=True, source_term__is_visible=True, source_term__mapping=models.F("mapping"))
 
     def of_mapped_rows(self) -> "FindingQuerySet":
@@ -40,6 +49,8 @@ class Finding(models.Model):
     risk = models.FloatField()  # the probability that the mapping is wrong
     priority = models.FloatField()  # the risk, weighed by result volume
     cause = models.CharField(max_length=20, choices=Cause)
+    is_grave = models.BooleanField(default=False)  # a check conflicts, whether or not that is the cause given
+    release_change = models.CharField(max_length=20, choices=Change, blank=True)  # likewise: what LOINC did to the code
     suggestion = models.CharField(max_length=10, blank=True)  # a LOINC code or EXCLUDED; it may be the mapping's own
     group_key = models.CharField(max_length=16, db_index=True)  # equal for rows that are the same test
     audited_at = models.DateTimeField()
@@ -91,6 +102,8 @@ class Ruling(models.Model):
     change = models.OneToOneField(MappingChange, models.PROTECT, related_name="ruling")
     answers = models.CharField(max_length=20, choices=Cause)
     overruled = models.TextField(blank=True)  # the conflicts that were on screen, one a line
+    # Of the finding that it answers. What LOINC has changed since then, the person has not seen.
+    audited_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
         return f"Answers: {self.get_answers_display()}"

@@ -15,7 +15,6 @@ from mapping_workbench.jobs.plans import JobPart, Plan
 from predictions.engine.audit.auditor import FOLDS
 from predictions.engine.training.model import VERSION
 from predictions.services.inputs import require_index
-from predictions.services.schedule import request_training
 from predictions.services.storing import shared_now
 from review.models import Finding
 from review.qa.findings import mark_suspects, store_findings
@@ -66,8 +65,7 @@ def end_audit(started: datetime, count: int) -> int:
     """Returns how many findings are open."""
     judge_cache.clear()
     compare_all_groups()
-    if mark_suspects():
-        request_training()
+    mark_suspects()
     if count > BATCH:
         refresh_statistics(Finding)
     with suppress(FileNotFoundError):

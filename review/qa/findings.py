@@ -2,23 +2,25 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from catalogs.bulk import batches, insert_rows
-from catalogs.models import Mapping, Trust
+from catalogs.mappings.history import raise_versions
+from catalogs.mappings.locks import lock_terms
+from catalogs.mappings.suspicion import Doubt, set_suspicions
+from catalogs.models import Action, MappingChange, SourceTerm
 from predictions.engine.audit.auditor import SUSPECT_FROM
 from predictions.engine.reading.same_test import group_key
-from predictions.models import Policy
 from predictions.services.storing import short_hash
-from review.models import Cause, Finding
+from review.models import Cause, Finding, Switch
+from review.models.findings import Change
 from review.qa.judging import LEAST_RISK, Judgement, Subject
-from review.qa.releases import Change
 
-STORED = ("source_term_id", "mapping_id", "is_raised", "risk", "priority", "cause", "suggestion", "group_key")
+STORED = ("source_term_id", "mapping_id", "is_raised", "priority", "group_key", *Judgement._fields)
 
 
 def store_findings(judged: Iterable[tuple[Subject, Judgement]], started: datetime) -> None:
@@ -29,34 +31,55 @@ def store_findings(judged: Iterable[tuple[Subject, Judgement]], started: datetim
 def _store(judged: list[tuple[Subject, Judgement]], started: datetime) -> None:
     rows = {subject.source_term_id: _as_stored(subject, judgement) for subject, judgement in judged}
     with transaction.atomic():
-        Policy.lock()
+        lock_terms(rows)
         old = Finding.objects.filter(pk__in=list(rows))
         for pk in old.filter(audited_at__gt=started).values_list("pk", flat=True):  # a later audit overtook this one
             del rows[pk]
+        _outdate_pages([subject.source_term_id for subject, judgement in judged if judgement.release_change])
         old.filter(audited_at__lte=started).delete()
-        insert_rows(Finding, (*STORED, "explanation", "candidates"), rows.values(), audited_at=started)
+        insert_rows(Finding, STORED, rows.values(), audited_at=started)
+        follow_approvals(list(rows))
 
 
 def _as_stored(subject: Subject, judgement: Judgement) -> tuple[object, ...]:
-    risk, cause, suggestion, explanation, candidates = judgement
+    risk, cause = judgement.risk, judgement.cause
     if risk >= SUSPECT_FROM and cause == Cause.NONE:
         cause = Cause.DISAGREEMENT
     is_raised = cause == Cause.RELEASE or (risk >= SUSPECT_FROM and cause.is_graver_than(subject.answered))
     # The logarithm, or a slight doubt about one busy test would outrank every plain error in the rest.
     priority = risk * math.log10(10 + subject.volume)
     key = short_hash(f"audit|{group_key(subject.example.row)}")  # claimed apart from the same test's open rows
-    chances = [(code, None if chance is None else round(float(chance), 4)) for code, chance in candidates]
-    figures = (subject.source_term_id, subject.mapping_id, is_raised, risk, priority)
-    return *figures, cause.value, suggestion, key, explanation, json.dumps(chances)
+    chances = [(code, None if chance is None else round(float(chance), 4)) for code, chance in judgement.candidates]
+    stored = judgement._asdict() | {"cause": cause.value, "candidates": json.dumps(chances)}
+    return subject.source_term_id, subject.mapping_id, is_raised, priority, key, *stored.values()
 
 
-@transaction.atomic
-def mark_suspects() -> int:
-    """Lower the trust of raised mappings that nobody has looked at singly, and restore the others'."""
-    Policy.lock()
-    raised = Finding.objects.filter(is_raised=True).exclude(cause=Cause.RELEASE, risk__lte=LEAST_RISK[Change.MEANING])
-    doubted = Q(pk__in=raised.values("mapping"))
-    changed = Mapping.with_past.filter(doubted, trust__in=[Trust.IMPORTED, Trust.BULK]).update(trust=Trust.SUSPECT)
-    cleared = Mapping.objects.filter(~doubted, trust=Trust.SUSPECT)
-    changed += cleared.filter(upload__isnull=False).update(trust=Trust.IMPORTED)
-    return changed + cleared.update(trust=Trust.BULK)
+def _outdate_pages(changed_by_loinc: list[int]) -> None:
+    """Or keeping a mapping, on a page that shows the finding from before a switch, would answer this one unread."""
+    if changed_by_loinc and (switch := Switch.objects.last()):
+        told = Finding.objects.filter(pk__in=changed_by_loinc, audited_at__gte=switch.created_at)
+        raise_versions(set(changed_by_loinc) - set(told.values_list("pk", flat=True)))
+
+
+def follow_approvals(term_ids: QuerySet | Sequence[int]) -> None:
+    """An approval, or its undo, swaps a mapping for its twin. The finding on the one holds for the other."""
+    judged, current = OuterRef("mapping"), F("source_term__mapping")
+    approvals = MappingChange.objects.filter(source_term=OuterRef("pk"), action__kind=Action.Kind.APPROVE)
+    twins = approvals.filter(Q(before=judged, after=current) | Q(after=judged, before=current))
+    standing = SourceTerm.with_hidden.filter(pk=OuterRef("pk")).values("mapping")
+    Finding.objects.filter(Exists(twins), pk__in=term_ids).update(mapping=Subquery(standing))
+
+
+def mark_suspects() -> None:
+    """Doubt the mappings whose findings are raised, and clear the others that were judged."""
+    concerned = Finding.objects.filter(Q(is_raised=True) | Q(mapping__suspicion__isnull=False))
+    for batch in batches(list(concerned.values_list("pk", flat=True))):
+        with transaction.atomic():
+            lock_terms(batch)
+            findings = Finding.objects.filter(pk__in=batch).defer("candidates")
+            set_suspicions({finding.mapping_id: _doubt(finding) for finding in findings})
+
+
+def _doubt(finding: Finding) -> Doubt | None:
+    may_be_a_new_spelling = finding.cause == Cause.RELEASE and finding.risk <= LEAST_RISK[Change.MEANING]
+    return Doubt(finding.is_grave, finding.explanation) if finding.is_raised and not may_be_a_new_spelling else None

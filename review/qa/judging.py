@@ -3,25 +3,31 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import F, Min
+
 from catalogs.loinc.index import LoincIndex
-from catalogs.models import ExclusionReason, LoincRelease, LoincTerm, SourceTerm, Trust
+from catalogs.models import EXCLUDED, ExclusionReason, LoincRelease, LoincTerm, Mapping, SourceTerm
 from mapping_workbench.common.arrays import Arrays
 from predictions.engine import records
-from predictions.engine.audit.auditor import Auditor
+from predictions.engine.audit.auditor import SUSPECT_FROM, Auditor
+from predictions.engine.checks.registry import Status, Verdict, check_code
 from predictions.engine.records import Example, Row
 from predictions.engine.suggester import Suggester
 from predictions.services.inputs import read_rows, shipped_ranker
 from predictions.services.storing import shared_now
-from review.evidence import options
+from review.evidence import AXES, options
 from review.models import Cause, Ruling, Switch
-from review.qa.releases import Change, CodeChange, code_changes, replacements
+from review.models.findings import Change
+from review.qa.releases import CodeChange, code_changes, replacements
 
 # A changed axis is often only a new spelling, so it is as likely harmless as not.
 LEAST_RISK = {Change.REMOVED: 1.0, Change.DEPRECATED: 1.0, Change.DISCOURAGED: 0.8, Change.MEANING: 0.5}
 NEW_CODE_FROM = 0.1  # the probability from which a new code is worth showing for a row that had none
-MAPPING_FIELDS = ("id", "code", "trust", "upload", "exclusion_reason", "decided_at")
+PROPOSED_FROM = 0.5
+MAPPING_FIELDS = ("id", "code", "trust", "exclusion_reason", "decided_at")
 
 
 class Subject(NamedTuple):
@@ -42,6 +48,8 @@ class Judgement(NamedTuple):
     suggestion: str = ""
     explanation: str = ""
     candidates: Sequence[tuple[str, float | None]] = ()
+    is_grave: bool = False
+    release_change: str = ""
 
 
 class Judge:
@@ -61,9 +69,10 @@ class Judge:
         for findings in self.auditor.judge(self.auditor.places(fold, share, shares), fold, adaptations):
             for place, found in findings.items():
                 subjects.append(subject := self._coded[place])
-                judgements[subject.source_term_id] = Judgement(
-                    float(found.risk), Cause[found.cause.name], found.suggestion, found.explanation, found.candidates
-                )
+                cause = Cause[found.cause.name]
+                judged = Judgement(float(found.risk), cause, found.suggestion, found.explanation, found.candidates)
+                judged = _without_guess(self._index, subject, judged)
+                judgements[subject.source_term_id] = _with_gravity(self._index, subject, judged)
         for subject, change in _changed_codes(subjects, self._release):
             pk = subject.source_term_id
             judgements[pk] = _after_change(self._index, subject, change, judgements[pk])
@@ -77,22 +86,69 @@ class Judge:
 
 
 def _subjects(release: LoincRelease) -> Iterator[Subject]:
-    """Oldest first, as the engine wants them."""
+    """Oldest first, as the engine wants them. Suspicion is left out, or one audit's doubts would feed the next's."""
     switches = list(Switch.objects.values_list("created_at", "previous"))
-    standing = Ruling.objects.filter(change__action__undone_by=None).order_by("pk")
-    ruled = standing.values_list("change__source_term", "change__after__code", "answers", "change__action__created_at")
-    rulings = {(pk, code): (answers, moment) for pk, code, answers, moment in ruled}
+    rulings, chosen_at = _rulings(), _first_chosen() if switches else {}
     fields = (f"mapping__{name}" for name in (*MAPPING_FIELDS, "corrected_specimen", "corrected_unit"))
     for row, values in read_rows(SourceTerm.objects.mapped().order_by("mapping_id"), "pk", "count", *fields):
-        pk, volume, mapping_id, code, trust, upload, reason, decided_at, specimen, unit = values
-        if trust == Trust.SUSPECT:  # or one audit's doubts would feed the next's
-            trust = Trust.IMPORTED if upload else Trust.BULK
-        answered, ruled_at = rulings.get((pk, code), (Cause.NONE, decided_at))
-        place = bisect_right(switches, max(decided_at, ruled_at), key=lambda switch: switch[0])
+        pk, volume, mapping_id, code, trust, reason, decided_at, specimen, unit = values
+        answered, audits_seen = rulings.get((pk, code), (Cause.NONE, []))
+        looked_at = max([chosen_at.get(pk, decided_at), *audits_seen])
+        place = bisect_right(switches, looked_at, key=lambda switch: switch[0])
         made_under = switches[place][1] if place < len(switches) and switches[place][1] != release.pk else None
         corrected = row._replace(specimen=specimen or row.specimen, unit=unit or row.unit)
         example = Example(corrected, code, records.Trust(trust))
         yield Subject(pk, mapping_id, volume, example, reason == ExclusionReason.NO_SUITABLE_CODE, answered, made_under)
+
+
+def _rulings() -> dict[tuple[int, str], tuple[Cause, list[datetime]]]:
+    """By row and code: the gravest cause that people have answered, and the audits whose findings they saw."""
+    standing = Ruling.objects.filter(change__action__undone_by=None)
+    ruled = standing.values_list("change__source_term", "change__after__code", "answers", "audited_at")
+    rulings: dict[tuple[int, str], tuple[Cause, list[datetime]]] = {}
+    for pk, code, answers, audited_at in ruled:
+        gravest, audits = rulings.get((pk, code), (Cause.NONE, []))
+        gravest = min(gravest, Cause(answers), key=Cause.values.index)
+        rulings[pk, code] = gravest, [*audits, audited_at] if audited_at else audits
+    return rulings
+
+
+def _first_chosen() -> dict[int, datetime]:
+    """When rows that had their code before were first given it. Saving it again is no look at what LOINC changed."""
+    earlier = Mapping.with_past.filter(
+        code=F("source_term__mapping__code"), decided_at__lt=F("source_term__mapping__decided_at")
+    )
+    return dict(earlier.values_list("source_term").annotate(Min("decided_at")))
+
+
+def _without_guess(index: LoincIndex, subject: Subject, judged: Judgement) -> Judgement:
+    """A proposal is saved by one key, so it is LOINC's own replacement or a code that is likelier than not."""
+    row, code = subject.example.row, subject.example.label
+    if judged.cause == Cause.STATUS:
+        # The models never offer such a code, so their likeliest may be another analyte's, however sure they are.
+        suitable = [option.term.code for option in replacements(index, row, code) if not option.conflicts]
+        return judged._replace(suggestion=suitable[0] if suitable else "")
+    if judged.suggestion in (code, EXCLUDED) or not (meaning := _meaning(index, judged.suggestion)):
+        return judged
+    chance = sum(chance or 0 for other, chance in judged.candidates if _meaning(index, other) == meaning)
+    return judged if chance >= PROPOSED_FROM else judged._replace(suggestion="")
+
+
+def _meaning(index: LoincIndex, code: str) -> list[str]:
+    """Equal for codes that differ only in method."""
+    term = index.term(code)
+    return [getattr(term, axis) for axis in AXES if axis != "method"] if term else []
+
+
+def _with_gravity(index: LoincIndex, subject: Subject, judged: Judgement) -> Judgement:
+    """A conflict that nobody has answered is grave, and is told even of a code that is unfit for use anyway."""
+    if judged.cause not in (Cause.STATUS, Cause.CONFLICT) or not Cause.CONFLICT.is_graver_than(subject.answered):
+        return judged
+    if judged.cause == Cause.CONFLICT:
+        return judged._replace(is_grave=judged.risk >= SUSPECT_FROM)
+    outcomes = check_code(index, subject.example.row, subject.example.label)
+    conflicts = [each.detail for each in outcomes if each.verdict == Verdict.CONFLICTS and each.check != Status.id]
+    return judged._replace(is_grave=bool(conflicts), explanation=" ".join([judged.explanation, *conflicts]))
 
 
 def _changed_codes(subjects: Sequence[Subject], release: LoincRelease) -> Iterator[tuple[Subject, CodeChange]]:
@@ -106,20 +162,29 @@ def _changed_codes(subjects: Sequence[Subject], release: LoincRelease) -> Iterat
 
 
 def _after_change(index: LoincIndex, subject: Subject, change: CodeChange, judged: Judgement) -> Judgement:
-    """LOINC's own replacement is proposed if it suits the row, and otherwise the likeliest code that does."""
+    """What LOINC has done comes first, but hides no other doubt."""
     offered = replacements(index, subject.example.row, subject.example.label)
     words, suggestion = [change.words], judged.suggestion
     if offered and offered[0].conflicts:
-        others = options(index, subject.example.row, [code for code, _ in judged.candidates])
-        suggestion = next((option.term.code for option in others if not option.conflicts), "")
         words.append(f"LOINC replaces it with {offered[0].term.code}, which conflicts with this row.")
     elif offered:
         suggestion = offered[0].term.code
         words.append(f"LOINC replaces it with {suggestion}, and no check conflicts with that.")
     candidates: dict[str, float | None] = dict.fromkeys(option.term.code for option in offered)
     candidates.update(judged.candidates)
-    risk = max(judged.risk, LEAST_RISK[change.kind])
-    return Judgement(risk, Cause.RELEASE, suggestion, " ".join(words), list(candidates.items()))
+    cause = Cause.RELEASE
+    if judged.is_grave or _is_other_doubt(subject, judged):
+        words.append(judged.explanation)
+        if judged.cause != Cause.STATUS and change.kind == Change.MEANING:
+            cause = judged.cause
+    risk, listed = max(judged.risk, LEAST_RISK[change.kind]), list(candidates.items())
+    return Judgement(risk, cause, suggestion, " ".join(words), listed, judged.is_grave, change.kind.value)
+
+
+def _is_other_doubt(subject: Subject, judged: Judgement) -> bool:
+    """Whether the mapping would be a finding even if LOINC had left its code alone."""
+    is_unanswered = judged.cause.is_graver_than(subject.answered)
+    return judged.risk >= SUSPECT_FROM and is_unanswered and judged.cause != Cause.STATUS
 
 
 def _second_look(
@@ -142,7 +207,6 @@ def _second_look(
             option.term.code for option in options(index, subject.example.row, new) if not option.conflicts
         ]:
             code, words = suitable[0], f"This row had no suitable code, and {suitable[0]} is new in {release}."
-            judgements[subject.source_term_id] = Judgement(
-                float(chances[code]), Cause.RELEASE, code, words, prediction.candidates
-            )
+            judged = Judgement(float(chances[code]), Cause.RELEASE, code, words, prediction.candidates)
+            judgements[subject.source_term_id] = _without_guess(index, subject, judged)
     return judgements

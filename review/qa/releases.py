@@ -3,20 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from django.db.models import TextChoices
-
 from catalogs.bulk import batches
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import LoincRelease, LoincTerm
 from predictions.engine.records import Row
 from review.evidence import AXES, Option, options
-
-
-class Change(TextChoices):
-    REMOVED = "removed", "Not in the release"
-    DEPRECATED = "deprecated", "Deprecated"
-    DISCOURAGED = "discouraged", "Discouraged"
-    MEANING = "meaning", "Meaning changed"
+from review.models.findings import Change
 
 
 class CodeChange(NamedTuple):

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from django.db import transaction
+from django.db.models import F
 
-from catalogs.mappings.deciding import Choice, Written, keep_mappings, set_mappings
-from catalogs.models import EXCLUDED, Mapping, SourceTerm
-from catalogs.selectors import current_index
+from catalogs.mappings.deciding import Written
+from catalogs.models import EXCLUDED, Mapping
 from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
-from review.evidence import mapping_conflicts
 from review.models import Cause, Finding, Ruling
-from review.services.decisions import NeedsConfirmationError, Seen, describe, name_rows, terms_seen
+from review.models.findings import Change
+from review.services.decisions import Proposal, Seen, terms_seen
 
 KEEP = "keep"  # chosen instead of a code
 
@@ -19,31 +19,16 @@ KEEP = "keep"  # chosen instead of a code
 def rule(*, user: User, rows: Sequence[Seen], target: Target, confirmed: bool = False) -> Written:
     """Give one target to a row and the chosen rest of its group, or keep each as it is. A stale row stops them all."""
     terms = terms_seen(rows)
-    findings = Finding.objects.select_related("source_term").in_bulk(list(terms))
-    leader, index = terms[rows[0].source_term_id], current_index()
     keeps = target.code == KEEP or all(_has(term.mapping, target) for term in terms.values())
-    conflicts = {
-        pk: mapping_conflicts(index, term, term.mapping if keeps and term.mapping else target) if index else []
-        for pk, term in terms.items()
-    }
+    proposal = Proposal(rows, terms, None if keeps else target)
+    findings = Finding.objects.filter(source_term__mapping=F("mapping")).in_bulk(list(terms))
+    # A finding says nothing of another code than the one that was judged.
+    answered = {pk: findings[pk] for pk in findings if keeps or str(terms[pk].mapping) == target.code}
     with transaction.atomic():
-        if keeps:
-            versions = {row.source_term_id: row.version for row in rows}
-            written = keep_mappings(user=user, versions=versions, description=f"Kept {name_rows(leader, len(rows))}")
-        else:
-            choices = [Choice(row.source_term_id, row.version, target) for row in rows]
-            written = set_mappings(user=user, choices=choices, description=describe(leader, len(rows), target))
-            # Replacing a doubted mapping is what the queue is for; replacing any other is asked about.
-            replaced = [term for pk, term in terms.items() if _is_settled(term, findings.get(pk))]
-            if not confirmed and (replaced or any(conflicts.values())):
-                raise NeedsConfirmationError(sorted(set().union(*conflicts.values())), replaced)
+        # Replacing a doubted mapping is what the queue is for.
+        written = proposal.save(user, confirmed=confirmed, doubted={pk for pk in findings if findings[pk].is_raised})
         Ruling.objects.bulk_create(
-            Ruling(
-                change_id=change_id,
-                answers=_answered(terms[pk], findings.get(pk), None if keeps else target, conflicts[pk]),
-                overruled="\n".join(conflicts[pk]),
-            )
-            for pk, change_id in written.change_ids.items()
+            _ruling(change_id, answered.get(pk), proposal.conflicts[pk]) for pk, change_id in written.change_ids.items()
         )
     return written
 
@@ -56,15 +41,16 @@ def _has(mapping: Mapping | None, target: Target) -> bool:
     return all(getattr(mapping, name) == value for name, value in target._asdict().items())
 
 
-def _is_settled(term: SourceTerm, finding: Finding | None) -> bool:
-    return term.mapping is not None and not (finding and finding.is_open)
-
-
-def _answered(term: SourceTerm, finding: Finding | None, target: Target | None, conflicts: list[str]) -> Cause:
-    """The gravest objection that the person saw to the code that the row now has."""
+def _ruling(change_id: int, finding: Finding | None, conflicts: list[str]) -> Ruling:
+    """It answers the gravest objection that the person saw to the code that the row now has."""
     causes = [Cause.CONFLICT if conflicts else Cause.DISAGREEMENT]
-    same_code = target is None or (term.mapping is not None and term.mapping.code == target.code)
-    if finding and same_code:
-        # Keeping a code that a release deprecated also answers its being deprecated.
-        causes.append(Cause.STATUS if finding.cause == Cause.RELEASE else Cause(finding.cause))
-    return min(causes, key=Cause.values.index)
+    if finding and finding.cause != Cause.RELEASE:
+        causes.append(Cause(finding.cause))
+    elif finding and finding.release_change != Change.MEANING:
+        causes.append(Cause.STATUS)  # keeping a code that a release deprecated also answers its being deprecated
+    return Ruling(
+        change_id=change_id,
+        answers=min(causes, key=Cause.values.index),
+        overruled="\n".join(conflicts),
+        audited_at=finding.audited_at if finding else None,
+    )

@@ -1,12 +1,12 @@
 """Turning what a person saw and chose into mappings."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from django.db import transaction
 
 from catalogs.errors import CatalogError
-from catalogs.mappings.deciding import Choice, Written, set_mappings
+from catalogs.mappings.deciding import Choice, Written, keep_mappings, set_mappings
 from catalogs.models import EXCLUDED, SourceTerm
 from catalogs.selectors import current_index
 from catalogs.targets import Target
@@ -33,30 +33,47 @@ class NeedsConfirmationError(Exception):
         self.replaced = replaced
 
 
+class Proposal:
+    """One target for the rows that a person saw, checked against each. Deciding and ruling both save through it."""
+
+    def __init__(self, rows: Sequence[Seen], terms: dict[int, SourceTerm], target: Target | None) -> None:
+        """With no target, each row keeps its mapping."""
+        self._rows, self._terms, self._target = rows, terms, target
+        index = current_index()
+        self.conflicts = {
+            pk: mapping_conflicts(index, term, chosen) if index and (chosen := target or term.mapping) else []
+            for pk, term in terms.items()
+        }
+
+    def save(self, user: User, *, confirmed: bool, doubted: Collection[int] = ()) -> Written:
+        """In the caller's transaction. A conflict is asked about, and so is replacing a mapping that is not doubted."""
+        rows, target = self._rows, self._target
+        leader = self._terms[rows[0].source_term_id]
+        if target is None:
+            versions = {row.source_term_id: row.version for row in rows}
+            return keep_mappings(user=user, versions=versions, description=f"Kept {name_rows(leader, len(rows))}")
+        choices = [Choice(row.source_term_id, row.version, target) for row in rows]
+        written = set_mappings(user=user, choices=choices, description=describe(leader, len(rows), target))
+        # Asked last, and rolled back, so that nobody confirms a decision which would be refused anyway.
+        replaced = [term for pk, term in self._terms.items() if term.mapping and pk not in doubted]
+        if not confirmed and (replaced or any(self.conflicts.values())):
+            raise NeedsConfirmationError(sorted(set().union(*self.conflicts.values())), replaced)
+        return written
+
+
 def decide(*, user: User, rows: Sequence[Seen], target: Target, confirmed: bool = False) -> Written:
     """Give one target to a row, or to a row and the chosen rest of its group. A stale row stops them all."""
-    terms = terms_seen(rows)
+    proposal = Proposal(rows, terms_seen(rows), target)
     predictions = Prediction.objects.in_bulk([row.prediction_id for row in rows if row.prediction_id])
     shown = {prediction.source_term_id: prediction for prediction in predictions.values()}
-    index = current_index()
-    overruled = {pk: mapping_conflicts(index, term, target) if index else [] for pk, term in terms.items()}
-    replaced = [term for term in terms.values() if term.mapping]
-
     with transaction.atomic():
-        written = set_mappings(
-            user=user,
-            choices=[Choice(row.source_term_id, row.version, target) for row in rows],
-            description=describe(terms[rows[0].source_term_id], len(rows), target),
-        )
-        # Asked last, and rolled back, so that nobody confirms a decision which would be refused anyway.
-        if not confirmed and (replaced or any(overruled.values())):
-            raise NeedsConfirmationError(sorted(set().union(*overruled.values())), replaced)
+        written = proposal.save(user, confirmed=confirmed)
         Decision.objects.bulk_create(
             Decision(
                 change_id=change_id,
                 prediction=shown.get(pk),
                 outcome=_outcome(shown.get(pk), target.code),
-                overruled="\n".join(overruled[pk]),
+                overruled="\n".join(proposal.conflicts[pk]),
             )
             for pk, change_id in written.change_ids.items()
         )

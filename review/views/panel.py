@@ -78,6 +78,10 @@ def table_context(
     extra = highlighted if highlighted not in codes else ""
     listed = options(index, engine_row(term), [*codes, extra], prediction)
     first = exclusion or (listed[0].term.code if listed else "")
+    if term.mapping and not exclusion and first != term.mapping.code:
+        first = ""  # the release lacks the mapped code, and the next one is only a guess
+    if finding and finding.is_open and not proposed:
+        first = ""  # nor is a doubted mapping kept by the key that replaces others
     return {
         "term": term,
         "finding": finding,

@@ -50,6 +50,11 @@ def contents(path):
 def assert_holds_all_of(backup, earlier):
     """Later versions may add tables and columns. A migration that changes stored values must be allowed for here."""
     now, then = contents(backup), contents(earlier)
+    suspects = {row["mapping_id"] for row in now["tables"]["catalogs_suspicion"]}
+    for mapping in then["tables"]["catalogs_mapping"]:
+        if mapping["trust"] == "suspect":  # which is now kept apart from how the mapping was made
+            assert mapping["id"] in suspects
+            mapping["trust"] = "imported" if mapping["upload_id"] else "bulk"
     for name, rows in then["tables"].items():
         assert [{column: row[column] for column in rows[0]} for row in now["tables"][name]] == rows, name
         assert now["last_ids"][name] == then["last_ids"][name], name

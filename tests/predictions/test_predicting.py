@@ -4,8 +4,9 @@ from django.db.models import F
 from django.utils import timezone
 
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.suspicion import Doubt, set_suspicions
 from catalogs.mappings.undo import undo_action
-from catalogs.models import Mapping, SourceTerm, Trust
+from catalogs.models import SourceTerm
 from catalogs.selectors import current_index
 from catalogs.services.releases import load_release
 from catalogs.targets import Target
@@ -93,7 +94,7 @@ def test_a_history_that_is_kept_up_to_date_suggests_as_one_read_afresh(history, 
     mistake = set_mappings(user=terminologist, choices=[Choice(second.pk, second.version, Target(PLAIN_WBC))]).action
     suggest_rows(rows)
     undo_action(user=terminologist, action=mistake)
-    Mapping.with_past.filter(source_term=third).update(trust=Trust.SUSPECT)
+    set_suspicions({third.mapping_id: Doubt(is_grave=False, reason="The models disagree.")})
     assert before != suggest_rows(rows) == Suggester(current_index(), read_history(), live_model()[1]).suggest(rows)
 
 

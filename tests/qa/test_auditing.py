@@ -3,6 +3,7 @@ from django.core.files.storage import default_storage
 from django.urls import reverse
 
 from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.suspicion import Doubt, set_suspicions
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, SiteLimit, Trust
 from mapping_workbench.jobs.models import Job
@@ -45,13 +46,13 @@ def test_two_reviewers_are_not_handed_the_same_finding(catalog, client_for):
 
 
 def test_suspects_are_trusted_less_in_training(catalog):
-    assert [example.label for example in read_history() if example.trust == Trust.SUSPECT] == ["2161-8", "14749-6"]
+    assert [example.label for example in read_history() if example.trust == "suspect"] == ["2161-8", "14749-6"]
 
 
 def test_a_mapping_that_the_audit_clears_is_trusted_again(catalog, audit_again):
-    type(catalog["sodium"].mapping).objects.update(trust=Trust.SUSPECT)
+    set_suspicions({catalog["sodium"].mapping_id: Doubt(is_grave=False, reason="An earlier audit's.")})
     audit_again()
-    assert (catalog["sodium"].mapping.trust, catalog["glucose"].mapping.trust) == (Trust.IMPORTED, Trust.SUSPECT)
+    assert [catalog[name].mapping.shown_trust for name in ("sodium", "glucose")] == ["imported", "suspect"]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,7 @@ def test_a_ruling_closes_the_finding_and_undo_opens_it(catalog, press, pick, cod
     assert catalog.names([step.context["term"].pk]) == catalog.raised() == ["creatinine_liver"]
 
     step = press("qa", "undo", Action.objects.first().pk)
-    assert (catalog.codes()["glucose"], catalog["glucose"].mapping.trust) == ("14749-6", Trust.SUSPECT)
+    assert (catalog.codes()["glucose"], catalog["glucose"].mapping.shown_trust) == ("14749-6", "suspect")
     assert (catalog.raised(), step.context["highlighted"]) == (WRONG, "2345-7")
 
 

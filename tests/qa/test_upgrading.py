@@ -75,7 +75,7 @@ def test_switching_raises_findings_and_changes_no_mapping(catalog, new_zip, swit
     assert from_release(catalog) == AFFECTED | {"lithium"}
     assert catalog.codes() == before
     assert BLOOD_SODIUM in dict(catalog["sodium"].finding.candidates)
-    for name, proposed in (("lithium", "14334-7"), ("wbc", "26464-8")):
+    for name, proposed in (("lithium", "14334-7"), ("wbc", "")):
         page = client_for("qa").get(reverse("qa:audit"), {"row": catalog.ids[name]})
         assert page.context["highlighted"] == proposed
 
@@ -100,4 +100,4 @@ def test_a_replacement_that_conflicts_with_the_row_is_listed_but_not_proposed(ca
     switch(load_release(path=new_zip))
     finding = catalog["sodium"].finding
     assert URINE_SODIUM in dict(finding.candidates)
-    assert finding.suggestion == BLOOD_SODIUM
+    assert finding.suggestion == ""

@@ -16,8 +16,9 @@ from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from review.evidence import corrected_row
+from review.models.findings import Change
 from review.qa.forms import UpgradeForm
-from review.qa.releases import Change, code_changes, replacements
+from review.qa.releases import code_changes, replacements
 from review.views.panel import terms
 
 
