@@ -80,8 +80,10 @@ def approve_mappings(*, user: User, versions: dict[int, int], skip_stale: bool =
     now = timezone.now()
     for mapping in mappings:
         mapping.trust, mapping.approved_by, mapping.approved_at = Trust.APPROVED, user, now
-    carry_suspicions(moves := _copy(mappings))
-    return _written(Action(kind=Action.Kind.APPROVE, user=user, created_at=now), moves, skipped)
+    moves = _copy(mappings)
+    written = _written(Action(kind=Action.Kind.APPROVE, user=user, created_at=now), moves, skipped)
+    carry_suspicions(moves)
+    return written
 
 
 @transaction.atomic

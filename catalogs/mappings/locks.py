@@ -1,4 +1,9 @@
-"""Locking source terms until the transaction ends."""
+"""Locking source terms until the transaction ends.
+
+Two writers cannot deadlock if each takes all its rows at once, in id order. A change reaches the rows that inherited
+the mapping, and inheriting reads the parent's, so both are locked along with a row. A writer's first lock must name
+every other row that it will change. On SQLite the transaction itself is the lock.
+"""
 
 from collections import deque
 from collections.abc import Iterable
@@ -7,8 +12,8 @@ from typing import NamedTuple
 from django.db import connection
 from django.db.models import QuerySet
 
-from catalogs.bulk import BATCH, batches
-from catalogs.models import SourceTerm
+from catalogs.bulk import BATCH, batches, listed_ids
+from catalogs.models import Mapping, SourceTerm
 
 
 class Standing(NamedTuple):
@@ -20,23 +25,32 @@ class Standing(NamedTuple):
     is_visible: bool
 
 
-def _locking(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
-    # Always in id order, to keep two writers from deadlock. On SQLite the transaction itself is the lock.
-    return terms.select_for_update(no_key=True, of=["self"]).order_by("pk")
+def hold_all(terms: QuerySet[SourceTerm]) -> None:
+    """As `lock_all`, for more terms than are worth keeping in memory."""
+    if not connection.features.has_select_for_update:
+        return
+    ids = terms.order_by().values("pk")
+    # Past and staged copies too, which an undo or an import may be making current right now.
+    copies = Mapping.with_past.filter(inherited_from__isnull=False)
+    heirs = copies.filter(inherited_from__in=ids).values("source_term")
+    parents = copies.filter(source_term__in=ids).values("inherited_from")
+    family = SourceTerm.with_hidden.filter(pk__in=ids.union(heirs, parents, all=True)).order_by("pk")
+    deque(family.select_for_update(no_key=True).values_list("pk").iterator(BATCH), maxlen=0)
 
 
 def lock_all(terms: QuerySet[SourceTerm]) -> dict[int, Standing]:
-    return {row[0]: Standing(*row[1:]) for row in _locking(terms).values_list("pk", *Standing._fields)}
+    hold_all(terms)
+    return _standings(terms)
 
 
 def lock_terms(ids: Iterable[int]) -> dict[int, Standing]:
+    wanted = sorted(ids)
+    hold_all(SourceTerm.with_hidden.filter(pk__in=listed_ids(wanted)))
     terms: dict[int, Standing] = {}
-    for batch in batches(sorted(ids)):
-        terms |= lock_all(SourceTerm.with_hidden.filter(pk__in=batch))
+    for batch in batches(wanted):
+        terms |= _standings(SourceTerm.with_hidden.filter(pk__in=batch))
     return terms
 
 
-def hold_all(terms: QuerySet[SourceTerm]) -> None:
-    """As `lock_all`, for more terms than are worth keeping in memory."""
-    if connection.features.has_select_for_update:
-        deque(_locking(terms).values_list("pk").iterator(BATCH), maxlen=0)
+def _standings(terms: QuerySet[SourceTerm]) -> dict[int, Standing]:
+    return {row[0]: Standing(*row[1:]) for row in terms.order_by("pk").values_list("pk", *Standing._fields)}

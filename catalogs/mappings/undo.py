@@ -45,9 +45,9 @@ def undo_action(*, user: User, action: Action) -> Undone:
     ]
     if not moves and not restored:
         raise CatalogError("Every row of this action has been changed since, so there is nothing to undo.")
+    undo = record(Action(kind=Action.Kind.UNDO, user=user, undoes=action, description=f"Undo: {action}"), moves)
     if action.kind == Action.Kind.APPROVE:
         carry_suspicions(moves)
-    undo = record(Action(kind=Action.Kind.UNDO, user=user, undoes=action, description=f"Undo: {action}"), moves)
     if restored:
         upload_imported.send(Upload, upload=restored)
     return Undone(undo, len(moves), action.size - len(moves))
