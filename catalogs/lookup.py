@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from catalogs.bulk import batches, listed
-from catalogs.files.cells import visible
+from catalogs.files.cells import standard_cell, standard_code
 from catalogs.models import Site, SourceTerm
 from catalogs.targets import Target
 
@@ -24,6 +24,10 @@ class TermKey(NamedTuple):
     @property
     def identity(self) -> str:
         return hashlib.blake2b("\0".join(self).encode(), digest_size=16).hexdigest()
+
+    def standardized(self) -> "TermKey":
+        """As the catalog would store it from a file."""
+        return TermKey(*map(standard_cell, self._fields, self))
 
 
 class Relative(NamedTuple):
@@ -43,7 +47,7 @@ class Relatives:
     def __init__(self, keys: Iterable[TermKey]) -> None:
         codes: defaultdict[str, set[str]] = defaultdict(set)
         for key in keys:
-            if key.code:
+            if standard_code(key.code):
                 codes[key.site].add(key.code)
         self._sites = Site.objects.in_bulk(list(codes), field_name="name") if codes else {}
         self._latest: dict[tuple[str, str], Relative] = {}
@@ -83,13 +87,15 @@ class Found(NamedTuple):
 
 def look_up(keys: Sequence[TermKey]) -> list[Found]:
     """Each row's mapping, as an export would give it. A local code alone never finds one."""
-    keys = [TermKey(*(visible(text).strip() for text in key)) for key in keys]
+    as_typed, keys = keys, [key.standardized() for key in keys]
     terms = SourceTerm.objects.select_related(
         "site", "mapping__decided_by", "mapping__approved_by", "mapping__suspicion"
     )
-    identities = [key.identity for key in keys]
+    identities = {key.identity for key in {*keys, *as_typed}}
     known = {term.identity: term for batch in batches(identities) for term in terms.filter(identity__in=batch)}
-    own = [known.get(identity) for identity in identities]
+    # Version 0.1.0 could store two spellings of a term, such as with NULL and with a blank. Each keeps its mapping.
+    spellings = zip((known.get(key.identity) for key in as_typed), keys, strict=True)
+    own = [typed if typed and typed.mapping else known.get(key.identity) for typed, key in spellings]
     unmapped = [key for key, term in zip(keys, own, strict=True) if not (term and term.mapping)]
     relatives = Relatives(unmapped)
     ancestor_ids = {key: ancestor.pk for key in unmapped if (ancestor := relatives.ancestor(key))}

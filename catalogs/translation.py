@@ -1,6 +1,5 @@
 """FHIR R4's ConceptMap/$translate, answered from the mapping catalog as the exported ConceptMap would answer it."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from django.db.models import Q, QuerySet
 from catalogs.errors import CatalogError
 from catalogs.exports.fhir import BLANK, LOINC_SYSTEM, MAP_URL, PROPERTIES, fhir_target, property_uri, site_system
 from catalogs.exports.selection import exportable
+from catalogs.files.cells import standard_text
 from catalogs.lookup import TermKey, look_up
 from catalogs.models import EXCLUDED, Site, SourceTerm
 from catalogs.selectors import loinc_terms_by_code
@@ -31,7 +31,7 @@ def translate(codings: Sequence[Coding], dependencies: Mapping[str, str], target
     if target_system not in ("", LOINC_SYSTEM):
         return _answer(f"Local codes are mapped only to {LOINC_SYSTEM}.")
     sites, stated = _sites_by_system(), _stated(dependencies)
-    if not (known := [(sites[system], _normal(code)) for system, code in codings if system in sites]):
+    if not (known := [(sites[system], standard_text(code) or code) for system, code in codings if system in sites]):
         return _answer(f"No site has this system. A site's is like {site_system('North lab')}.")
     keys = list(dict.fromkeys(key for site, code in known for key in _keys(site, code, stated)))
     found = look_up(keys)
@@ -72,16 +72,12 @@ def _sites_by_system() -> dict[str, Site]:
     return {site_system(site.name): site for site in Site.objects.all()}
 
 
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip()
-
-
 def _fhir_code(key: TermKey) -> str:
     return " ".join((key.code or key.term).split())
 
 
 def _stated(dependencies: Mapping[str, str]) -> dict[str, str]:
-    return {name: "" if value == BLANK else _normal(value) for name, value in dependencies.items()}
+    return {name: "" if value == BLANK else standard_text(value) for name, value in dependencies.items()}
 
 
 def _keys(site: Site, code: str, stated: dict[str, str]) -> list[TermKey]:

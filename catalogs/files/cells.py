@@ -3,7 +3,10 @@
 import re
 import unicodedata
 
-_INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")  # soft hyphen, zero widths, direction marks
+_INVISIBLE = re.compile(
+    "[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"  # the soft hyphen, zero-width spaces and direction marks
+    "|(?<![\u0600-\u0dff])[\u200c\u200d]+"  # joiners, except in Arabic and Indic scripts, which spell with them
+)
 _OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 DATABASE_BLANKS = {"", "null", "(null)", "<null>", "[null]", "\\n", "#n/a"}
 # As a name or a unit these may mean something, but they identify no test. `NA` is sodium's code at many sites.

@@ -46,7 +46,7 @@ class Suggest(Endpoint):
     def post(self, request: Call) -> Response:
         """A suggestion for each row, from the live model and today's mappings."""
         rows = [
-            Row(results=results_of(row.pop("summary", {}), None, 0), **row)
+            Row(results=results_of(row.pop("summary", {}), None, 0), **TermKey(**row).standardized()._asdict())
             for row in inputs.Suggest.read(request)["rows"]
         ]
         if not _places.acquire(blocking=False):
