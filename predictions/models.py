@@ -85,6 +85,7 @@ class Prediction(models.Model):
     reason = models.CharField(
         max_length=20, choices=[(reason.value, reason.replace("_", " ").capitalize()) for reason in Reason]
     )
+    is_spot_check = models.BooleanField(default=False)  # ready, but sent to single review unmarked; never shown
     group_key = models.CharField(max_length=16)  # equal for rows that are the same test
     history_at = models.DateTimeField()  # when the mappings that it knew were read
     created_at = models.DateTimeField()
@@ -144,6 +145,26 @@ class QueuedRow(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class LeftOutRow(models.Model):
+    """A row that someone unticked in the ready lane. It can only be decided singly, even after an undo."""
+
+    source_term = models.OneToOneField(SourceTerm, models.CASCADE, primary_key=True, related_name="left_out")
+
+    def __str__(self) -> str:
+        return str(self.source_term)
+
+
+class SpotCheck(models.Model):
+    """How a ready suggestion came out in single review. See services/spot_checks.py."""
+
+    source_term = models.OneToOneField(SourceTerm, models.CASCADE, related_name="+")
+    confidence = models.FloatField()
+    is_right = models.BooleanField()
+
+    def __str__(self) -> str:
+        return "Right" if self.is_right else "Wrong"
 
 
 class UnlearnedAction(models.Model):

@@ -10,6 +10,7 @@ from mapping_workbench.jobs.services import enqueue
 from predictions.models import UnlearnedAction
 from predictions.services.queueing import requeue
 from predictions.services.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
+from predictions.services.spot_checks import record_outcomes
 
 
 @receiver(signals.release_loaded)
@@ -40,5 +41,6 @@ def forget_upload(**_: Any) -> None:
 @receiver(signals.mappings_changed)
 def learn_from_action(action: Action, **_: Any) -> None:
     requeue(action.changes.values("source_term"))
+    record_outcomes(action)
     UnlearnedAction.objects.create(action=action)
     enqueue(LEARN, coalesce=True)

@@ -11,6 +11,7 @@ from mapping_workbench.jobs.registry import job_kind
 from mapping_workbench.jobs.services import enqueue
 from predictions.models import ModelVersion, Prediction, QueuedRow
 from predictions.services.schedule import (
+    CHANGE_LANES,
     END_PREDICTING,
     LEARN,
     PREDICT,
@@ -21,6 +22,7 @@ from predictions.services.schedule import (
     request_training,
 )
 from predictions.services.storing import forgotten_predictions, prune_predictions
+from predictions.services.withholding import rows_in_wrong_lane
 
 
 @job_kind(PREDICT, title="Suggesting codes", any_editor_retries=True)
@@ -59,7 +61,17 @@ def learn(progress: Progress) -> str:
 
     if not changes_until_training():
         request_training()
+    if any(rows.exists() for rows in rows_in_wrong_lane()):
+        enqueue(CHANGE_LANES, coalesce=True)
     return _outcome(predict_like_rows())
+
+
+@job_kind(CHANGE_LANES, title="Moving rows between the lanes")
+def change_lanes(progress: Progress) -> Plan:
+    from predictions.services.predicting import plan_predictions
+
+    term_ids = {pk for rows in rows_in_wrong_lane() for pk in rows.values_list("source_term", flat=True)}
+    return plan_predictions(term_ids=sorted(term_ids))
 
 
 @job_kind(TRAIN, title="Retraining", queue=WorkerQueue.TRAIN, any_editor_retries=True)

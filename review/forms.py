@@ -27,6 +27,8 @@ REASON_LABELS = {
     Reason.FEW_VOTERS: "Too few voters",
     Reason.LOW_CONFIDENCE: "Low confidence",
     Reason.UNPROVEN: "Lane not yet proven",
+    Reason.LEFT_OUT: "Unticked in the ready lane",
+    Reason.REFUTED: "Lane narrowed or closed",
 }
 
 
@@ -90,6 +92,9 @@ class QueueForm(forms.Form):
 
 class ReadyQueueForm(QueueForm):
     lane = reason = None  # type: ignore[assignment]
+    show = forms.ChoiceField(
+        choices=[choice for choice in Show.choices if choice[0] not in (Show.FLAGGED, Show.ASKED)], required=False
+    )
 
     def clean(self) -> dict[str, Any]:
         return self.cleaned_data | {"lane": Lane.READY.value}
@@ -174,6 +179,11 @@ class PackedIdsField(forms.CharField):
 class WholeListForm(forms.Form):
     prediction_ids = PackedIdsField()
     last_change = IdField()
+
+
+class UntickedForm(forms.Form):
+    unticked = IdListField(required=False)
+    ticked_again = IdListField(required=False)
 
 
 class AssignForm(forms.Form):

@@ -17,7 +17,7 @@ from catalogs.models.sources import has_words
 from catalogs.rights import editable_sites, is_limited
 from catalogs.selectors import objects_for
 from mapping_workbench.accounts.models import Role, User
-from predictions.engine.records import Lane
+from predictions.engine.records import Lane, Reason
 from predictions.models import Prediction, QueuedRow
 from predictions.services.queueing import NAME
 from review.models import Assignment, Claim, Finding, Note
@@ -136,12 +136,12 @@ class Queue:
 
     def rows(self) -> QuerySet:
         """The matching rows, less those that a colleague has in hand."""
-        return self._not_with_colleagues(self.matching())
+        return self.not_with_colleagues(self.matching())
 
     def still_offered(self, prediction_ids: Sequence[int]) -> QuerySet[Prediction]:
         """Those whose rows are still open and this person's to decide, whatever has been predicted since."""
         shown = Prediction.objects.of_open_rows().filter(pk__in=listed_ids(prediction_ids))
-        return self._not_with_colleagues(as_queued(shown).filter(self._offered))
+        return as_queued(shown).filter(self._offered)
 
     def first(self, rows: QuerySet, size: int) -> list[tuple[int, str]]:
         """The id and group of the first of these matching rows."""
@@ -171,7 +171,7 @@ class Queue:
 
     def first_free(self, ids: list[int]) -> int | None:
         """The first of these rows that has not been decided, set aside or given to a colleague since it was listed."""
-        rows = self._not_with_colleagues(self._open().filter(source_term__in=ids))
+        rows = self.not_with_colleagues(self._open().filter(source_term__in=ids))
         free = set(rows.values_list("source_term", flat=True))
         return next((pk for pk in ids if pk in free), None)
 
@@ -211,7 +211,7 @@ class Queue:
         found = list(terms.values_list("pk", flat=True)[:BATCH])
         return found if len(found) < BATCH else None
 
-    def _not_with_colleagues(self, rows: QuerySet) -> QuerySet:
+    def not_with_colleagues(self, rows: QuerySet) -> QuerySet:
         theirs = live_claims().exclude(user=self.user).values("pk")
         return rows.filter(self.outside_groups(theirs)) if self.hands_out else rows
 
@@ -256,6 +256,12 @@ def _not_among(rows: QuerySet, field: str) -> Q:
     return ~Q(Exists(rows.filter(**{field: OuterRef("source_term")})))
 
 
+def is_unquestioned() -> Q:
+    """For a query of predictions or queued rows: those with no open flag or question."""
+    questions = Note.objects.unresolved().filter(kind__in=(Note.Kind.FLAG, Note.Kind.QUESTION))
+    return _not_among(Note.rows.through.objects.filter(note__in=questions), "sourceterm")
+
+
 def groups_of_rows(ids: Collection[int]) -> QuerySet:
     """Their groups in either queue. The two have no key in common."""
     audited = Finding.objects.filter(source_term__in=ids).values("group_key")
@@ -271,6 +277,8 @@ def live_claims() -> QuerySet[Claim]:
 
 
 def doubt_about(mate: Advice, leader: Advice) -> str:
+    if isinstance(mate, Prediction) and mate.reason == Reason.LEFT_OUT:
+        return "unticked in the ready lane"
     # One name under two local codes is often two tests, such as urine glucose by strip and by analyser.
     code, leading_code = mate.source_term.code, leader.source_term.code
     if code and leading_code:

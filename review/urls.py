@@ -14,6 +14,7 @@ urlpatterns = [
     path("notes/<int:pk>/take-back/", activity.take_back_note, name="take_back_note"),
     path("notes/<int:pk>/resolve/", inbox.resolve, name="resolve"),
     path("ready/", ready.ready, name="ready"),
+    path("ready/leave-out/", ready.leave_out, name="leave_out"),
     path("ready/accept-row/", ready.accept_row, name="accept_row"),
     path("ready/accept-page/", ready.accept_page, name="accept_page"),
     path("ready/accept-filter/", ready.accept_filter, name="accept_filter"),

@@ -12,6 +12,7 @@ from hypothesis.internal.constants_ast import Constants
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
+from predictions.services import spot_checks
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis.settings.load_profile("quick")
@@ -56,6 +57,12 @@ def loinc_zip(shared):
 @pytest.fixture(autouse=True)
 def _own_files(settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path / "stored-files"
+
+
+@pytest.fixture(autouse=True)
+def _no_spot_checks(monkeypatch):
+    """A row that a test calls ready must stay so. The tests of spot checks put the share back."""
+    monkeypatch.setattr(spot_checks, "SHARE", 0)
 
 
 @pytest.fixture

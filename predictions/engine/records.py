@@ -69,6 +69,13 @@ class Reason(StrEnum):
     FEW_VOTERS = "few_voters"
     LOW_CONFIDENCE = "low_confidence"
     UNPROVEN = "unproven"
+    # The workbench takes ready rows out of the lane for these. The engine gives neither.
+    LEFT_OUT = "left_out"
+    REFUTED = "refuted"
+
+
+# Said of low confidence and of spot checks alike, so that a reviewer cannot tell them apart.
+NEEDS_A_LOOK = "The best candidate needs a closer look before it is accepted."
 
 
 class Candidate(NamedTuple):

@@ -19,7 +19,18 @@ from predictions.engine.precedent.memory import Memory
 from predictions.engine.precedent.site_groups import group_sites
 from predictions.engine.ranking.ranker import Ranker
 from predictions.engine.reading.rows import Reading, read_row
-from predictions.engine.records import ABSTAINS, VOTER_NAMES, VOTERS, Candidate, Example, Lane, Prediction, Reason, Row
+from predictions.engine.records import (
+    ABSTAINS,
+    NEEDS_A_LOOK,
+    VOTER_NAMES,
+    VOTERS,
+    Candidate,
+    Example,
+    Lane,
+    Prediction,
+    Reason,
+    Row,
+)
 from predictions.engine.training.model import Model
 
 NOTEWORTHY_DOUBT = 0.02
@@ -154,7 +165,7 @@ class Suggester:
             case Reason.LOW_CONFIDENCE if new_code and "precedent" in counted:
                 return "The name is familiar but the local code is new, so this may be another test."
             case Reason.LOW_CONFIDENCE:
-                return "The best candidate is not certain enough for one-click acceptance."
+                return NEEDS_A_LOOK
             case Reason.FEW_VOTERS:
                 return "Only the ranker knows this code for this row: no past mapping backs it."
             case Reason.UNPROVEN:

@@ -9,7 +9,7 @@ from mapping_workbench.jobs.services import enqueue
 
 PREDICT, LEARN, TRAIN = "predictions.predict", "predictions.learn", "predictions.train"
 PREDICT_PART, END_PREDICTING = "predictions.predict_part", "predictions.end_predicting"
-PRUNE = "predictions.prune"
+PRUNE, CHANGE_LANES = "predictions.prune", "predictions.change_lanes"
 MODEL_SUBJECT = "model"
 
 # Retraining waits for a tenth more mappings, within these bounds: decisions count as precedent meanwhile.

@@ -16,6 +16,7 @@ from catalogs.models import SourceTerm
 from predictions.engine import records
 from predictions.models import ModelVersion, Prediction
 from predictions.services.queueing import requeue
+from predictions.services.withholding import withhold
 
 KEEP_SUPERSEDED = timedelta(days=1)  # longer than a sign-in, so that a page left open can still be accepted
 SHOWN = ("suggestion", "confidence", "lane", "reason", "explanation", "candidates", "votes")
@@ -40,11 +41,10 @@ def store_predictions(
     history_at: datetime,
 ) -> None:
     """Make these the rows' current predictions, except where another worker has stored one that knew more."""
-    successors = SourceTerm.with_hidden.filter(pk__in=term_ids, predecessor__isnull=False)
-    changed = set(successors.values_list("pk", flat=True))
+    shown, spot_checks = withhold(dict(zip(term_ids, predictions, strict=True)))
     rows = {
-        term_id: (term_id, short_hash(key), *_as_stored(_for_triage(prediction) if term_id in changed else prediction))
-        for term_id, prediction, key in zip(term_ids, predictions, group_keys, strict=True)
+        term_id: (term_id, short_hash(key), term_id in spot_checks, *_as_stored(shown[term_id]))
+        for term_id, key in zip(term_ids, group_keys, strict=True)
     }
     with transaction.atomic():
         hold_all(SourceTerm.with_hidden.filter(pk__in=term_ids))
@@ -55,7 +55,7 @@ def store_predictions(
         current.filter(history_at__lte=history_at).update(superseded_at=now)
         insert_rows(
             Prediction,
-            ("source_term_id", "group_key", *SHOWN),
+            ("source_term_id", "group_key", "is_spot_check", *SHOWN),
             rows.values(),
             model_version=version,
             history_at=history_at,
@@ -73,14 +73,6 @@ def forgotten_predictions() -> QuerySet[Prediction]:
 def prune_predictions() -> None:
     for batch in batches(list(forgotten_predictions().values_list("pk", flat=True))):
         Prediction.objects.filter(pk__in=batch).only("pk").delete()
-
-
-def _for_triage(prediction: records.Prediction) -> records.Prediction:
-    """A local code whose unit or specimen has changed is seen beside its old mapping, never accepted in bulk."""
-    if prediction.lane != records.Lane.READY:
-        return prediction
-    explanation = "Its local code was mapped with another unit or specimen."
-    return prediction._replace(lane=records.Lane.TRIAGE, reason=records.Reason.CONFLICT, explanation=explanation)
 
 
 def _as_stored(prediction: records.Prediction) -> tuple[Any, ...]:

@@ -11,7 +11,9 @@ from catalogs.models import Action, Mapping, Trust
 from predictions.engine.records import Prediction, Row
 from predictions.models import ModelVersion
 from predictions.services.kept import kept
+from predictions.services.spot_checks import current_verdict
 from predictions.services.storing import shared_now
+from predictions.services.withholding import within_floor
 
 _one_at_a_time = threading.Lock()  # a call uses every core by itself
 
@@ -19,7 +21,9 @@ _one_at_a_time = threading.Lock()  # a call uses every core by itself
 def suggest_rows(rows: Sequence[Row]) -> list[Prediction]:
     """What these rows would be given if they were uploaded now."""
     with _one_at_a_time:
-        return kept().engine(since=_first_seen(_state())).suggester.suggest(rows)
+        predictions = kept().engine(since=_first_seen(_state())).suggester.suggest(rows)
+    verdict = current_verdict()
+    return [within_floor(prediction, verdict) for prediction in predictions]
 
 
 @lru_cache(maxsize=1)

@@ -17,7 +17,9 @@ from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from predictions.models import ModelVersion, Prediction
-from review.forms import PackedIdsField, ReadyQueueForm, RowsForm, WholeListForm
+from predictions.services.spot_checks import current_verdict
+from predictions.services.withholding import set_left_out
+from review.forms import PackedIdsField, ReadyQueueForm, RowsForm, UntickedForm, WholeListForm
 from review.queue import Queue
 from review.services import acceptance, claims
 from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for, valid
@@ -28,7 +30,12 @@ from review.views.common import count_of, explains_refusals, go_back, queue_of, 
 @never_cache
 def ready(request: SignedInRequest) -> HttpResponse:
     form = ReadyQueueForm(request.GET)
-    context = {"form": form, "model": ModelVersion.objects.live(), "receipt": receipt_for(request.user)}
+    context = {
+        "form": form,
+        "model": ModelVersion.objects.live(),
+        "spot_checks": current_verdict(),
+        "receipt": receipt_for(request.user),
+    }
     if queue := form.queue(request.user):
         context |= _listing(queue, request.GET.get("page"))
     return render(request, "review/ready.html", context)
@@ -36,7 +43,8 @@ def ready(request: SignedInRequest) -> HttpResponse:
 
 def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
     last_change = MappingChange.objects.aggregate(last=Max("pk"))["last"] or 0
-    pages = ListedPages(queue.rows().values_list("pk", flat=True), PAGE_SIZE, acceptance.MAX_BULK)
+    is_fit = acceptance.is_fit_for_bulk()
+    pages = ListedPages(queue.rows().filter(is_fit).values_list("pk", flat=True), PAGE_SIZE, acceptance.MAX_BULK)
     page = pages.get_page(number)
     # A row that was decided a moment ago must not be listed with its new version, or accepting would overwrite it.
     found = Prediction.objects.of_open_rows().select_related("source_term__site").defer("candidates", "votes")
@@ -52,7 +60,7 @@ def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
         "prediction_ids": PackedIdsField.pack(acceptable),
         "last_change": last_change,
         "acceptable": len(acceptable),
-        "with_colleagues": not acceptable and queue.matching().exists(),
+        "with_colleagues": not acceptable and queue.matching().filter(is_fit).exists(),
     }
 
 
@@ -67,9 +75,19 @@ def accept_row(request: SignedInRequest) -> HttpResponse:
 @allow(Role.TERMINOLOGIST)
 @require_POST
 @explains_refusals
+def leave_out(request: SignedInRequest) -> HttpResponse:
+    """Each change of a tick is saved at once, so that it outlasts the page."""
+    _save_ticks(request)
+    return HttpResponse(status=204)
+
+
+@allow(Role.TERMINOLOGIST)
+@require_POST
+@explains_refusals
 def accept_page(request: SignedInRequest) -> HttpResponse:
+    _save_ticks(request)
     rows = valid(RowsForm(request.POST)).cleaned_data["rows"]
-    written = acceptance.accept_ready(user=request.user, rows=rows)
+    written = acceptance.accept_ready(user=request.user, rows=rows, queue=queue_of(request, ReadyQueueForm))
     return _report(request, written, len(rows))
 
 
@@ -77,14 +95,23 @@ def accept_page(request: SignedInRequest) -> HttpResponse:
 @require_POST
 @explains_refusals
 def accept_filter(request: SignedInRequest) -> HttpResponse:
+    _save_ticks(request)
     shown = valid(WholeListForm(request.POST)).cleaned_data
     written = acceptance.accept_list(queue=queue_of(request, ReadyQueueForm), **shown)
     return _report(request, written, len(shown["prediction_ids"]))
+
+
+def _save_ticks(request: SignedInRequest) -> None:
+    """An acceptance names the unticked rows too, since it may overtake the request that saves a tick."""
+    ticks = valid(UntickedForm(request.POST)).cleaned_data
+    set_left_out(user=request.user, term_ids=ticks["unticked"])
+    set_left_out(user=request.user, term_ids=ticks["ticked_again"], is_left_out=False)
 
 
 def _report(request: SignedInRequest, written: Written, asked: int) -> HttpResponse:
     if written.change_ids:
         messages.success(request, f"Accepted {count_of(len(written.change_ids), 'row')}.")
     if left := asked - len(written.change_ids):
-        messages.warning(request, f"Left {count_of(left, 'row')} alone: decided, taken or set aside since you looked.")
+        why = "unticked, or decided, set aside or taken out of the lane since you looked"
+        messages.warning(request, f"Left {count_of(left, 'row')} alone: {why}.")
     return go_back(request)

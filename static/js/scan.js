@@ -13,12 +13,35 @@ function moveTo(line) {
   line.scrollIntoView({ block: "nearest" });
 }
 
+const boxes = () => [...document.querySelectorAll("#scan input:enabled")];
+const rowOf = (box) => box.closest("tr").dataset.row;
+
 function recount() {
-  const boxes = [...document.querySelectorAll("#scan input:enabled")];
-  const ticked = boxes.filter((box) => box.checked).length;
-  for (const count of document.querySelectorAll("[data-ticked]")) count.textContent = ticked;
-  // The whole list includes the rows just unticked, which is surely not what is meant.
-  document.getElementById("accept-filter")?.toggleAttribute("disabled", ticked < boxes.length);
+  const unticked = boxes().filter((box) => !box.checked);
+  for (const count of document.querySelectorAll("[data-ticked]")) count.textContent = boxes().length - unticked.length;
+  for (const field of document.getElementsByName("unticked")) field.value = unticked.map(rowOf).join(",");
+  const listed = document.querySelector("[data-listed]");
+  const out = lines.length - boxes().length + unticked.length;
+  if (listed) listed.textContent = (listed.dataset.listed - out).toLocaleString("en");
+}
+
+// An unticked row stays out after this page has gone. The ready lane tells the server, which has the row decided
+// singly. An approval is one person's own, so the browser remembers it, for as long as the mapping stays the same.
+const savedAt = form?.elements.unticked?.dataset.savedAt;
+const storageKey = (box) => `unticked ${box.value}`;
+let saving = Promise.resolve(); // one at a time, so that a row's last tick is the one that stands
+
+function saveTick(box) {
+  if (savedAt) {
+    const values = { [box.checked ? "ticked_again" : "unticked"]: rowOf(box) };
+    saving = saving.then(() => htmx.ajax("POST", savedAt, { source: ".status-bar", swap: "none", values }).catch(() => {}));
+  } else if (box.checked) localStorage.removeItem(storageKey(box));
+  else localStorage.setItem(storageKey(box), "yes");
+}
+
+function restoreTicks() {
+  if (!savedAt) for (const box of boxes()) box.checked = !localStorage.getItem(storageKey(box));
+  recount();
 }
 
 async function saveLine(button) {
@@ -45,11 +68,18 @@ document.addEventListener("click", ({ target }) => {
   if (button?.dataset.posts) saveLine(button);
 });
 
-document.addEventListener("change", recount);
+form?.addEventListener("change", ({ target }) => {
+  saveTick(target);
+  recount();
+});
 window.addEventListener("submit", (event) => {
+  recount();
   if (event.target.method === "post" && !event.defaultPrevented) awaiting("save");
 });
-window.addEventListener("pageshow", shown);
+window.addEventListener("pageshow", () => {
+  restoreTicks();
+  shown();
+});
 
 lines[0]?.setAttribute("aria-current", "true");
-recount();
+restoreTicks();

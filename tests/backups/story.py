@@ -19,7 +19,8 @@ from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
-from predictions.models import Prediction
+from predictions.models import Prediction, SpotCheck
+from predictions.services.withholding import set_left_out
 from review.demo.catalog import write_loinc_csv
 from review.models import Finding, Note, Sample
 from review.qa.rulings import KEEP, rule
@@ -66,6 +67,8 @@ def fill_every_table(folder):
     undo_action(user=terminologist, action=mistake.action)
     rule(user=qa, rows=[_seen(Finding.objects.order_by("-risk")[0].source_term.code)], target=Target(KEEP))
     add_note(user=terminologist, kind=Note.Kind.QUESTION, source_term_ids=[_seen("glu")[0]], text="Fasting?")
+    set_left_out(user=terminologist, term_ids=[_seen("K").source_term_id])
+    SpotCheck.objects.create(source_term_id=_seen("007").source_term_id, confidence=0.995, is_right=True)
     assign(queue=Queue(qa), assignee=terminologist, limit=1)
     hand_out(Queue(terminologist))
     draw_sample(

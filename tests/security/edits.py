@@ -87,6 +87,7 @@ def edits(world):
         Edit("review:approve", QA, [], on_page("decided")),
         Edit("review:assign", TERMINOLOGIST, [], {"to": world.author.pk}),
         Edit("review:decide", TERMINOLOGIST, [], on_page("open") | {"pick": GLUCOSE} | corrected),
+        Edit("review:leave_out", TERMINOLOGIST, [], {"unticked": world.seen("ready")[0]}),
         Edit("review:note", TERMINOLOGIST, [], on_page("open") | {"kind": "flag", "text": HOSTILE}),
         Edit("review:resolve", TERMINOLOGIST, [world.note.pk], {"answer": HOSTILE}),
         Edit("review:take_back_note", TERMINOLOGIST, [world.note.pk], {}),

@@ -1,0 +1,107 @@
+"""Measuring the ready lane live.
+
+A random share of ready rows goes to single review, looking like any other row there. When too many of them come out
+wrong, the lane keeps only the confidences at which they still meet the target, or closes.
+"""
+
+from collections.abc import Sequence
+from math import comb
+from typing import NamedTuple
+from zlib import crc32
+
+from django.db.models import F, Q
+
+from catalogs.models import Action
+from predictions.models import Policy, Prediction, SpotCheck
+
+SHARE = 0.04
+LATEST = 500  # spot checks that count, whichever model they tested: retraining must not wipe out bad news
+SIGNIFICANCE = 0.01  # low, because the test is repeated at every wrong spot check
+FEWEST_FOR_NARROWING = 30
+CLOSED = 2.0  # a floor that no confidence reaches
+
+
+class Outcome(NamedTuple):
+    confidence: float
+    is_right: bool
+
+
+class Verdict(NamedTuple):
+    """What the latest spot checks say of the lane."""
+
+    checked: int
+    right: int
+    floor: float  # no row of lower confidence is ready
+
+    @property
+    def is_refuted(self) -> bool:
+        return self.floor > 0
+
+    @property
+    def is_closed(self) -> bool:
+        return self.floor == CLOSED
+
+
+def is_drawn(identity: str) -> bool:
+    """By a hash of the row, so that predicting it again neither draws nor spares it."""
+    return crc32(identity.encode()) < SHARE * 2**32
+
+
+def record_outcomes(action: Action) -> None:
+    """An outcome follows its row's mapping, so a correction changes it and an undo takes it away."""
+    changed = action.changes.values("source_term")
+    SpotCheck.objects.filter(source_term__in=changed).delete()
+    decided = Prediction.objects.current().filter(
+        is_spot_check=True,
+        source_term__in=changed,
+        source_term__mapping__isnull=False,
+        source_term__mapping__upload=None,
+        source_term__mapping__inherited_from=None,
+    )
+    outcomes = decided.annotate(is_right=Q(suggestion=F("source_term__mapping__code"))).order_by("source_term")
+    # Rows of one test that are decided together are right or wrong together, so they count once.
+    by_test = {
+        key: SpotCheck(source_term_id=pk, confidence=confidence, is_right=is_right)
+        for key, pk, confidence, is_right in outcomes.values_list("group_key", "source_term", "confidence", "is_right")
+    }
+    SpotCheck.objects.bulk_create(by_test.values())
+
+
+def current_verdict() -> Verdict:
+    latest = SpotCheck.objects.filter(source_term__is_visible=True).order_by("-pk")[:LATEST]
+    outcomes = [Outcome(*values) for values in latest.values_list(*Outcome._fields)]
+    return judge(outcomes[::-1], Policy.get().target_precision)
+
+
+def judge(outcomes: Sequence[Outcome], target: float) -> Verdict:
+    """The outcomes are oldest first."""
+    floor = _lowest_sound_confidence(outcomes, target) if _refute(outcomes, target) else 0.0
+    return Verdict(len(outcomes), sum(outcome.is_right for outcome in outcomes), floor)
+
+
+def _refute(outcomes: Sequence[Outcome], target: float) -> bool:
+    """By a one-sided binomial test. Once refuted, the lane stays so until the outcomes meet the target outright."""
+    is_refuted, wrong = False, 0
+    for checked, outcome in enumerate(outcomes, start=1):
+        wrong += not outcome.is_right
+        if is_refuted:
+            is_refuted = not _meets(target, checked, wrong)
+        elif not outcome.is_right:
+            fewer = sum(comb(checked, k) * (1 - target) ** k * target ** (checked - k) for k in range(wrong))
+            is_refuted = round(1 - fewer, 9) < SIGNIFICANCE
+    return is_refuted
+
+
+def _lowest_sound_confidence(outcomes: Sequence[Outcome], target: float) -> float:
+    floor, wrong = CLOSED, 0
+    # Among equals the wrong come first, since a floor cannot part rows of one confidence.
+    surest_first = sorted(outcomes, key=lambda outcome: (-outcome.confidence, outcome.is_right))
+    for checked, outcome in enumerate(surest_first, start=1):
+        wrong += not outcome.is_right
+        if outcome.is_right and checked >= FEWEST_FOR_NARROWING and _meets(target, checked, wrong):
+            floor = outcome.confidence
+    return floor
+
+
+def _meets(target: float, checked: int, wrong: int) -> bool:
+    return wrong <= round((1 - target) * checked, 6)
