@@ -51,7 +51,10 @@ _SYNONYMS = {
         "test code, test id, lab code, lab test code, local test code, local id, item id, item code",
         "mnemonic, id",
     ),
-    "site": ("site name, facility, facility name, hospital, institution", "site id, laboratory, lab"),
+    "site": (
+        "site name, facility, facility name, hospital, institution",
+        "site id, laboratory, lab, source vocabulary id",
+    ),
     "unit": (
         "units, uom, uofm, value uom, unit of measure, units of measure, unit of measurement, result unit, "
         "result units, source unit, test unit, test units, unit name",

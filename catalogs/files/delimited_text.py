@@ -11,6 +11,8 @@ from catalogs.files.cells import visible
 from catalogs.files.decoding import Seekable, blocks, encoding_of, text_lines
 from catalogs.files.errors import FileError
 from catalogs.files.header import TOP_LINES, Line, find_header, roles_named
+from catalogs.files.layouts import layout_of
+from catalogs.files.usagi import without_escapes
 
 DELIMITERS = ",;\t|"
 _SAMPLE_LENGTH = 100_000
@@ -39,9 +41,11 @@ class DelimitedText:
         self.delimiter = max(DELIMITERS, key=lambda delimiter: _fitness(sample, delimiter))
         if _is_fixed_width(sample, self.delimiter):
             raise FileError(_FIXED_WIDTH)
+        self._is_usagis = any(layout_of(text.split(self.delimiter)).maker == "usagi" for text in sample[:TOP_LINES])
 
     def __iter__(self) -> Iterator[Line]:
-        return _lines(text_lines(self._file, self.encoding), self.delimiter)
+        texts = text_lines(self._file, self.encoding)
+        return _lines(map(without_escapes, texts) if self._is_usagis else texts, self.delimiter)
 
 
 def count_line_ends(file: Seekable) -> int:

@@ -34,39 +34,56 @@ def check_digit(number: str) -> int:
     return -sum(digit // 10 + digit % 10 for digit in digits) % 10
 
 
-def read_label(
-    text: str, *, na_is_excluded: bool | None, existing: Callable[[Collection[str]], set[str]]
-) -> tuple[str, str]:
-    """The code or EXCLUDED, empty if there is neither, and a note when the user should know what became of the cell."""
+def read_labels(
+    texts: Collection[str], *, na_is_excluded: bool | None, existing: Callable[[Collection[str]], set[str]]
+) -> dict[str, tuple[str, str]]:
+    """For each cell: its code or EXCLUDED, empty if it has neither, and a note if the user should know its fate."""
+    # A few old codes have a wrong check digit, so the release has the last word.
+    doubtful = {
+        code
+        for text in texts
+        for code in (*filter(_fails_check, _written_codes(text)), *_codes_behind_short_date(text))
+    }
+    released = existing(doubtful) if doubtful else set()
+    return {text: _read_label(text, na_is_excluded, released) for text in texts}
+
+
+def _read_label(text: str, na_is_excluded: bool | None, released: set[str]) -> tuple[str, str]:
     if text.upper() == EXCLUDED or (na_is_excluded and is_not_applicable(text)):
         return EXCLUDED, ""
     if na_is_excluded is None and is_not_applicable(text):
         return "", f"“{text}” leaves the row open. If it means that no code is needed, set na_is_excluded."
     if is_missing(text) or is_not_applicable(text):
         return "", ""
-    if code := _CODE.fullmatch(text):
-        if check_digit(code[1]) == int(code[2]):
-            return f"{code[1]}-{code[2]}", ""
-        return "", f"“{text[:40]}” is mistyped: its check digit is wrong."
-    if repaired := _code_behind_date(text):
-        return repaired, f"A spreadsheet had turned {repaired} into the date “{text}”."
+    found = [code for code in _written_codes(text) if code in released or not _fails_check(code)]
+    if _CODE.fullmatch(text):
+        return (found[0], "") if found else ("", f"“{text[:40]}” is mistyped: its check digit is wrong.")
     if possible := _codes_behind_short_date(text):
-        found = sorted(existing(possible))
-        if len(found) == 1:
-            return found[0], f"A spreadsheet had turned {found[0]} into the date “{text}”."
-        choices = f" It could be {', '.join(found)}." if found else ""
-        return "", f"“{text}” is a code that a spreadsheet turned into a date, losing some of its digits.{choices}"
+        found = sorted(released.intersection(possible))
+        if len(found) != 1:
+            choices = f" It could be {', '.join(found)}." if found else ""
+            return "", f"“{text}” is a code that a spreadsheet turned into a date, losing some of its digits.{choices}"
+    if found:
+        return found[0], f"A spreadsheet had turned {found[0]} into the date “{text}”."
     return "", f"“{text[:40]}” is not a LOINC code."
 
 
-def _code_behind_date(text: str) -> str:
-    months = [(found["year"], int(found["month"])) for form in _FIRST_OF_MONTH if (found := form.fullmatch(text))]
+def _fails_check(code: str) -> bool:
+    number, digit = code.split("-")
+    return check_digit(number) != int(digit)
+
+
+def _written_codes(text: str) -> list[str]:
+    """What the text says as a code, or as a whole date that a spreadsheet made of one, whatever its check digit."""
+    if code := _CODE.fullmatch(text):
+        return [f"{code[1]}-{code[2]}"]
+    codes = [f"{found['year']}-{found['month']}" for form in _FIRST_OF_MONTH if (found := form.fullmatch(text))]
     if re.fullmatch(r"-?\d{1,7}", text, re.ASCII) and -328_000 < int(text) < 2_958_000:  # the years 1002 to 9998
         day = _EXCEL_DAY_ZERO + timedelta(days=int(text))
         could_lack_hyphen = text.isdigit() and check_digit(text[:-1]) == int(text[-1])
         if day.day == 1 and not could_lack_hyphen:
-            months.append((str(day.year), day.month))
-    return next((f"{year}-{month}" for year, month in months if check_digit(year) == month), "")
+            codes.append(f"{day.year}-{day.month}")
+    return codes
 
 
 def _codes_behind_short_date(text: str) -> list[str]:
@@ -74,5 +91,4 @@ def _codes_behind_short_date(text: str) -> list[str]:
     if not (found := _SHORT_DATE.fullmatch(text.lower())) or (name := found[1] or found[4]) not in _MONTHS:
         return []
     month, year = _MONTHS.index(name) + 1, int(found[2] or found[3])
-    numbers = (str(100 * century + year) for century in (0, *range(10, 100)))
-    return [f"{number}-{month}" for number in numbers if check_digit(number) == month]
+    return [f"{100 * century + year}-{month}" for century in (0, *range(10, 100))]

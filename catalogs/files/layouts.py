@@ -18,13 +18,19 @@ _USAGI_DETAILS = [
     "conceptname",
     "targetvocabularyid",
 ]
+_OMOP_DETAILS = ["sourceconceptid", "targetvocabularyid", "validstartdate", "validenddate", "invalidreason"]
 
 
 class Layout(NamedTuple):
-    maker: str = ""  # "usagi", "workbench", or empty for any other file
+    maker: str = ""  # "usagi", "omop", "workbench", or empty for any other file
     label: str = ""  # the heading of its codes, however much like a label another column looks
     details: Sequence[str] = ()  # the headings that are read along with the code
     context: Sequence[str] = ()  # those to keep, unless the user chooses otherwise
+
+    @property
+    def is_omop_based(self) -> bool:
+        """Whether its targets are OMOP's concepts, which need not be LOINC's."""
+        return self.maker in ("usagi", "omop")
 
 
 def squeezed(heading: str) -> str:
@@ -40,6 +46,8 @@ def layout_of(header: Sequence[str]) -> Layout:
     labels = among(["targetconceptcode", "conceptid"])
     if labels and among(["mappingstatus", "targetvocabularyid"]):
         return Layout("usagi", labels[0], among(_USAGI_DETAILS), among(["comment"]))
+    if {"sourcecode", "sourcevocabularyid", "targetconceptid"} <= headings.keys():
+        return Layout("omop", headings["targetconceptid"], among(_OMOP_DETAILS))
     if "loinc" in headings and len(among(ORIGIN)) == len(ORIGIN):
         context = [*among([COMMENTS]), *(heading for heading in header if heading.startswith(CONTEXT_PREFIX))]
         return Layout("workbench", headings["loinc"], among(_ORIGIN_COLUMNS), context)

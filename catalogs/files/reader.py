@@ -14,10 +14,11 @@ from catalogs.files.codebook import NO_CODEBOOK, Codebook
 from catalogs.files.column_guessing import assign_columns, position_of
 from catalogs.files.columns import DETAIL_ROLES, is_summary
 from catalogs.files.errors import FileError
-from catalogs.files.labels import read_label
+from catalogs.files.labels import read_labels
 from catalogs.files.layouts import CONTEXT_PREFIX, layout_of, origin_positions
 from catalogs.files.limits import MAX_CELL_LENGTH, MAX_ROLE_LENGTHS
 from catalogs.files.numbers import as_count, evident_mark, is_missing, readings
+from catalogs.files.omop import concept_map_verdicts
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import Table, TablePart
 from catalogs.files.usagi import UsagiLines
@@ -137,8 +138,11 @@ class RecordReader:
     ) -> tuple[list[str], Iterable[dict[str, str]]]:
         texts = cells.get("loinc", [""] * len(rows))
         details = _by_row({role: _details(role, cells[role]) for role in DETAIL_ROLES if role in cells})
-        if self._reads_details and self.layout.maker == "usagi":
-            verdicts = self.usagi.verdicts(rows)
+        if self._reads_details and self.layout.is_omop_based:
+            if self.layout.maker == "usagi":
+                verdicts = self.usagi.verdicts(rows)
+            else:
+                verdicts = concept_map_verdicts(self.table.header, rows, self.codebook)
             texts, details = [verdict.label for verdict in verdicts], [verdict.details for verdict in verdicts]
             for index, verdict in enumerate(verdicts):
                 if verdict.note:
@@ -147,10 +151,7 @@ class RecordReader:
             positions = origin_positions(self.table.header)
             origins = ({name: row[at] for name, at in positions.items() if row[at]} for row in rows)
             details = [stated | origin for stated, origin in zip(details, origins, strict=False)]
-        known = {
-            text: read_label(text, na_is_excluded=self.options.na_is_excluded, existing=self.codebook.existing)
-            for text in set(texts)
-        }
+        known = read_labels(set(texts), na_is_excluded=self.options.na_is_excluded, existing=self.codebook.existing)
         for index, text in enumerate(texts):
             if note := known[text][1]:
                 notes[index].append(note)

@@ -3,23 +3,30 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 
 from catalogs.files.codebook import Codebook
 from catalogs.files.labels import EXCLUDED
 from catalogs.files.layouts import squeezed
+from catalogs.files.omop import Verdict, digits, unknown_concept
 
 # Usagi's NARROWER is a target that says less than the source, which everywhere else is called broader.
 _EQUIVALENCES = {"NARROWER": "broader", "WIDER": "inexact", "INEXACT": "inexact", "UNMATCHED": "inexact"}
+_ABOUT_THE_TEST = ("MAPS_TO", "EVENT", "")
+_KNOWN_WORDS = {
+    "status": ("APPROVED", "UNCHECKED", "AUTO_MAPPED", "AUTO_MAPPED_TO_1", "FLAGGED", "INVALID_TARGET", "IGNORED", ""),
+    "type": (*_ABOUT_THE_TEST, "MAPS_TO_VALUE", "MAPS_TO_UNIT", "MAPS_TO_OPERATOR", "MAPS_TO_TYPE", "VALUE", "UNIT"),
+    "equivalence": (*_EQUIVALENCES, "EQUAL", "EQUIVALENT", "UNREVIEWED", ""),
+}
+_WORD_COLUMNS = {"status": "mappingstatus", "type": "mappingtype", "equivalence": "equivalence"}
+_ESCAPES = {"\\\\": "\\", '\\"': '""', "\\n": " "}
+_ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
 _NUMBERS = ("conceptid", "targetconceptid", "statusseton")
-_FORMATTED = re.compile(r"(\d+)[.,]0{1,2}|\d{1,3}(?:[.,'\s]\d{3})+")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class Verdict(NamedTuple):
-    label: str  # as a cell of a LOINC column
-    details: dict[str, str]
-    note: str = ""
+def without_escapes(line: str) -> str:
+    """A line as ordinary CSV. Usagi writes a backslash, a quotation mark and a line break after a backslash."""
+    return _ESCAPE.sub(lambda found: _ESCAPES[found[0]], line)
 
 
 class UsagiLines:
@@ -32,14 +39,15 @@ class UsagiLines:
         self._previous: Sequence[str] = ()
 
     def counted_once(self, terms: Sequence[Sequence[str]], counts: list[str]) -> list[str]:
-        """Each of a term's lines repeats its whole frequency."""
+        """Each of a term's lines repeats its whole frequency, which is -1 where there is none."""
         before, self._previous = [self._previous, *terms], terms[-1]
-        return ["" if term == other else count for term, other, count in zip(terms, before, counts, strict=False)]
+        lines = zip(terms, before, counts, strict=False)
+        return ["" if term == other or count in ("-1", "-1.0") else count for term, other, count in lines]
 
     def verdicts(self, rows: Sequence[Sequence[str]]) -> list[Verdict]:
         lines = [dict(zip(self.names, cells, strict=True)) for cells in rows]
         for line in lines:
-            line |= {name: _digits(line[name]) for name in _NUMBERS if name in line}
+            line |= {name: digits(line[name]) for name in _NUMBERS if name in line}
         targets = [line for line in lines if "targetconceptcode" not in line and _is_decision(line)]
         by_id = self.codebook.by_concept_id({line["conceptid"] for line in targets})
         unknown = [line.get("conceptname", "") for line in targets if line["conceptid"] not in by_id]
@@ -48,6 +56,9 @@ class UsagiLines:
         return [_with_lost_time(self._verdict(line, by_id, by_name), line.get("statusseton", "")) for line in lines]
 
     def _verdict(self, line: dict[str, str], by_id: dict[str, str], by_name: dict[str, str]) -> Verdict:
+        for what, column in _WORD_COLUMNS.items():
+            if (word := line.get(column, "")).upper() not in _KNOWN_WORDS[what]:
+                return Verdict("", {}, f"Its {what} “{word[:40]}” is not one of Usagi's, so it stays open.")
         if not _is_decision(line):
             return Verdict("", {})
         made = {"decided_by": line.get("statussetby", ""), "decided_at": _moment(line.get("statusseton", ""))}
@@ -71,19 +82,12 @@ class UsagiLines:
             return Verdict(
                 "", {}, f"Its target has the name of {by_name[name]}, which is used only if you match names."
             )
-        concept = f"{line['conceptid'][:20]} “{name[:100]}”"
-        return Verdict("", {}, f"Concept {concept} needs Athena's CONCEPT.csv, or is not a LOINC term.")
-
-
-def _digits(text: str) -> str:
-    """A whole number, without the `.0` or the thousands' marks that a spreadsheet or a data frame gave it."""
-    found = _FORMATTED.fullmatch(text)
-    return text if not found else found[1] or re.sub(r"\D", "", text)
+        return unknown_concept(f"{line['conceptid'][:20]} “{name[:100]}”")
 
 
 def _is_decision(line: dict[str, str]) -> bool:
     """Approved, and about the test itself rather than its unit or its value."""
-    is_about_test = line.get("mappingtype", "").upper() in ("MAPS_TO", "EVENT", "")
+    is_about_test = line.get("mappingtype", "").upper() in _ABOUT_THE_TEST
     return is_about_test and line.get("mappingstatus", "APPROVED").upper() == "APPROVED"
 
 

@@ -8,7 +8,8 @@ from catalogs.models import LoincTerm, OmopConcept
 
 
 def _existing(codes: Collection[str]) -> set[str]:
-    return set(LoincTerm.objects.current().filter(code__in=codes).values_list("code", flat=True))
+    terms = LoincTerm.objects.current().values_list("code", flat=True)
+    return {code for batch in batches(codes) for code in terms.filter(code__in=batch)}
 
 
 def _by_concept_id(texts: Collection[str]) -> dict[str, str]:

@@ -53,10 +53,18 @@ def term_detail(request: SignedInRequest, code: str) -> HttpResponse:
     term = get_object_or_404(editions.select_related("release").order_by("-release__is_current", "-release")[:1])
     context = {
         "term": term,
-        "replacements": loinc_names(term.replacements.split()),
+        "replacements": _replacements(term),
         "page": term_page(request, SourceTerm.objects.filter(mapping__code=code).by_volume()),
     }
     return render(request, "catalogs/loinc_term.html", context)
+
+
+def _replacements(term: LoincTerm) -> list[tuple[str, str, str]]:
+    """Each of MapTo's codes, with its name and MapTo's comment."""
+    if not (names := loinc_names(term.replacements.split())):
+        return []
+    comments = release_index(term.release.digest).replacement_comments.get(term.code, {})
+    return [(code, name, comments.get(code, "")) for code, name in sorted(names.items())]
 
 
 @allow(Role.VIEWER)
@@ -83,6 +91,7 @@ def _releases_page(request: SignedInRequest, form: ReleaseForm) -> HttpResponse:
         "form": form,
         "job": None if form.errors else Job.objects.filter(kind=LOAD_JOB).first(),
         "current": LoincRelease.current(),
+        "lacks_ranks": LoincTerm.objects.current().filter(position=0, rank=0).exists(),  # the commonest is first
         "releases": LoincRelease.objects.filter(term_count__gt=0).select_related("loaded_by"),
     }
     return render(request, "catalogs/releases.html", context)

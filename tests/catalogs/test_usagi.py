@@ -1,12 +1,26 @@
+import csv
 import io
 
 from django.core.management import call_command
 
+from catalogs.exports.formats import Choices
 from catalogs.files.codebook import Codebook
 from catalogs.files.reader import read_source_file
 from catalogs.models import SourceTerm
 from catalogs.services.concepts import load_concepts
-from tests.catalogs.support import CONCEPTS, GLUCOSE, SODIUM, answer, as_text, catalog, send, term, upload
+from tests.catalogs.support import (
+    CONCEPTS,
+    GLUCOSE,
+    SODIUM,
+    answer,
+    as_text,
+    catalog,
+    exported,
+    rolled_back,
+    send,
+    term,
+    upload,
+)
 
 SUGAR = "Glucose [Mass/volume] in Serum or Plasma"
 HEADER = [
@@ -95,3 +109,51 @@ def test_numbers_that_a_spreadsheet_formatted_are_read_and_a_rounded_time_is_rep
         "",
     )
     assert (rounded.label, "decided_at" in rounded.details, "1,61235E+12" in rounded.note) == (GLUCOSE, False, True)
+
+
+def test_usagis_escapes_are_undone_but_another_files_backslashes_stay():
+    names = [r'"Strip 5\", wide"', r"IgG\\new", r"Two\nlines", r'"Ends, so\\"']
+    text = "sourceName,mappingStatus,conceptId\n" + "".join(f"{name},UNCHECKED,0\n" for name in names)
+    records = read_source_file(text.encode()).records
+    assert [record.term for record in records] == ['Strip 5", wide', "IgG\\new", "Two lines", "Ends, so\\"]
+    assert not any(record.rejection for record in records)
+    assert read_source_file(rb"term" + b"\n" + rb"IgG\\new").records[0].term == r"IgG\\new"
+
+
+def test_a_frequency_of_minus_one_is_none():
+    text = "sourceName,sourceFrequency,mappingStatus,conceptId\nA,-1,UNCHECKED,0\n"
+    (record,) = read_source_file(text.encode()).records
+    assert (record.result_count, record.note) == (None, "")
+
+
+def test_a_word_that_usagi_never_writes_is_reported():
+    text = "sourceName,mappingStatus,mappingType,equivalence,conceptId\n"
+    text += "A,APPROVED.,MAPS_TO,EQUAL,11\nB,APPROVED,MAPS TO,EQUAL,11\nC,APPROVED,MAPS_TO,NARROW,11\n"
+    records = read_source_file(text.encode(), None, Codebook(by_concept_id=lambda ids: {"11": GLUCOSE})).records
+    assert [(record.label, record.note.partition(" is not one of Usagi's")[0]) for record in records] == [
+        ("", "Its status “APPROVED.”"),
+        ("", "Its type “MAPS TO”"),
+        ("", "Its equivalence “NARROW”"),
+    ]
+
+
+def test_the_audit_command_gives_no_risk_to_a_target_that_it_cannot_look_up(release_zip, tmp_path):
+    (source := tmp_path / "in.csv").write_text(SAVED, encoding="utf-8")
+    call_command("audit", source, "--loinc", release_zip, "--match-names", "--output", tmp_path / "out.csv")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text(encoding="utf-8-sig"))))
+    assert [row["conceptName"] for row in rows if row["risk"]] == [SUGAR]
+    assert "needs Athena's CONCEPT.csv" in rows[-1]["reason"]
+
+
+def test_an_exported_source_to_concept_map_imports(loinc, admin, client_for, run_jobs):
+    load_concepts(io.BytesIO(CONCEPTS.encode()))
+    with rolled_back():
+        rows = f"code,term,loinc\nGLU,Sugar,{GLUCOSE}\nX,Comment,EXCLUDED\n"
+        upload(admin, rows, site="south", use_codes=True)
+        table = exported(Choices("omop")) + b"OLD,0,south,Retired,13,LOINC,1970-01-01,2020-12-31,D\r\n"
+    client = client_for(admin)
+    answer(client, send(client, table), use_codes="yes")
+    run_jobs()
+    assert catalog() == {"Sugar": GLUCOSE, "Comment": None, "Retired": None}
+    assert (term("Sugar").code, term("Sugar").site.name) == ("GLU", "south")
+    assert "Concept 0" in term("Comment").upload_rows.get().note

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import CommandError
 
 from catalogs.files.labels import is_not_applicable
+from catalogs.files.layouts import layout_of
 from catalogs.files.numbers import is_missing
 from catalogs.files.reader import Record, SourceFile
 from catalogs.progress import Progress
@@ -26,7 +27,10 @@ class Command(EngineCommand):
 
     def answer(self, inputs: Inputs, progress: Progress) -> Answers:
         source, index, history, ranker = inputs.source, inputs.index, inputs.history, inputs.ranker
-        labels = [_label(record, source.columns["loinc"]) for record in source.records]
+        column, layout = source.columns["loinc"], layout_of(source.header)
+        # A concept that cannot be looked up is no mistyped code.
+        is_typed = not (layout.is_omop_based and source.header[column] == layout.label)
+        labels = [_label(record, record.cells[column] if is_typed else "") for record in source.records]
         labelled = list(zip(source.records, labels, strict=True))
         mappings = [Example(input_files.row_of(record, inputs.volumes), label) for record, label in labelled if label]
         findings = audit(index, mappings, history, ranker=ranker, progress=progress)
@@ -35,7 +39,7 @@ class Command(EngineCommand):
         answers: list[tuple[str, ...]] = []
         for record, label in labelled:
             if not label:
-                answers.append(("", "", "", record.rejection or "The row has no code to audit."))
+                answers.append(("", "", "", record.rejection or record.note or "The row has no code to audit."))
                 continue
             found = next(in_order)
             reason = found.explanation if record.label else record.note or found.explanation
@@ -44,11 +48,10 @@ class Command(EngineCommand):
         return Answers(answers, f"{suspect:,} of {len(mappings):,} mappings are suspect; {left_out:,} rows have none.")
 
 
-def _label(record: Record, column: int) -> str:
+def _label(record: Record, typed: str) -> str:
     """A mistyped code is a wrong mapping too, so it is audited as it was typed."""
     if record.rejection:
         return ""
     if record.label:
         return record.training_label
-    typed = record.cells[column].strip()
     return "" if is_missing(typed) or is_not_applicable(typed) else typed
