@@ -15,10 +15,10 @@ Seekable = IO[bytes] | io.BufferedIOBase
 ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-16": "UTF-16",
-    "cp1252": "Western European (Windows-1252)",
-    "cp1250": "Central European (Windows-1250)",
-    "cp1251": "Cyrillic (Windows-1251)",
-    "mac-roman": "Western European (Mac Roman)",
+    "cp1252": "Windows-1252, Western European",
+    "cp1250": "Windows-1250, Central European",
+    "cp1251": "Windows-1251, Cyrillic",
+    "mac-roman": "Mac Roman, Western European",
 }
 _DETECTED = [*ENCODINGS, "utf-8-sig", "utf-16-le", "utf-16-be"]
 _PRIOR = {"cp1252": 1.3}  # by far the commonest. Without this, 10³/µL alone is read as the Polish 10ł/µL
@@ -39,7 +39,7 @@ def encoding_of(file: Seekable) -> str:
     """Python's name for the likeliest of ENCODINGS."""
     # Only lines that differ between encodings tell them apart, and the first may come after a million plain ones.
     lines = (line for block in islice(filter(_is_telling, blocks(file)), 2) for line in block.splitlines(keepends=True))
-    sample = b"".join(filter(_is_telling, lines))
+    sample = b"".join(line for line in lines if _is_telling(line))
     guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_DETECTED, max_bytes=2 * BLOCK_BYTES)
     odds = {codecs.lookup(guess["encoding"]).name: guess["confidence"] for guess in guesses if guess["encoding"]}
     if not odds:

@@ -22,5 +22,5 @@ class PatientDataError(FileError):
         super().__init__(
             f"{sign} Patients' results must not enter the workbench, so nothing of the file was kept. "
             "Run “mapping-workbench summarize” on it where the results are held, and use the list of tests that it "
-            "writes. If the file is such a list already, delete those columns and try again."
+            "writes. If no patient is in the file after all, delete those columns and try again."
         )

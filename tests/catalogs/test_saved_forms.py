@@ -103,7 +103,7 @@ def test_older_encodings_are_told_apart_however_few_lines_show_them(encoding, na
 def test_the_preview_shows_the_encoding_and_takes_a_correction(client_for, run_jobs):
     client = client_for("terminologist")
     page = send(client, "term\nWBC 10ł/µL\n".encode("cp1250"))
-    assert "the encoding is Western European (Windows-1252)" in page.text
+    assert "the encoding is Windows-1252" in page.text
     assert "<strong>WBC 10³/µL</strong>" in page.text
     answer(client, answer(client, page, press="read", encoding="cp1250"), encoding="cp1250")
     run_jobs()

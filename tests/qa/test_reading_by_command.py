@@ -36,7 +36,7 @@ def test_rival_columns_stop_it_unless_they_are_not_needed(run):
 def test_a_guessed_encoding_is_named_and_can_be_corrected(run, capsys):
     content = "term\nWBC 10ł/µL\n".encode("cp1250")
     run("suggest", content)
-    assert "Windows-1252). If its letters come out wrong, use --encoding" in capsys.readouterr().err
+    assert "Windows-1252, Western European. If its letters come out wrong, use --encoding" in capsys.readouterr().err
     assert run("suggest", content, "--encoding", "cp1250")[0]["term"] == "WBC 10ł/µL"
 
 
