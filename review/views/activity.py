@@ -4,9 +4,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRefresh, retarget
 
 from catalogs.counting import Pages
+from catalogs.errors import CatalogError
 from catalogs.mappings.undo import undo_action
 from catalogs.models import Action
 from catalogs.rights import may_take_back
@@ -16,9 +17,10 @@ from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from review.forms import ActivityForm
 from review.models import Note
+from review.queue import Queue
 from review.services.notes import resolve_note
 from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for
-from review.views.panel import show, terms
+from review.views.panel import filters_of, show, terms
 
 
 @allow(Role.VIEWER)
@@ -51,7 +53,10 @@ def action_detail(request: SignedInRequest, pk: int) -> HttpResponse:
 def undo(request: SignedInRequest, pk: int) -> HttpResponse:
     action = get_object_or_404(Action, pk=pk)
     queue = queue_of(request)
-    undone = undo_action(user=request.user, action=action)
+    try:
+        undone = undo_action(user=request.user, action=action)
+    except CatalogError as error:
+        return _not_undone(request, queue, error)
     message = f"Undone: {action} ({count_of(undone.undone, 'row')})."
     if undone.left_alone:
         message += f" Left {count_of(undone.left_alone, 'row')} alone, changed since."
@@ -68,11 +73,25 @@ def undo(request: SignedInRequest, pk: int) -> HttpResponse:
 def take_back_note(request: SignedInRequest, pk: int) -> HttpResponse:
     """The undo key, just after a skip, a flag or a question."""
     note, queue = get_object_or_404(Note, pk=pk, author=request.user), queue_of(request)
-    resolve_note(user=request.user, note=note, answer="Taken back.")
+    try:
+        resolve_note(user=request.user, note=note, answer="Taken back.")
+    except CatalogError:
+        return _not_undone(request, queue, CatalogError("This was already resolved."))
+    if not request.htmx:
+        messages.success(request, f"Undone: {note}.")
+        return go_back(request)
     receipt = receipt_for(request.user, f"Undone: {note}.")
     return show(
         request, queue, terms().filter(pk=note.source_term_id).first(), receipt=receipt, returned=note.rows.count()
     )
+
+
+def _not_undone(request: SignedInRequest, queue: Queue, error: CatalogError) -> HttpResponse:
+    """The status bar is drawn again, or the undo key would keep asking for the same thing."""
+    if not request.htmx:
+        raise error
+    context = {"refusal": error, "receipt": receipt_for(request.user), "filters": filters_of(request, queue)}
+    return retarget(render(request, "review/_receipt.html", context, status=409), "#receipt")
 
 
 def _may_undo(request: SignedInRequest, action: Action) -> bool:

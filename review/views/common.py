@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, F, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -16,11 +17,12 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from catalogs.errors import CatalogError, ConflictError
 from catalogs.loinc.index import LoincIndex
-from catalogs.models import Action
+from catalogs.models import Action, MappingChange
 from catalogs.selectors import current_index
 from mapping_workbench.accounts.gate import SignedInRequest
 from mapping_workbench.accounts.models import User
 from review.forms import PlaceForm, QueueForm
+from review.models import Note
 from review.qa.forms import AuditForm
 from review.queue import Queue
 
@@ -48,9 +50,17 @@ class Place(NamedTuple):
 
 
 def receipt_for(user: User, message: str = "") -> Receipt:
+    """The undo key goes back through a person's decisions and the rows that they set aside, in the order done."""
+    since = timezone.now() - UNDO_KEY_REACH
     kinds = (Action.Kind.DECIDE, Action.Kind.BULK, Action.Kind.APPROVE)
-    recent = Action.objects.filter(user=user, kind__in=kinds, created_at__gt=timezone.now() - UNDO_KEY_REACH)
-    if not (action := recent.filter(undone_by__isnull=True).first()):
+    # Once a colleague has approved or changed all its rows, nothing of an action is left to undo.
+    standing = MappingChange.objects.filter(action=OuterRef("pk"), source_term__mapping=F("after"))
+    recent = Action.objects.filter(Exists(standing), user=user, kind__in=kinds, created_at__gt=since)
+    action = recent.filter(undone_by__isnull=True).first()
+    notes = Note.objects.unresolved().filter(author=user, created_at__gt=action.created_at if action else since)
+    if note := notes.exclude(kind=Note.Kind.COMMENT).select_related("source_term").last():
+        return Receipt(message, reverse("review:take_back_note", args=[note.pk]), str(note))
+    if not action:
         return Receipt(message)
     undoes = str(action) if action.kind == Action.Kind.DECIDE else f"{action} ({count_of(action.size, 'row')})"
     return Receipt(message, reverse("review:undo", args=[action.pk]), undoes)

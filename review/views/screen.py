@@ -4,7 +4,6 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import retarget
@@ -23,7 +22,7 @@ from review.queue import Entry, Queue, Show
 from review.services import claims, decisions
 from review.services.decisions import NeedsConfirmationError
 from review.services.notes import add_note
-from review.views.common import Receipt, explains_refusals, loaded_index, place_of, queue_of, receipt_for, valid
+from review.views.common import explains_refusals, loaded_index, place_of, queue_of, receipt_for, valid
 from review.views.panel import advance, filters_of, notes_on, panel_context, show, table_context, terms
 
 SIBLING_KEYS = (
@@ -127,7 +126,7 @@ def note(request: SignedInRequest) -> HttpResponse:
     if saved.kind == Note.Kind.COMMENT:
         context = {"notes": notes_on(saved.source_term), "editable": True}
         return retarget(render(request, "review/_notes.html", context), "#notes")
-    receipt = Receipt(str(saved), reverse("review:take_back_note", args=[saved.pk]), str(saved))
+    receipt = receipt_for(request.user, str(saved))
     claims.release_rows(request.user, ids)
     finished = Entry(_term(ids[0]), None, size, saved.get_kind_display())
     return advance(request, place, finished=finished, receipt=receipt)
