@@ -65,9 +65,9 @@ def mapping_conflicts(index: LoincIndex, term: SourceTerm, target: Target | Mapp
     return _conflicts(check_code(index, corrected_row(term, target), target.code))
 
 
-def candidate_codes(term: SourceTerm, prediction: Advice | None) -> list[str]:
-    """The codes to list for a row: the one it has, else the one suggested, and then the other candidates."""
-    codes = [term.mapping.code] if term.mapping else []
+def candidate_codes(preset: Mapping | None, prediction: Advice | None) -> list[str]:
+    """The codes to list for a row: the one it has or is to follow, the one suggested, and the other candidates."""
+    codes = [preset.code] if preset else []
     if prediction:
         codes += [prediction.suggestion, *(code for code, _ in prediction.candidates)]
     return [code for code in dict.fromkeys(codes) if code and code != EXCLUDED][:LISTED]

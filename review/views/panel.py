@@ -15,7 +15,7 @@ from review.evidence import candidate_codes, engine_row, options, votes
 from review.models import Assignment, Finding, Note
 from review.queue import Advice, Entry, Queue
 from review.services.claims import hand_out, hold
-from review.similar import similar_rows
+from review.similar import leading_decision, similar_rows
 from review.views.common import AUDIT_MARK, Place, loaded_index
 
 TOP_UP_AT = 12  # undecided rows left below the current one
@@ -41,7 +41,6 @@ def panel_context(queue: Queue, term: SourceTerm) -> dict[str, Any]:
     editable = editable_sites(queue.user).filter(pk=term.site_id).exists()
     is_open = not Entry(term, prediction).is_decided
     mates = queue.group(prediction) if prediction and (is_open or queue.is_audit) else []
-    similar = similar_rows(index, term, prediction, candidate_codes(term, prediction))
     changes = MappingChange.objects.filter(source_term=term).select_related(
         "action__user", "after", "decision", "ruling"
     )
@@ -52,8 +51,6 @@ def panel_context(queue: Queue, term: SourceTerm) -> dict[str, Any]:
         "holder": hold(queue, prediction.group_key) if prediction and is_open and editable else None,
         "assignment": Assignment.objects.select_related("assignee").filter(source_term=term).first(),
         "mates": mates,
-        "similar": similar,
-        "identical": [other for other in similar if other.is_identical],
         "votes": votes(index, prediction) if isinstance(prediction, Prediction) else [],
         "notes": notes_on(term),
         "history": changes.order_by("-pk")[:HISTORY_SHOWN] if term.version else [],
@@ -65,15 +62,18 @@ def table_context(
     index: LoincIndex, term: SourceTerm, prediction: Advice | None, highlighted: str = ""
 ) -> dict[str, Any]:
     """The candidates. A highlighted code that is not one of them is listed last."""
-    codes = candidate_codes(term, prediction)
+    similar = similar_rows(index, term, prediction, candidate_codes(term.mapping, prediction))
+    # A decision on an identical row leads at once, without waiting for a worker to predict this row again.
+    preset = term.mapping or leading_decision(index, similar)
+    codes = candidate_codes(preset, prediction)
     finding = prediction if isinstance(prediction, Finding) else None
     proposed = finding.suggestion if finding and finding.is_open else ""
     exclusion = None
     if highlighted in ExclusionReason.values:
         exclusion = ExclusionReason(highlighted)
-    elif term.mapping and term.mapping.is_excluded:
-        exclusion = ExclusionReason(term.mapping.exclusion_reason or ExclusionReason.NOT_A_TEST)
-    elif (proposed or not term.mapping) and prediction and prediction.suggestion == EXCLUDED:
+    elif preset and preset.is_excluded:
+        exclusion = ExclusionReason(preset.exclusion_reason or ExclusionReason.NOT_A_TEST)
+    elif (proposed or not preset) and prediction and prediction.suggestion == EXCLUDED:
         exclusion = ExclusionReason.NOT_A_TEST
     extra = highlighted if highlighted not in codes else ""
     listed = options(index, engine_row(term), [*codes, extra], prediction)
@@ -87,6 +87,9 @@ def table_context(
         "finding": finding,
         "proposed": proposed,
         "prediction": prediction,
+        "similar": similar,
+        "identical": [other for other in similar if other.is_identical],
+        "preset": preset,
         "options": listed,
         "extra": extra,
         "exclusion": exclusion,

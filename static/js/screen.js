@@ -14,8 +14,9 @@ const field = (name) => (decision() && new FormData(decision()).get(name)) ?? ""
 let pick = {}; // what the pressed control adds to the next decision
 let pending = null; // the latest request that changes the row
 
-// The row that the server will most likely answer a decision with.
-const nextUrl = () => (groupBoxes().find((box) => !box.checked) ?? queue.nextOpenEntry()?.firstElementChild)?.dataset.panel;
+// The row that the server will most likely answer a decision with. A row left out of the group comes first, but is
+// not drawn ahead: this very decision will change its leading code.
+const nextUrl = () => (groupBoxes().every((box) => box.checked) ? queue.nextOpenEntry()?.firstElementChild.dataset.panel : null);
 
 // A comment, and a decision that will be asked about, leave the row where it is.
 function movesOn({ kind, pick, choice, confirmed }) {
