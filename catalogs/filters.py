@@ -66,6 +66,7 @@ class SourceTermFilter(_StrictFilterSet):
             "coded": terms.mapped().exclude(mapping__in=exclusions),
             "excluded": terms.filter(mapping__in=exclusions),
             "awaiting": terms.awaiting_approval(),
+            "conflict": terms.filter(mapping__suspicion__is_grave=True),
         }[status]
 
     def sorted_by(self, terms: SourceTermQuerySet, name: str, order: str) -> QuerySet[SourceTerm]:
@@ -74,7 +75,12 @@ class SourceTermFilter(_StrictFilterSet):
 
 class MappingFilter(SourceTermFilter):
     status = filters.ChoiceFilter(
-        choices=[("coded", "Mapped to a code"), ("excluded", "Excluded"), ("awaiting", "Awaiting approval")],
+        choices=[
+            ("coded", "Mapped to a code"),
+            ("excluded", "Excluded"),
+            ("awaiting", "Awaiting approval"),
+            ("conflict", "A check conflicts"),
+        ],
         label="Status",
         empty_label="All",
         method="with_status",
@@ -95,6 +101,15 @@ class MappingFilter(SourceTermFilter):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.filters.move_to_end("sort")
+
+    def in_words(self) -> list[tuple[str, str]]:
+        """The label and the value of each filter that narrows the list."""
+        chosen = self.form.cleaned_data if self.is_valid() else {}
+        return [
+            (str(field.label), str(dict(self.filters[name].extra.get("choices", ())).get(value, value)))
+            for name, field in self.form.fields.items()
+            if name != "sort" and (value := chosen.get(name))
+        ]
 
     def with_trust(self, terms: SourceTermQuerySet, name: str, trust: str) -> QuerySet[SourceTerm]:
         # Spelled out, since no index serves a comparison with `shown_trust`.

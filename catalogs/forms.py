@@ -35,6 +35,7 @@ class ExportForm(forms.Form):
     format = forms.ChoiceField(choices=[(name, format.label) for name, format in FORMATS.items()], required=False)
     key = forms.ChoiceField(choices=list(KEY_NAMES.items()), required=False)
     unknown_as_zero = forms.BooleanField(required=False)
+    include_conflicts = forms.BooleanField(required=False)
 
     def choices(self) -> Choices:
         return Choices(**{name: value for name, value in self.cleaned_data.items() if value})

@@ -81,11 +81,11 @@ class Relatives:
 
 
 class Found(NamedTuple):
-    status: str  # mapped, inherited, awaiting_approval, open or unknown
+    status: str  # mapped, inherited, awaiting_approval, conflict, open or unknown
     term: SourceTerm | None = None  # whose mapping answers, when the status is mapped or inherited
 
 
-def look_up(keys: Sequence[TermKey]) -> list[Found]:
+def look_up(keys: Sequence[TermKey], *, include_conflicts: bool = False) -> list[Found]:
     """Each row's mapping, as an export would give it. A local code alone never finds one."""
     as_typed, keys = keys, [key.standardized() for key in keys]
     terms = SourceTerm.objects.select_related(
@@ -100,13 +100,18 @@ def look_up(keys: Sequence[TermKey]) -> list[Found]:
     relatives = Relatives(unmapped)
     ancestor_ids = {key: ancestor.pk for key in unmapped if (ancestor := relatives.ancestor(key))}
     ancestors = terms.in_bulk(set(ancestor_ids.values()))
-    return [_found(term, ancestors.get(ancestor_ids.get(key))) for key, term in zip(keys, own, strict=True)]
+    return [
+        _found(term, ancestors.get(ancestor_ids.get(key)), include_conflicts)
+        for key, term in zip(keys, own, strict=True)
+    ]
 
 
-def _found(own: SourceTerm | None, ancestor: SourceTerm | None) -> Found:
+def _found(own: SourceTerm | None, ancestor: SourceTerm | None, include_conflicts: bool) -> Found:
     term = ancestor or own
     if not term or not term.mapping:
         return Found("open" if own else "unknown")
     if term.awaits_approval:
         return Found("awaiting_approval")
+    if not include_conflicts and hasattr(term.mapping, "suspicion") and term.mapping.suspicion.is_grave:
+        return Found("conflict")
     return Found("inherited" if ancestor or term.mapping.inherited_from_id else "mapped", term)

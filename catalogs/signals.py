@@ -7,3 +7,5 @@ upload_imported = Signal()  # upload: its rows are now visible; also sent when a
 upload_withdrawn = Signal()  # upload
 mappings_changed = Signal()  # action: its `changes` say which, from what and to what
 suspicions_changed = Signal()  # mapping_ids: each has just become doubted, or has ceased to be
+
+remarks_wanted = Signal()  # A question, and no write. source_term_ids: receivers return their catalogs.remarks.Remark

@@ -11,7 +11,7 @@ from catalogs.mappings.inheritance import reopen_false_heirs
 from catalogs.models import LoincRelease, MappingRelease, Upload
 from catalogs.progress import Progress
 from catalogs.selectors import current_index
-from catalogs.services.mapping_releases import FREEZE_JOB, filtered_terms, freeze_release
+from catalogs.services.mapping_releases import FREEZE_JOB, freeze_filtered
 from catalogs.services.releases import LOAD_JOB, prepare_release
 from catalogs.tallies import update_tallies
 from mapping_workbench.accounts.models import User
@@ -54,9 +54,7 @@ def freeze(progress: Progress, *, user_id: int, name: str, query: str, descripti
     user = User.objects.get(pk=user_id)
     by_earlier_attempt = MappingRelease.objects.filter(name=name, frozen_by=user, frozen_at__gte=asked_at).first()
     try:
-        release = by_earlier_attempt or freeze_release(
-            user=user, name=name, terms=filtered_terms(query), description=description
-        )
+        release = by_earlier_attempt or freeze_filtered(user=user, name=name, query=query, description=description)
     except (CatalogError, PermissionDenied) as error:
         raise JobError(f"{name} was not frozen. {error}") from error
     return f"{release} is frozen, with {release.size:,} mapping{pluralize(release.size)}."

@@ -7,8 +7,17 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from catalogs.errors import CatalogError
-from catalogs.exports.fhir import BLANK, LOINC_SYSTEM, MAP_URL, PROPERTIES, fhir_target, property_uri, site_system
-from catalogs.exports.selection import exportable
+from catalogs.exports.fhir import (
+    BLANK,
+    LOINC_SYSTEM,
+    MAP_URL,
+    PROPERTIES,
+    fhir_target,
+    left_out_words,
+    property_uri,
+    site_system,
+)
+from catalogs.exports.selection import exportable, in_conflict
 from catalogs.files.cells import standard_text
 from catalogs.lookup import TermKey, look_up
 from catalogs.models import EXCLUDED, Site, SourceTerm
@@ -17,6 +26,12 @@ from catalogs.selectors import loinc_terms_by_code
 MAX_TERMS = 5_000
 
 _REVERSED = {"wider": "narrower"}
+_TARGET_FIELDS = ("mapping__code", "mapping__equivalence", "mapping__suspicion__reason")
+_NO_MAPPING = {
+    "open": "It is not mapped yet.",
+    "awaiting_approval": "Its mapping awaits approval.",
+    "conflict": "A check conflicts with its mapping, which is left out until someone answers the audit's finding.",
+}
 
 Parameter = dict[str, Any]
 
@@ -26,7 +41,13 @@ class Coding(NamedTuple):
     code: str
 
 
-def translate(codings: Sequence[Coding], dependencies: Mapping[str, str], target_system: str = "") -> Parameter:
+def translate(
+    codings: Sequence[Coding],
+    dependencies: Mapping[str, str],
+    target_system: str = "",
+    *,
+    include_conflicts: bool = False,
+) -> Parameter:
     """From a local code to LOINC. There is a match only if every source term that the request fits has that one."""
     if target_system not in ("", LOINC_SYSTEM):
         return _answer(f"Local codes are mapped only to {LOINC_SYSTEM}.")
@@ -34,7 +55,7 @@ def translate(codings: Sequence[Coding], dependencies: Mapping[str, str], target
     if not (known := [(sites[system], standard_text(code) or code) for system, code in codings if system in sites]):
         return _answer(f"No site has this system. A site's is like {site_system('North lab')}.")
     keys = list(dict.fromkeys(key for site, code in known for key in _keys(site, code, stated)))
-    found = look_up(keys)
+    found = look_up(keys, include_conflicts=include_conflicts)
     mappings = [each.term.mapping if each.term else None for each in found]
     meanings = {mapping and (mapping.code, mapping.equivalence) for mapping in mappings}
     if len(meanings) > 1:
@@ -45,27 +66,42 @@ def translate(codings: Sequence[Coding], dependencies: Mapping[str, str], target
         statuses = {each.status for each in found} - {"unknown"}
         if not statuses:
             return _answer("No source term fits this code and these dependencies.")
-        return _answer("It is not mapped yet." if "open" in statuses else "Its mapping awaits approval.")
+        return _answer(next(words for status, words in _NO_MAPPING.items() if status in statuses))
     name, notice = loinc_terms_by_code([mapping.code], "long_name", "copyright_notice").get(mapping.code, ("", ""))
-    target = fhir_target(mapping.code, name, mapping.equivalence, mapping.exclusion_reason)
+    doubt = next((each.suspicion.reason for each in mappings if each and hasattr(each, "suspicion")), "")
+    target = fhir_target(mapping.code, name, mapping.equivalence, mapping.exclusion_reason, doubt, notice)
     concept: dict[str, str] = {part: target[part] for part in ("code", "display") if part in target}
     match = _match(target["equivalence"], {"system": LOINC_SYSTEM, **concept} if concept else None)
-    return _answer(f"{target.get('comment', '')} {notice}".strip(), [match], result=bool(concept))
+    return _answer(target.get("comment", ""), [match], result=bool(concept))
 
 
-def translate_back(codings: Sequence[Coding], dependencies: Mapping[str, str], target_system: str = "") -> Parameter:
+def translate_back(
+    codings: Sequence[Coding],
+    dependencies: Mapping[str, str],
+    target_system: str = "",
+    *,
+    include_conflicts: bool = False,
+) -> Parameter:
     """From a LOINC code to the source terms that are mapped to it, each with its unit, specimen and panel."""
     codes = [code for system, code in codings if system == LOINC_SYSTEM and code != EXCLUDED]
     terms = exportable(SourceTerm.objects.filter(mapping__code__in=codes, **_stated(dependencies)))
     if target_system:
         terms = terms.filter(site=_sites_by_system().get(target_system))
-    matches = []
-    for *fields, code, equivalence in _all_of(terms, "mapping__code", "mapping__equivalence"):
-        key, forward = TermKey(*fields), fhir_target(code, "", equivalence, "")["equivalence"]
+    left_out = 0 if include_conflicts else in_conflict(terms).count()
+    if not include_conflicts:
+        terms = terms.exclude(mapping__suspicion__is_grave=True)
+    matches, suspects = [], []
+    for *fields, code, equivalence, doubt in _all_of(terms, *_TARGET_FIELDS):
+        key, forward = TermKey(*fields), fhir_target(code, "", equivalence)["equivalence"]
         local = {"system": site_system(key.site), "code": _fhir_code(key), "display": key.term}
         products = {name: getattr(key, name) for name in PROPERTIES[:3] if getattr(key, name)}
         matches.append(_match(_REVERSED.get(forward, forward), local, products))
-    return _answer("" if matches else "No source term is mapped to this code.", matches, result=bool(matches))
+        if doubt:
+            suspects.append(f"Suspect: {local['code']} at {key.site}. {doubt}")
+    message = " ".join([left_out_words(left_out), *suspects]).strip()
+    return _answer(
+        message or ("" if matches else "No source term is mapped to this code."), matches, result=bool(matches)
+    )
 
 
 def _sites_by_system() -> dict[str, Site]:

@@ -1,5 +1,6 @@
-"""What sets off the audit, and keeps its list of inconsistencies true."""
+"""How review answers the catalogs: it audits, keeps its list of inconsistencies true, and supplies its notes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import F, Q
@@ -7,8 +8,9 @@ from django.dispatch import receiver
 
 from catalogs import signals
 from catalogs.models import Action, LoincRelease, SourceTerm, Upload
+from catalogs.remarks import Remark
 from predictions.services.schedule import request_training
-from review.models import Ruling, Switch
+from review.models import Note, Ruling, Switch
 from review.qa.findings import follow_approvals
 from review.qa.inconsistencies import compare_groups_of
 from review.qa.schedule import request_audit
@@ -55,3 +57,11 @@ def audit_with_new_release(previous: LoincRelease | None, **_: Any) -> None:
 @receiver([signals.upload_imported, signals.upload_withdrawn])
 def compare_uploaded_groups(upload: Upload, **_: Any) -> None:
     compare_groups_of(upload.rows.values("source_term"))
+
+
+@receiver(signals.remarks_wanted)
+def supply_notes(source_term_ids: Sequence[int], **_: Any) -> list[Remark]:
+    """All but skips, which are for their authors only."""
+    notes = Note.objects.filter(rows__in=source_term_ids).exclude(kind=Note.Kind.SKIP)
+    fields = ("text", "author__username", "created_at", "answer", "resolved_by__username", "resolved_at")
+    return [Remark(pk, Note.Kind(kind).label, *rest) for pk, kind, *rest in notes.values_list("rows", "kind", *fields)]

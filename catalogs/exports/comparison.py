@@ -1,6 +1,6 @@
 """What differs between two releases."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from heapq import merge
 from itertools import groupby
 from typing import NamedTuple
@@ -12,11 +12,12 @@ from catalogs.models import MappingRelease, Site
 
 Entry = tuple[tuple[int, int], str, Row]  # a row, after its place in either release and which of them it is from
 
+LEFT_OUT = "left_out"  # one release has the mapping, and the other's filter did not take it
 _SHOWN = ["loinc", "loinc_name", *TARGET_COLUMNS[1:], "decided_by", "decided_at"]
 
 
 class Difference(NamedTuple):
-    change: str  # added, removed or changed
+    change: str  # added, removed, changed, or LEFT_OUT
     old: Row
     new: Row
 
@@ -32,7 +33,21 @@ def differences(old: MappingRelease, new: MappingRelease) -> Iterator[Difference
     def placed(release: MappingRelease, side: str) -> Iterator[Entry]:
         return (((site_ids[row["site"]], row["id"]), side, row) for row in select_release(release).rows())
 
-    return _differing(merge(placed(old, "old"), placed(new, "new")))
+    left_out_by = {"added": _left_out_by(old), "removed": _left_out_by(new), "changed": lambda row: False}
+    return (
+        found._replace(change=LEFT_OUT) if left_out_by[found.change](found.row) else found
+        for found in _differing(merge(placed(old, "old"), placed(new, "new")))
+    )
+
+
+def _left_out_by(release: MappingRelease) -> Callable[[Row], bool]:
+    """For a row that the release lacks: whether that may be its filter's doing, and not for want of a mapping."""
+    if release.filters == []:
+        return lambda row: False
+    frozen = select_release(release)
+    sites = {row["site"] for row in frozen.rows()}
+    mapped = {row["id"] for row in frozen.site_terms() if "loinc" in row}
+    return lambda row: row["site"] not in sites or row["id"] in mapped
 
 
 def _differing(entries: Iterator[Entry]) -> Iterator[Difference]:

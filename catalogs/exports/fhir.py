@@ -21,6 +21,14 @@ BLANK = "(none)"  # FHIR has no empty text
 PROPERTIES = ("unit", "specimen", "panel", "term")  # that a target may depend on
 
 _EQUIVALENCES = {"exact": "equivalent", "broader": "wider", "inexact": "inexact"}
+_TARGET_COLUMNS = (
+    "loinc",
+    "loinc_name",
+    "equivalence",
+    "exclusion_reason",
+    "suspicion_reason",
+    "loinc_copyright_notice",
+)
 _CODE = re.compile(r"\S+( \S+)*")
 
 
@@ -32,19 +40,24 @@ def property_uri(column: str) -> str:
     return f"urn:mapping-workbench:property:{column}"
 
 
-def fhir_target(code: str, name: str, equivalence: str, exclusion_reason: str) -> dict[str, Any]:
+def fhir_target(
+    code: str, name: str, equivalence: str, exclusion_reason: str = "", suspicion_reason: str = "", notice: str = ""
+) -> dict[str, Any]:
     if code == EXCLUDED:
-        return {
-            "equivalence": "unmatched",
-            "comment": f"{dict(ExclusionReason.choices).get(exclusion_reason, 'Excluded')}.",
-        }
-    target = {"code": code, **({"display": name} if name else {}), "equivalence": _EQUIVALENCES[equivalence]}
-    return (
-        target | {"comment": "The code overlaps the local test only in part."} if equivalence == "inexact" else target
-    )
+        target = {"equivalence": "unmatched"}
+        meaning = f"{dict(ExclusionReason.choices).get(exclusion_reason, 'Excluded')}."
+    else:
+        target = {"code": code, **({"display": name} if name else {}), "equivalence": _EQUIVALENCES[equivalence]}
+        meaning = "The code overlaps the local test only in part." if equivalence == "inexact" else ""
+    comment = " ".join(filter(None, [suspicion_reason and f"Suspect: {suspicion_reason}", meaning, notice]))
+    return target | {"comment": comment} if comment else target
 
 
-def concept_map_chunks(selection: Selection, key: str) -> Iterator[str]:
+def left_out_words(conflicts: int) -> str:
+    return f"Mappings left out because a check conflicts with them: {conflicts:,}." if conflicts else ""
+
+
+def concept_map_chunks(selection: Selection, key: str, *, conflicts_left_out: int) -> Iterator[str]:
     """Raises ExportError at once, before any text is asked for."""
 
     def source_code(row: Row) -> str:
@@ -70,11 +83,7 @@ def concept_map_chunks(selection: Selection, key: str) -> Iterator[str]:
 
     def element(row: Row) -> dict[str, Any]:
         code = source_code(row)
-        target = fhir_target(
-            *(row.get(name, "") for name in ("loinc", "loinc_name", "equivalence", "exclusion_reason"))
-        )
-        if notice := row.get("loinc_copyright_notice"):
-            target["comment"] = f"{target.get('comment', '')} {notice}".strip()
+        target = fhir_target(*(row.get(name, "") for name in _TARGET_COLUMNS))
         # Where a code has several meanings, a condition left out would let this one match the others' results.
         stated = PROPERTIES if (row["site"], code) in ambiguous else [name for name in PROPERTIES[:-1] if name in row]
         if stated:
@@ -82,7 +91,7 @@ def concept_map_chunks(selection: Selection, key: str) -> Iterator[str]:
         return {"code": code, "display": row["term"], "target": [target]}
 
     def chunks() -> Iterator[str]:
-        yield _opened(_heading(selection))
+        yield _opened(_heading(selection) | {"description": left_out_words(conflicts_left_out)})
         before, after = ', "group": [\n', "}\n"
         for site, rows in groupby(selection.rows(), itemgetter("site")):
             group = {"source": site_system(site), "target": LOINC_SYSTEM, "targetVersion": selection.loinc_version}

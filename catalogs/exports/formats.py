@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.utils.text import slugify
 
 from catalogs.errors import ExportError
+from catalogs.exports.conflicts import without_conflicts
 from catalogs.exports.fhir import concept_map_chunks
 from catalogs.exports.omop import source_to_concept_chunks
 from catalogs.exports.selection import Selection
@@ -33,29 +34,41 @@ class Choices(NamedTuple):
     format: str = "csv"
     key: str = "local"  # for FHIR and OMOP, one of source_codes.SOURCE_CODES
     unknown_as_zero: bool = False  # for OMOP: whether a code that the vocabulary lacks is written as concept 0
+    include_conflicts: bool = False  # for FHIR and OMOP. A table holds them anyway, and marks them
+
+    @property
+    def leaves_out_conflicts(self) -> bool:
+        return self.format in ("fhir", "omop") and not self.include_conflicts
 
     @property
     def variant(self) -> str:
         """Names the file that these choices give, by those of them that matter to its format."""
-        return "-".join(map(str, self[: {"fhir": 2, "omop": 3}.get(self.format, 1)]))
+        if self.format not in ("fhir", "omop"):
+            return self.format
+        parts = [self.format, self.key, *([str(self.unknown_as_zero)] if self.format == "omop" else [])]
+        return "-".join([*parts, "conflicts"] if self.include_conflicts else parts)
 
 
 class Download(NamedTuple):
     name: str
     content_type: str
     chunks: Iterator[bytes]
+    conflicts_left_out: int = 0
 
 
 def export(selection: Selection, choices: Choices) -> Download:
     """Raises ExportError before the first byte, if the format cannot hold the selection truthfully."""
+    left_out = 0
+    if choices.leaves_out_conflicts:
+        left_out, selection = selection.conflict_count(), without_conflicts(selection)
     if choices.format == "fhir":
-        text = concept_map_chunks(selection, choices.key)
+        text = concept_map_chunks(selection, choices.key, conflicts_left_out=left_out)
     elif choices.format == "omop":
         text = source_to_concept_chunks(selection, choices.key, unknown_as_zero=choices.unknown_as_zero)
     else:
         rows = (list(map(row.get, selection.header)) for row in selection.rows())
         return table_download(selection.name, selection.header, rows, choices.format, selection.count)
-    return download_as(selection.name, choices.format, map(str.encode, text))
+    return download_as(selection.name, choices.format, map(str.encode, text), left_out)
 
 
 def table_download(
@@ -74,6 +87,6 @@ def table_download(
     return download_as(name, format, workbook_chunks(header, rows))
 
 
-def download_as(name: str, format: str, chunks: Iterator[bytes]) -> Download:
+def download_as(name: str, format: str, chunks: Iterator[bytes], conflicts_left_out: int = 0) -> Download:
     stem = slugify(name.replace(".", "-"), allow_unicode=True) or "mappings"
-    return Download(stem + FORMATS[format].ending, FORMATS[format].content_type, chunks)
+    return Download(stem + FORMATS[format].ending, FORMATS[format].content_type, chunks, conflicts_left_out)

@@ -34,7 +34,7 @@ def source_to_concept_chunks(selection: Selection, key: str, *, unknown_as_zero:
     if ambiguous := ambiguous_codes(selection, source_code):
         raise ExportError(
             "OMOP's table knows a test by its code alone. These codes also stand for a test that is mapped otherwise, "
-            "or not yet, so a join on them would double or miscode results: "
+            "not yet, or in conflict, so a join on them would double or miscode results: "
             f"{_some([f'“{code[:60]}” at {site}' for site, code in ambiguous])}.",
             key=finer,
         )

@@ -1,20 +1,20 @@
 """The mappings to export, as rows of a table whose columns an upload reads back."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, Value, When
 from django.utils import timezone
 
 from catalogs.bulk import BATCH, batches
 from catalogs.files.columns import summary_place
-from catalogs.files.layouts import COMMENTS, CONTEXT_PREFIX, ORIGIN
+from catalogs.files.layouts import COMMENTS, CONTEXT_PREFIX, ORIGIN, SUSPICION
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
 from catalogs.models.mappings import shown_trust
 from catalogs.models.sources import AWAITING_APPROVAL
+from catalogs.remarks import Remark, remarks_on
 from catalogs.selectors import loinc_terms_by_code
 from mapping_workbench.accounts.models import User
 
@@ -36,13 +36,25 @@ MAPPING_COLUMNS = [
     "loinc_version",
     "loinc_copyright_notice",
     *(f"original_{column}" for column in ORIGIN),
+    *SUSPICION,
 ]
-_BRIEF = {"id": "pk", "site": "site__name", "loinc": "mapping__code", **{column: column for column in TERM_COLUMNS[1:]}}
+CONFLICT, DOUBT = "conflict", "doubt"  # the `suspicion` column's values: grave, and not
+_BRIEF: dict[str, Any] = {
+    "id": "pk",
+    "site": "site__name",
+    "loinc": "mapping__code",
+    "suspicion": Case(
+        When(mapping__suspicion__is_grave=True, then=Value(CONFLICT)),
+        When(mapping__suspicion__is_grave=False, then=Value(DOUBT)),
+    ),
+    **{column: column for column in TERM_COLUMNS[1:]},
+}
 _STORED: dict[str, Any] = {
     **_BRIEF,
     **{column: column for column in ("count", "summary", "context")},
     **{column: f"mapping__{column}" for column in (*TARGET_COLUMNS[1:], *ORIGIN, "origin")},
     "trust": shown_trust("mapping__"),
+    "suspicion_reason": "mapping__suspicion__reason",
 }
 
 
@@ -53,8 +65,9 @@ class Selection:
     loinc_version: str
     header: list[str]
     count: Callable[[], int]
+    conflict_count: Callable[[], int]  # of its mappings that a check conflicts with
     rows: Callable[[], Iterator[Row]]  # by site, and then by id
-    # These two are several times quicker, and hold only `id`, TERM_COLUMNS and `loinc`.
+    # These two are several times quicker, and hold only `id`, TERM_COLUMNS, `loinc` and `suspicion`.
     brief_rows: Callable[[], Iterator[Row]]
     site_terms: Callable[[], Iterator[Row]]  # the same sites' terms, open or not. It may leave out the selected ones
 
@@ -62,6 +75,11 @@ class Selection:
 def exportable(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
     """Those that have a mapping, but for any that await a required second approval."""
     return terms.filter(mapping__isnull=False).exclude(AWAITING_APPROVAL).order_by()
+
+
+def in_conflict(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
+    """Those whose mapping would be exported, but has a conflict that nobody has answered."""
+    return exportable(terms).filter(mapping__suspicion__is_grave=True)
 
 
 def select_mappings(terms: QuerySet[SourceTerm]) -> Selection:
@@ -75,6 +93,7 @@ def select_mappings(terms: QuerySet[SourceTerm]) -> Selection:
         loinc_version=loinc.version if loinc else "",
         header=[*TERM_COLUMNS, "count", *MAPPING_COLUMNS, *_kept_columns(chosen)],
         count=chosen.count,
+        conflict_count=in_conflict(terms).count,
         rows=lambda: mapping_rows(in_order),
         brief_rows=lambda: _stored_rows(in_order, _BRIEF),
         site_terms=lambda: _stored_rows(site_terms, _BRIEF),
@@ -86,7 +105,7 @@ def mapping_rows(terms: QuerySet[SourceTerm]) -> Iterator[Row]:
     loinc: dict[str, tuple[str, ...]] = {}
     for batch in batches(_stored_rows(terms, _STORED)):
         loinc |= loinc_terms_by_code({row["loinc"] for row in batch} - loinc.keys(), *_FROM_LOINC.values())
-        comments = _comments([row["id"] for row in batch])
+        remarks = remarks_on([row["id"] for row in batch])
         for row in batch:
             row.update(filter(lambda cell: cell[1], zip(_FROM_LOINC, loinc.get(row["loinc"], ()), strict=False)))
             for deed in ("decided", "approved"):
@@ -94,7 +113,7 @@ def mapping_rows(terms: QuerySet[SourceTerm]) -> Iterator[Row]:
                     row[f"{deed}_by"] = people.get(person) or User.objects.get(pk=person).username
                     row[f"{deed}_at"] = timestamp(row[f"{deed}_at"])
             context = row.pop("context", {})
-            if said := _joined(context.pop(COMMENTS, ""), comments.get(row["id"], ())):
+            if said := _joined(context.pop(COMMENTS, ""), remarks.get(row["id"], ())):
                 row[COMMENTS] = said
             row.update(row.pop("summary", ()))
             row.update((f"{CONTEXT_PREFIX}{name}", text) for name, text in context.items())
@@ -125,17 +144,8 @@ def _has_extras(kept: dict[str, list[str]]) -> bool:
     return bool(kept.get("summary") or kept.get("context"))
 
 
-def _comments(term_ids: Sequence[int]) -> dict[int, list[str]]:
-    """What reviewers wrote about these terms, and any answers."""
-    fields = ("pk", "notes__author__username", "notes__text", "notes__resolved_by__username", "notes__answer")
-    noted = SourceTerm.with_hidden.filter(pk__in=term_ids, notes__kind__in=("comment", "flag", "question"))
-    comments: defaultdict[int, list[str]] = defaultdict(list)
-    for pk, author, text, answerer, answer in noted.order_by("notes__id").values_list(*fields):
-        comments[pk] += [f"{person}: {words}" for person, words in ((author, text), (answerer, answer)) if words]
-    return comments
-
-
-def _joined(imported: str, comments: Iterable[str]) -> str:
+def _joined(imported: str, remarks: Iterable[Remark]) -> str:
     """An earlier export that was uploaded here again already holds some of the comments."""
-    lines = [comment.replace("\r\n", "\n") for comment in comments]
+    said = (pair for each in remarks for pair in ((each.author, each.text), (each.resolved_by, each.answer)))
+    lines = [f"{person}: {words}".replace("\r\n", "\n") for person, words in said if words]
     return "\n".join(filter(None, [imported, *(line for line in lines if f"\n{line}\n" not in f"\n{imported}\n")]))

@@ -9,21 +9,24 @@ from typing import IO
 from django.db.models.fields.files import FieldFile
 
 from catalogs.bulk import batches
+from catalogs.exports.conflicts import has_conflict
 from catalogs.exports.selection import Row, Selection
 from catalogs.models import MappingRelease
 from mapping_workbench.outages import UnavailableError
 
 
-def write_snapshot(selection: Selection, file: IO[bytes]) -> int:
-    """Returns the number of mappings."""
+def write_snapshot(selection: Selection, file: IO[bytes]) -> tuple[int, int]:
+    """Returns the number of mappings, and of those with a conflict."""
+    conflicts = 0
     written: set[int] = set()
     with gzip.open(file, "wt", compresslevel=3, encoding="ascii", newline="\n") as lines:
         for batch in batches(selection.rows()):
             written.update(row["id"] for row in batch)
+            conflicts += sum(map(has_conflict, batch))
             lines.writelines(f"{json.dumps(row)}\n" for row in batch)
         lines.write("\n")
         lines.writelines(f"{json.dumps(row)}\n" for row in selection.site_terms() if row["id"] not in written)
-    return len(written)
+    return len(written), conflicts
 
 
 def require_stored(release: MappingRelease, file: FieldFile) -> None:
@@ -46,4 +49,11 @@ def select_release(release: MappingRelease) -> Selection:
         return map(json.loads, islice(dropwhile(bytes.strip, lines()), 1, None))
 
     heading = (release.name, release.frozen_at, release.loinc_version, release.header)
-    return Selection(*heading, count=lambda: release.size, rows=rows, brief_rows=rows, site_terms=others)
+    return Selection(
+        *heading,
+        count=lambda: release.size,
+        conflict_count=lambda: release.conflict_count or 0,
+        rows=rows,
+        brief_rows=rows,
+        site_terms=others,
+    )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 ORIGIN = ("trust", "decided_by", "decided_at", "approved_by", "approved_at")
+SUSPICION = ("suspicion", "suspicion_reason")
 COMMENTS = "comments"
 CONTEXT_PREFIX = "context:"
 
@@ -50,7 +51,7 @@ def layout_of(header: Sequence[str]) -> Layout:
         return Layout("omop", headings["targetconceptid"], among(_OMOP_DETAILS))
     if "loinc" in headings and len(among(ORIGIN)) == len(ORIGIN):
         context = [*among([COMMENTS]), *(heading for heading in header if heading.startswith(CONTEXT_PREFIX))]
-        return Layout("workbench", headings["loinc"], among(_ORIGIN_COLUMNS), context)
+        return Layout("workbench", headings["loinc"], among([*_ORIGIN_COLUMNS, *SUSPICION]), context)
     return Layout()
 
 

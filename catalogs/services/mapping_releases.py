@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -30,7 +30,7 @@ FROZEN_AT_ONCE = 20_000  # source terms in the catalog. Up to here, freezing is 
 def start_freezing(*, user: User, name: str, query: str, description: str = "") -> MappingRelease | None:
     """Freeze the mappings that pass the filters in this query string. In a large catalog a job does, later."""
     if not SourceTerm.objects.all()[FROZEN_AT_ONCE:].exists():
-        return freeze_release(user=user, name=name, terms=filtered_terms(query), description=description)
+        return freeze_filtered(user=user, name=name, query=query, description=description)
     require_edit_right(user)
     if MappingRelease.objects.filter(name__iexact=name).exists():
         raise _taken(name)
@@ -39,24 +39,35 @@ def start_freezing(*, user: User, name: str, query: str, description: str = "") 
     return None
 
 
-def filtered_terms(query: str) -> QuerySet[SourceTerm]:
-    return MappingFilter(QueryDict(query), SourceTerm.objects.mapped()).qs
+def freeze_filtered(*, user: User, name: str, query: str, description: str) -> MappingRelease:
+    filters = MappingFilter(QueryDict(query), SourceTerm.objects.mapped())
+    return freeze_release(user=user, name=name, terms=filters.qs, description=description, filters=filters.in_words())
 
 
-def freeze_release(*, user: User, name: str, terms: QuerySet[SourceTerm], description: str = "") -> MappingRelease:
-    """Freeze what an export of these terms would hold now."""
+def freeze_release(
+    *,
+    user: User,
+    name: str,
+    terms: QuerySet[SourceTerm],
+    description: str = "",
+    filters: Sequence[tuple[str, str]] = (),
+) -> MappingRelease:
+    """Freeze what an export of these terms would hold now. `filters` says how they were chosen."""
     require_edit_right(user)
     if MappingRelease.objects.filter(name__iexact=name).exists():
         raise _taken(name)
     selection = select_mappings(terms)
     with tempfile.TemporaryFile() as file:
-        if not (size := write_snapshot(selection, file)):
+        size, conflict_count = write_snapshot(selection, file)
+        if not size:
             raise CatalogError("There is no mapping to release.")
         release = MappingRelease(
             name=name,
             description=description,
             loinc_version=selection.loinc_version,
             size=size,
+            filters=list(filters),
+            conflict_count=conflict_count,
             header=selection.header,
             frozen_by=user,
             frozen_at=selection.made_at,
@@ -75,7 +86,8 @@ def _taken(name: str) -> CatalogError:
 def release_download(release: MappingRelease, choices: Choices) -> Download:
     if kept := release.files.filter(variant=choices.variant).first():
         require_stored(release, kept.file)
-        return download_as(release.name, choices.format, _chunks(kept))
+        left_out = release.conflict_count if choices.leaves_out_conflicts else 0
+        return download_as(release.name, choices.format, _chunks(kept), left_out or 0)
     first = export(select_release(release), choices)
     return first._replace(chunks=_keeping(ReleaseFile(release=release, variant=choices.variant), first.chunks))
 

@@ -8,9 +8,9 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from catalogs.errors import CatalogError
-from catalogs.exports.comparison import comparison_download, differences
+from catalogs.exports.comparison import LEFT_OUT, comparison_download, differences
 from catalogs.exports.formats import FORMATS
-from catalogs.exports.selection import exportable
+from catalogs.exports.selection import exportable, in_conflict
 from catalogs.exports.snapshots import select_release
 from catalogs.forms import ComparisonForm, FreezeForm
 from catalogs.models import MappingRelease
@@ -45,7 +45,13 @@ def freeze(request: SignedInRequest) -> HttpResponse:
             return redirect(release or "catalogs:mapping_releases")
         except CatalogError as error:
             form.add_error(None, str(error))
-    return render(request, "catalogs/freeze.html", {"form": form, "size": exportable(filters.qs).count()})
+    context = {
+        "form": form,
+        "size": exportable(filters.qs).count(),
+        "conflicts": in_conflict(filters.qs).count(),
+        "filters": filters.in_words(),
+    }
+    return render(request, "catalogs/freeze.html", context)
 
 
 @allow(Role.VIEWER)
@@ -61,7 +67,7 @@ def release_detail(request: SignedInRequest, pk: int) -> HttpResponseBase:
         shown = []
         for difference in differences(old, new):
             counts[difference.change] += 1
-            if counts[difference.change] <= DIFFERENCES_SHOWN:
+            if difference.change != LEFT_OUT and counts[difference.change] <= DIFFERENCES_SHOWN:
                 shown.append(difference)
         shown.sort(key=lambda difference: ("changed", "removed", "added").index(difference.change))
         context |= {"old": old, "new": new, "counts": counts, "shown": shown, "unshown": counts.total() - len(shown)}

@@ -32,7 +32,10 @@ def page_of(request: HttpRequest, keys: Sequence | QuerySet, objects: QuerySet, 
 
 def streamed(download: Download) -> StreamingHttpResponse:
     disposition = str(content_disposition_header(True, download.name))
-    return StreamingHttpResponse(download.chunks, download.content_type, headers={"Content-Disposition": disposition})
+    headers = {"Content-Disposition": disposition}
+    if download.conflicts_left_out:
+        headers["Conflicts-Left-Out"] = str(download.conflicts_left_out)
+    return StreamingHttpResponse(download.chunks, download.content_type, headers=headers)
 
 
 def csv_download(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> StreamingHttpResponse:

@@ -6,10 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from catalogs.counting import AtLeast, counted
+from catalogs.exports.selection import in_conflict
 from catalogs.files.columns import summary_in_order
 from catalogs.filters import MappingFilter, SourceTermFilter
 from catalogs.models import LoincTerm, SourceTerm, Upload
 from catalogs.models.sources import AWAITING_APPROVAL
+from catalogs.remarks import remarks_on
 from catalogs.rights import editable_sites
 from catalogs.selectors import loinc_names
 from catalogs.views.responses import page_of
@@ -44,7 +46,8 @@ def mapping_list(request: SignedInRequest) -> HttpResponse:
     held_back = ready and counted(filters.qs.awaiting_approval())
     if held_back:
         ready = counted(filters.qs.exclude(AWAITING_APPROVAL)) if isinstance(ready, AtLeast) else ready - held_back
-    context = {"form": filters.form, "page": page, "held_back": held_back, "ready": ready}
+    conflicts = ready and counted(in_conflict(filters.qs))
+    context = {"form": filters.form, "page": page, "held_back": held_back, "conflicts": conflicts, "ready": ready}
     return render(request, "catalogs/mappings.html", context)
 
 
@@ -60,6 +63,7 @@ def source_term_detail(request: SignedInRequest, pk: int) -> HttpResponse:
         "mapping": term.mapping,
         "loinc": term.mapping and LoincTerm.objects.current().filter(code=term.mapping.code).first(),
         "summary": summary_in_order(term.summary),
+        "remarks": remarks_on([term.pk]).get(term.pk),
         "kept": term.context.items(),
         "history": [(change, change.after and names.get(change.after.code)) for change in changes],
         "rows": term.upload_rows.exclude(upload__state=Upload.State.IMPORTING)

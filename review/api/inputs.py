@@ -93,6 +93,7 @@ class LookupRow(Input):
 
 class Lookup(Input):
     rows = _rows(LookupRow, MAX_LOOKUPS)
+    include_conflicts = Answer(default=False, help_text="Also give the mappings that a check conflicts with.")
 
 
 class SuggestRow(LookupRow):

@@ -102,7 +102,7 @@ class MappedTermSerializer(SourceTermSerializer):
 
 
 class FoundSerializer(Named):
-    status = serializers.ChoiceField(["mapped", "inherited", "awaiting_approval", "open", "unknown"])
+    status = serializers.ChoiceField(["mapped", "inherited", "awaiting_approval", "conflict", "open", "unknown"])
     source_term = serializers.IntegerField(source="term.pk", allow_null=True, help_text="Whose mapping this is.")
     mapping = MappingSerializer(source="term.mapping", allow_null=True)
 
@@ -208,10 +208,25 @@ class UploadRowSerializer(Named, serializers.ModelSerializer):
 
 class ReleaseSerializer(Named, serializers.ModelSerializer):
     frozen_by = _person("frozen_by")
+    filters = serializers.ListField(
+        child=serializers.ListField(child=serializers.CharField()),
+        allow_null=True,
+        help_text="The label and value of each filter that it was frozen with. Null if they were not recorded.",
+    )
 
     class Meta:
         model = MappingRelease
-        fields = ["id", "name", "description", "loinc_version", "size", "frozen_by", "frozen_at"]
+        fields = [
+            "id",
+            "name",
+            "description",
+            "loinc_version",
+            "size",
+            "filters",
+            "conflict_count",
+            "frozen_by",
+            "frozen_at",
+        ]
 
 
 def with_terms(objects: Any, path: str = "") -> Any:

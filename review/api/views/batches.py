@@ -30,8 +30,9 @@ class Lookup(Endpoint):
     )
     def post(self, request: Call) -> Response:
         """Each row's mapping, found by all six of its fields. A suggestion is never given as one."""
-        keys = [TermKey(**row) for row in inputs.Lookup.read(request)["rows"]]
-        return Response({"results": FoundSerializer.show(look_up(keys))})
+        asked = inputs.Lookup.read(request)
+        found = look_up([TermKey(**row) for row in asked["rows"]], include_conflicts=asked["include_conflicts"])
+        return Response({"results": FoundSerializer.show(found)})
 
 
 @allow(Role.VIEWER)

@@ -58,6 +58,7 @@ class TranslateQuery(Input):
     code = Text(required=False, help_text="The local code; for a row that has none, its term.")
     targetsystem = Text(required=False, help_text=f"`{LOINC_SYSTEM}`; in reverse, a site's system.")
     reverse = Answer(default=False, help_text="From a LOINC code to local codes.")
+    include_conflicts = Answer(default=False, help_text="Also answer from mappings that a check conflicts with.")
 
 
 class _Translation(TranslateQuery):
@@ -145,7 +146,8 @@ def _translated(given: dict[str, Any]) -> Response:
     if values.get("url", MAP_URL) != MAP_URL:
         raise NotFound(f"The only concept map here is {MAP_URL}.")
     direction = translate_back if values["reverse"] else translate
-    return Response(direction(values["codings"], dict(values["dependency"]), values.get("targetsystem", "")))
+    asked = (values["codings"], dict(values["dependency"]), values.get("targetsystem", ""))
+    return Response(direction(*asked, include_conflicts=values["include_conflicts"]))
 
 
 def _operation_outcome(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -38,7 +38,7 @@ class RowsForm(forms.Form):
 
 class TableExportForm(ExportForm):
     format = forms.ChoiceField(choices=[(name, FORMATS[name].label) for name in ("csv", "xlsx")], required=False)
-    key = unknown_as_zero = None  # type: ignore[assignment]
+    key = unknown_as_zero = include_conflicts = None  # type: ignore[assignment]
 
 
 def _downloads(name: str, form: Any, *filters: Any) -> Callable[[Any], Any]:

@@ -1,0 +1,28 @@
+"""A mapping with an unanswered conflict stays out of the formats whose readers would take its code on trust."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, filterfalse
+
+from catalogs.exports.selection import CONFLICT, Row, Selection
+
+
+def without_conflicts(selection: Selection) -> Selection:
+    """Such a term counts as open, so that a local code which it shares with another is known to be ambiguous."""
+
+    def site_terms() -> Iterator[Row]:
+        for row in chain(selection.site_terms(), filter(has_conflict, selection.brief_rows())):
+            yield row | {"loinc": None} if has_conflict(row) else row
+
+    return replace(
+        selection,
+        count=lambda: selection.count() - selection.conflict_count(),
+        conflict_count=lambda: 0,
+        rows=lambda: filterfalse(has_conflict, selection.rows()),
+        brief_rows=lambda: filterfalse(has_conflict, selection.brief_rows()),
+        site_terms=site_terms,
+    )
+
+
+def has_conflict(row: Row) -> bool:
+    return row.get("suspicion") == CONFLICT

@@ -1,0 +1,121 @@
+"""One rule for every way out: a conflict is held back where it could not be seen, and any doubt is marked."""
+
+import csv
+import io
+import json
+
+import pytest
+from django.urls import reverse
+
+from catalogs.exports.fhir import LOINC_SYSTEM, site_system
+from catalogs.mappings.suspicion import Doubt, set_suspicions
+from catalogs.models import MappingRelease
+from catalogs.services.concepts import load_concepts
+from catalogs.services.mapping_releases import start_freezing
+from tests.catalogs.conftest import loinc, release_zip  # noqa: F401
+from tests.catalogs.support import CONCEPTS, GLUCOSE, MOLAR_GLUCOSE, SODIUM, downloaded, term, upload
+
+ROWS = f"code,term,loinc\nNA,Sodium,{GLUCOSE}\nGLU,Glucose,{GLUCOSE}\nSUG,Sugar,{MOLAR_GLUCOSE}\n"
+CONFLICT, DOUBT = "The name says sodium.", "The models disagree."
+
+
+@pytest.fixture(autouse=True)
+def doubted(loinc, admin):  # noqa: F811
+    load_concepts(io.BytesIO(CONCEPTS.encode()))
+    stored = upload(admin, ROWS, use_codes=True)
+    set_suspicions({term("Sodium").mapping_id: Doubt(True, CONFLICT), term("Sugar").mapping_id: Doubt(False, DOUBT)})
+    return stored
+
+
+@pytest.fixture(params=["page", "api", "release's page", "release's api"])
+def export(request, api, admin, client_for):
+    release = start_freezing(user=admin, name="Q1", query="")
+    if "release" in request.param:
+        set_suspicions({term("Sodium").mapping_id: None})  # a release keeps the doubts of its day
+    client, address = {
+        "page": (client_for(admin), reverse("catalogs:export")),
+        "api": (api.client, reverse("api:export")),
+        "release's page": (client_for(admin), reverse("catalogs:mapping_release_file", args=[release.pk])),
+        "release's api": (api.client, reverse("api:release_export", args=[release.pk])),
+    }[request.param]
+    return lambda format, **choices: client.get(address, {"format": format, **choices})
+
+
+def comments(response):
+    (group,) = json.loads(response.getvalue())["group"]
+    return {element["code"]: element["target"][0].get("comment") for element in group["element"]}
+
+
+def source_codes(response):
+    return [row["source_code"] for row in csv.DictReader(response.getvalue().decode().splitlines())]
+
+
+def test_tables_mark_a_conflict_and_the_other_formats_leave_it_out_unless_asked(export):
+    assert {row["code"]: (row["suspicion"], row["suspicion_reason"]) for row in downloaded(export("csv"))} == {
+        "NA": ("conflict", CONFLICT),
+        "GLU": ("", ""),
+        "SUG": ("doubt", DOUBT),
+    }
+    for _ in range(2):  # a release's second download is of the kept file
+        fhir, omop = export("fhir"), export("omop")
+        assert fhir["Conflicts-Left-Out"] == omop["Conflicts-Left-Out"] == "1"
+        assert (comments(fhir), source_codes(omop)) == ({"GLU": None, "SUG": f"Suspect: {DOUBT}"}, ["GLU", "SUG"])
+    assert json.loads(export("fhir").getvalue())["description"].endswith("conflicts with them: 1.")
+    assert comments(export("fhir", include_conflicts="true"))["NA"] == f"Suspect: {CONFLICT}"
+    everything = export("omop", include_conflicts="true")
+    assert ("Conflicts-Left-Out" in everything, source_codes(everything)) == (False, ["NA", "GLU", "SUG"])
+
+
+def test_a_conflict_does_not_leave_under_a_local_code_that_it_shares(admin, api):
+    upload(admin, f"code,term,unit,loinc\nNA,Glucose strip,mg/dL,{GLUCOSE}\n", use_codes=True)
+    release = start_freezing(user=admin, name="Q1", query="")
+    for path in ("mappings/export/", f"releases/{release.pk}/export/"):
+        assert "“NA” at north" in api.get(path, format="omop").json()["detail"]
+    assert translated(api, site_system("north"), "NA")[0] is False
+
+
+def test_the_pages_say_how_many(admin, client_for, doubted):
+    client = client_for(admin)
+    for page in ("catalogs:mappings", "catalogs:freeze"):
+        assert "A check conflicts with 1 of" in client.get(reverse(page)).text
+    listed = client.get(reverse("catalogs:mappings"), {"status": "conflict"}).context["page"]
+    assert [row.term for row, _ in listed] == ["Sodium"]
+    client.post(reverse("catalogs:freeze"), {"name": "Q1"})
+    assert "A check conflicted with 1 of" in client.get(MappingRelease.objects.get().get_absolute_url()).text
+    given_back = downloaded(client.get(reverse("api:upload_export", args=[doubted.pk])))
+    assert [row["suspicion"] for row in given_back] == ["conflict", "", "doubt"]
+
+
+def test_a_look_up_holds_a_conflict_back_unless_asked(api):
+    rows = [{"site": "north", "code": "NA", "term": "Sodium"}, {"site": "north", "code": "SUG", "term": "Sugar"}]
+    sodium, sugar = api.post("lookup/", rows=rows).json()["results"]
+    assert (sodium["status"], sodium["mapping"], sugar["mapping"]["suspicion"]["reason"]) == ("conflict", None, DOUBT)
+    sodium, _ = api.post("lookup/", rows=rows, include_conflicts=True).json()["results"]
+    assert (sodium["status"], sodium["mapping"]["suspicion"]["is_grave"]) == ("mapped", True)
+
+
+def translated(api, system, code, **more):
+    result, *rest = api.get("fhir/ConceptMap/$translate", system=system, code=code, **more).json()["parameter"]
+    message = "".join(each.get("valueString", "") for each in rest)
+    return result["valueBoolean"], [each["part"][1]["valueCoding"]["code"] for each in rest if "part" in each], message
+
+
+def test_translate_holds_a_conflict_back_in_both_directions(api):
+    north = site_system("north")
+    result, codes, message = translated(api, north, "NA")
+    assert (result, codes, "A check conflicts" in message) == (False, [], True)
+    assert translated(api, north, "NA", include_conflicts=True) == (True, [GLUCOSE], f"Suspect: {CONFLICT}")
+    assert translated(api, north, "SUG") == (True, [MOLAR_GLUCOSE], f"Suspect: {DOUBT}")
+    _, codes, message = translated(api, LOINC_SYSTEM, GLUCOSE, reverse=True)
+    assert (codes, message.endswith("conflicts with them: 1.")) == (["GLU"], True)
+    everything = translated(api, LOINC_SYSTEM, GLUCOSE, reverse=True, include_conflicts=True)
+    assert everything == (True, ["GLU", "NA"], f"Suspect: NA at north. {CONFLICT}")
+
+
+def test_the_audits_own_finding_holds_a_mapping_back_until_it_is_replaced(api, run_jobs):
+    set_suspicions({term("Sodium").mapping_id: None})
+    run_jobs()
+    assert translated(api, site_system("north"), "NA")[:2] == (False, [])
+    row = term("Sodium")
+    api.post("decisions/", rows=[{"source_term": row.pk, "version": row.version}], loinc=SODIUM, confirmed=True)
+    assert translated(api, site_system("north"), "NA") == (True, [SODIUM], "")

@@ -1,0 +1,41 @@
+import pytest
+from django.urls import reverse
+
+from catalogs.mappings.undo import undo_action
+from catalogs.models import MappingRelease, Site
+from catalogs.services import mapping_releases
+from catalogs.services.mapping_releases import start_freezing
+from tests.catalogs.support import CREATININE, GLUCOSE, SODIUM, decide, downloaded
+
+
+@pytest.mark.parametrize("frozen_at_once", [0, 100], ids=["by a job", "at once"])
+def test_a_release_shows_its_filter(tests, admin, client_for, monkeypatch, run_jobs, frozen_at_once):
+    monkeypatch.setattr(mapping_releases, "FROZEN_AT_ONCE", frozen_at_once)
+    decide(admin, "Glucose", GLUCOSE)
+    client, north = client_for(admin), Site.objects.get(name="north")
+    freeze = f"{reverse('catalogs:freeze')}?site={north.pk}&status=coded&sort=term"
+    client.post(freeze, {"name": "North"})
+    run_jobs()
+    for page in (freeze, reverse("catalogs:mapping_releases"), MappingRelease.objects.get().get_absolute_url()):
+        text = client.get(page).text
+        assert ("Site: north" in text, "Status: Mapped to a code" in text, "Sort by" in text) == (True, True, False)
+    (listed,) = client.get(reverse("api:releases")).json()["results"]
+    assert listed["filters"] == [["Site", "north"], ["Status", "Mapped to a code"]]
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_what_a_filter_left_out_is_not_called_removed(tests, admin, client_for, is_recorded):
+    decide(admin, "Glucose", GLUCOSE)
+    decide(admin, "Creat", CREATININE)
+    decide(admin, "Comment", "EXCLUDED", exclusion_reason="not_a_test")
+    sodium = decide(admin, "NA", SODIUM)
+    whole = start_freezing(user=admin, name="All", query="")
+    undo_action(user=admin, action=sodium)
+    part = start_freezing(user=admin, name="North", query=f"site={Site.objects.get(name='north').pk}&status=coded")
+    if not is_recorded:
+        MappingRelease.objects.filter(pk=part.pk).update(filters=None, conflict_count=None)
+    client = client_for(admin)
+    page = client.get(part.get_absolute_url(), {"against": whole.pk})
+    assert (page.context["counts"], "different filters" in page.text) == ({"removed": 1, "left_out": 2}, True)
+    rows = downloaded(client.get(part.get_absolute_url(), {"against": whole.pk, "download": 1}))
+    assert {row["term"]: row["change"] for row in rows} == {"NA": "removed", "Comment": "left_out", "Creat": "left_out"}
