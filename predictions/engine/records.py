@@ -31,6 +31,12 @@ class Row(NamedTuple):
     site: str = ""
     code: str = ""  # the site's local code
     results: tuple[tuple[str, float], ...] = ()  # what is known of its result values, such as ("median", 4.2)
+    method: str = ""
+    result_type: str = ""  # such as "Numeric", or HL7's "NM"
+    answers: str = ""  # sample results, such as "Reactive; Nonreactive"
+    reference_range: str = ""
+    unit_system: str = ""  # the site's: "si", "conventional", or empty if nobody has said
+    english: tuple[str, str, str] | None = None  # the term, panel and specimen, translated from the site's language
 
     @property
     def identity(self) -> tuple[str, ...]:

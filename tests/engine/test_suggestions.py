@@ -160,3 +160,16 @@ def test_any_rows_get_well_formed_predictions(trained, rows):
         assert len(set(codes)) == len(codes) <= 10
         assert chances == sorted(chances, reverse=True)
         assert prediction.suggestion in (EXCLUDED, "", *codes[:1])
+
+
+@pytest.mark.parametrize(
+    ("mapped", "code", "asked"),
+    [
+        (Row("D-dimer", "ng/mL{FEU}"), "48065-7", Row("D-dimer", "ng/mL{DDU}")),
+        (Row("Glucose", "mg/dL", "Fasting glucose"), "1558-6", Row("Glucose", "mg/dL", "2 hour post prandial")),
+    ],
+)
+def test_another_test_of_the_same_name_is_no_precedent(real_index, mapped, code, asked):
+    history = [Example(mapped, code, Trust.SINGLE)]
+    assert suggest(real_index, mapped, history).votes["precedent"] == code
+    assert "precedent" not in suggest(real_index, asked, history).votes

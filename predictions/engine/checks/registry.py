@@ -115,29 +115,41 @@ class Timing(Check):
 class SpecimenAndSystem(Check):
     id, name, axis, columns = "specimen", "Specimen and system", "system", ("system",)
 
-    def of_row(self, reading: Reading) -> tuple[int, bool]:
-        return reading.specimens, bool(
-            reading.specimens & (reading.term.stated | reading.panel.stated | reading.specimen.cues)
+    def of_row(self, reading: Reading) -> tuple[int, bool, int, int]:
+        spelled_out = bool(reading.specimens & (reading.term.stated | reading.panel.stated | reading.specimen.cues))
+        return (
+            reading.specimens,
+            spelled_out,
+            reading.term.stated & cues.SPECIMEN,
+            reading.specimen.cues & cues.SPECIMEN,
         )
 
     def of_code(self, *values: str) -> int:
         return cues.system_cues(values[0])
 
-    def judge(self, row: tuple[int, bool], code: int) -> Judgement:
-        said, spelled_out = row
+    def judge(self, row: tuple[int, bool, int, int], code: int) -> Judgement:
+        said, spelled_out, in_name, in_column = row
+        if in_name and in_column and not _may_be_one_specimen(in_name, in_column):
+            both = f"its name says {describe(in_name)}, and its specimen {describe(in_column)}"
+            return Verdict.CONFLICTS, f"The row contradicts itself: {both}."
         if not said or not code:
             return Verdict.UNKNOWN, f"The {'code' if said else 'row'} names no particular specimen."
         both = f"The row says {describe(said)}, and the code is for {describe(code & ~BITS['specimen.whole_blood'])}."
         if said & code or (said == BITS["specimen.blood"] and code & BLOODS):
             return Verdict.AGREES, both
-        fluid = BITS["specimen.fluid"]
-        related = (
-            any(said & family and code & family for family in (BLOODS, AIRWAYS))
-            or any(one & fluid and other & FLUIDS for one, other in ((said, code), (code, said)))
-            or (code & BLOODS and code & BITS["specimen.tissue"])  # genetics: any specimen with cells will do
-        )
+        any_cells = code & BLOODS and code & BITS["specimen.tissue"]  # genetics: any specimen with cells will do
         # A lone letter, as in "Factor VII F", is too little to rule a code out.
-        return Verdict.CONFLICTS if spelled_out and not related else Verdict.UNKNOWN, both
+        ruled_out = spelled_out and not any_cells and not _may_be_one_specimen(said, code)
+        return Verdict.CONFLICTS if ruled_out else Verdict.UNKNOWN, both
+
+
+def _may_be_one_specimen(one: int, other: int) -> bool:
+    fluid = BITS["specimen.fluid"]
+    return bool(
+        one & other
+        or any(one & family and other & family for family in (BLOODS, AIRWAYS))
+        or any(first & fluid and second & FLUIDS for first, second in ((one, other), (other, one)))
+    )
 
 
 class Scale(Check):

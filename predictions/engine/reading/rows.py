@@ -11,16 +11,19 @@ from catalogs.loinc.cues import (
     SCALE,
     SPECIMEN,
     TIME,
+    cues,
     is_blank,
     is_generic,
     prefix_cues,
     read_cues,
 )
+from catalogs.loinc.draw_times import draw_minutes
 from catalogs.loinc.text import words
 from catalogs.loinc.units import Unit, read_unit
 from predictions.engine.records import Row
 
 MOST_WORDS = 40
+_DRAWS = cues("qualifier", "peak trough fasting challenge")
 _STROKE = re.compile(r"\w\w\W? ?[/:] ?\w")
 _COMPARISON = re.compile(r"[<>]|(?<=\w)[+-](?!\s*\w)|(?<=\d)\+")
 
@@ -32,6 +35,7 @@ class Text(NamedTuple):
     cues: int  # stated, or hinted at
     generic: bool
     divided: bool  # a stroke stands between two words, as in a ratio
+    minutes: int | None  # after a challenge
     prefix: str  # the first token, if it names the specimen and not the analyte
 
 
@@ -46,6 +50,7 @@ class Reading(NamedTuple):
     specimens: int  # the best evidence of the specimen, from any field
     methods: int
     timing: int
+    draw: tuple[int | None, int]  # when it was drawn: the minutes after a challenge, and cues such as "trough"
 
 
 @lru_cache(maxsize=200_000)
@@ -58,9 +63,9 @@ def read_text(text: str) -> Text:
     hinted = system or hinted
     if stated & BITS["qualifier.ige"]:
         stated &= ~SPECIMEN | BLOODS  # "Mouse urine" and "Horse hair" are allergens
-    cues = stated | (hinted & ~SPECIMEN if stated & SPECIMEN else hinted)
+    every = stated | (hinted & ~SPECIMEN if stated & SPECIMEN else hinted)
     prefix, divided = tokens[0] if system else "", bool(_STROKE.search(text))
-    return Text(tuple(tokens[:MOST_WORDS]), key, stated, cues, is_generic(tokens), divided, prefix)
+    return Text(tuple(tokens[:MOST_WORDS]), key, stated, every, is_generic(tokens), divided, draw_minutes(text), prefix)
 
 
 @lru_cache(maxsize=200_000)
@@ -70,7 +75,11 @@ def analyte_words(tokens: tuple[str, ...]) -> str:
 
 
 def read_row(row: Row) -> Reading:
-    term, panel, specimen = read_text(row.term), read_text(row.panel), read_text(row.specimen)
+    term, panel, specimen = map(read_text, (row.term, row.panel, row.specimen))
+    if row.english:
+        # A translation may be rough, so the words as typed still say which rows are the same.
+        translated = zip((term, panel, specimen), row.english, strict=True)
+        term, panel, specimen = (read_text(english)._replace(key=typed.key) for typed, english in translated)
     unit = read_unit(row.unit)
     if specimen.stated & SPECIMEN & ~BLOODS and all(read_text(t).stated & (BLOODS | SCALE) for t in term.tokens):
         # "Blood" in urine, or "Plasma %" in ascites, is what is looked for.
@@ -83,8 +92,14 @@ def read_row(row: Row) -> Reading:
         panel,
         specimen,
         unit,
-        unit_key=" ".join(sorted(unit.spellings)),
+        unit_key=" ".join([*sorted(unit.spellings), *unit.remarks]),
         specimens=stated or panel.stated & SPECIMEN or term.cues & SPECIMEN or panel.cues & SPECIMEN,
         methods=term.cues & METHOD or panel.cues & METHOD,
         timing=BITS["time.day"] if unit.per_day else (term.cues | specimen.cues) & TIME or panel.cues & TIME,
+        draw=_draw(term, panel),
     )
+
+
+def _draw(term: Text, panel: Text) -> tuple[int | None, int]:
+    source = term if term.minutes is not None or term.stated & _DRAWS else panel
+    return source.minutes, source.stated & _DRAWS

@@ -28,9 +28,8 @@ def same_test_key(reading: Reading) -> str:
         reading.specimens if (term.stated | reading.specimen.cues) & SPECIMEN else (term.cues | panel.cues) & SPECIMEN
     )
     context = (specimens, (term.cues | panel.cues) & METHOD, reading.timing)
-    return "|".join(
-        [row.site, term.key, reading.unit_key, reading.specimen.key, identity, *(f"{c:x}" for c in context)]
-    )
+    texts = (row.site, term.key, reading.unit_key, reading.specimen.key, identity)
+    return "|".join([*texts, *map(str, (*context, *reading.draw))])
 
 
 class RowFinder:
