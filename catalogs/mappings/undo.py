@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from catalogs.errors import CatalogError
 from catalogs.mappings.history import Move, record
 from catalogs.mappings.locks import lock_all
 from catalogs.mappings.suspicion import carry_suspicions
 from catalogs.mappings.withdrawal import restore_upload
-from catalogs.models import Action, SourceTerm, Upload
+from catalogs.models import Action, SourceTerm, Upload, UploadRow
 from catalogs.rights import may_take_back, require_edit_right
-from catalogs.signals import upload_imported
+from catalogs.signals import upload_imported, upload_withdrawn
 from mapping_workbench.accounts.models import User
 
 
@@ -48,6 +49,20 @@ def undo_action(*, user: User, action: Action) -> Undone:
     undo = record(Action(kind=Action.Kind.UNDO, user=user, undoes=action, description=f"Undo: {action}"), moves)
     if action.kind == Action.Kind.APPROVE:
         carry_suspicions(moves)
+    _hide_leftovers(undo)
     if restored:
         upload_imported.send(Upload, upload=restored)
     return Undone(undo, len(moves), action.size - len(moves))
+
+
+def _hide_leftovers(undo: Action) -> None:
+    """A row that outlived its withdrawn upload only because it was decided goes too, once it is open again."""
+    reopened = undo.changes.filter(after=None).values("source_term")
+    held = UploadRow.objects.filter(source_term=OuterRef("pk"), upload__state=Upload.State.IMPORTED)
+    leftovers = SourceTerm.objects.filter(~Exists(held), pk__in=reopened)
+    holders = UploadRow.objects.filter(source_term__in=leftovers).values("upload")
+    uploads = list(Upload.objects.filter(state=Upload.State.WITHDRAWN, pk__in=holders))
+    if uploads:
+        leftovers.update(is_visible=False)
+    for upload in uploads:
+        upload_withdrawn.send(Upload, upload=upload)

@@ -34,7 +34,7 @@ def test_mimic3_goes_from_upload_to_a_corrected_mapping(shared, loinc_zip, page_
     for term_id in listed[:10]:
         expect(page.locator("#decision")).to_have_attribute("data-row", term_id)
         term = SourceTerm.objects.get(pk=term_id)
-        if page.locator("#candidates :checked").input_value() == corrected.get(term.code):
+        if page.locator(f"#candidates :checked[value='{corrected.get(term.code)}']").count():
             break
         key(page, "j")
     expect(page.locator("#candidates tr", has_text="Now")).to_contain_text(term.mapping.code)
