@@ -174,3 +174,12 @@ class UnlearnedAction(models.Model):
 
     def __str__(self) -> str:
         return str(self.action)
+
+
+class Reweighing(models.Model):
+    """Tells every process that keeps a history which mappings the audit has doubted or cleared, to read them again."""
+
+    mapping_ids = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"{len(self.mapping_ids):,} mappings"

@@ -5,9 +5,11 @@ from typing import Any
 from django.dispatch import receiver
 
 from catalogs import signals
-from catalogs.models import Action, LoincRelease, SourceTerm, Upload
+from catalogs.bulk import batches
+from catalogs.models import Action, LoincRelease, Mapping, SourceTerm, Upload
+from catalogs.models.mappings import UNREVIEWED
 from mapping_workbench.jobs.services import enqueue
-from predictions.models import UnlearnedAction
+from predictions.models import Reweighing, UnlearnedAction
 from predictions.services.queueing import requeue
 from predictions.services.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
 from predictions.services.spot_checks import record_outcomes
@@ -44,3 +46,12 @@ def learn_from_action(action: Action, **_: Any) -> None:
     record_outcomes(action)
     UnlearnedAction.objects.create(action=action)
     enqueue(LEARN, coalesce=True)
+
+
+@receiver(signals.suspicions_changed)
+def learn_from_suspicions(mapping_ids: list[int], **_: Any) -> None:
+    """Only a mapping that nobody has looked at weighs less for being doubted."""
+    unreviewed = Mapping.with_past.filter(trust__in=UNREVIEWED).values_list("pk", flat=True)
+    if reweighed := [pk for batch in batches(mapping_ids) for pk in unreviewed.filter(pk__in=batch)]:
+        Reweighing.objects.create(mapping_ids=reweighed)
+        request_training()

@@ -4,8 +4,6 @@ A mapping is never edited. A change stores a new one and points the source term 
 after are whole mappings, and undo only points back. What the audit makes of it is kept beside it.
 """
 
-from enum import nonmember
-
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -32,7 +30,6 @@ class ExclusionReason(models.TextChoices):
 class Trust(models.TextChoices):
     """How a mapping was made."""
 
-    SUSPECT = nonmember("suspect")
     IMPORTED = "imported", "Imported"
     BULK = "bulk", "Accepted in bulk"
     SINGLE = "single", "Decided singly"

@@ -1,7 +1,7 @@
 """What a process keeps between jobs, and brings up to date by reading only what has changed."""
 
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from django.db.models import QuerySet
@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 from catalogs.bulk import batches
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import Mapping, SourceTerm, Upload
-from catalogs.models.mappings import UNREVIEWED
 from catalogs.selectors import ROW_FIELDS, training_history
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import catalog_of
@@ -17,7 +16,7 @@ from predictions.engine.precedent.history import History
 from predictions.engine.reading.same_test import RowFinder
 from predictions.engine.records import Example, Row, Trust
 from predictions.engine.suggester import Suggester
-from predictions.models import ModelVersion
+from predictions.models import ModelVersion, Reweighing
 from predictions.services.inputs import live_model, require_index, shipped_ranker, site_volumes
 from predictions.services.storing import shared_now
 
@@ -36,7 +35,8 @@ class Kept:
         self.index = index
         self._catalog = catalog_of(index)
         self._history = History.of(self._catalog, [])
-        self._keys = np.empty(0, np.int64)  # of the history's mappings
+        self._ids = np.empty(0, np.int64)  # of the history's mappings
+        self._heard: set[int] = set()  # the reweighings that the history reflects
         self._finder = RowFinder()
         self._engine: Engine | None = None
         self._landmarks: list[QuerySet] = []
@@ -70,25 +70,25 @@ class Kept:
 
     def _update_history(self) -> bool:
         """Returns whether it changed."""
+        notices = dict(Reweighing.objects.exclude(pk__in=self._heard).values_list("pk", "mapping_ids"))
+        reweighed = [pk for mapping_ids in notices.values() for pk in mapping_ids]
         ids = _ids(SourceTerm.objects.mapped(), "mapping")
-        keys = _key(
-            ids, np.isin(ids, _ids(Mapping.with_past.filter(trust__in=UNREVIEWED, suspicion__isnull=False), "pk"))
-        )
-        staying = np.isin(self._keys, keys, assume_unique=True)
+        staying = np.isin(self._ids, ids, assume_unique=True) & ~np.isin(self._ids, reweighed)
         new: dict[int, Example] = {}
-        for batch in batches(np.sort(ids[~np.isin(keys, self._keys, assume_unique=True)]).tolist()):
+        for batch in batches(np.setdiff1d(ids, self._ids[staying], assume_unique=True).tolist()):
             mapped = training_history().filter(mapping__in=batch)
             for pk, label, trust, *row in mapped.values_list("mapping", "mapping__code", "trust", *ROW_FIELDS):
                 if self._catalog.number(label, -1) >= 0:
-                    new[_key(pk, trust == Trust.SUSPECT)] = Example(Row(*row), label, Trust(trust))
+                    new[pk] = Example(Row(*row), label, Trust(trust))
+        self._heard |= notices.keys()
         self._set_landmarks()
         if not new and staying.all():
             return False
-        both = np.append(self._keys, np.array([*new], np.int64))
-        order = np.unique(both, return_index=True)[1]
+        both = np.append(self._ids, np.array([*new], np.int64))
+        order = np.argsort(both)  # oldest first
         order = order[np.append(staying, np.ones(len(new), bool))[order]]
         added = History.of(self._catalog, list(new.values()))
-        self._history, self._keys = self._history.followed_by(added).take(order), both[order]
+        self._history, self._ids = self._history.followed_by(added).take(order), both[order]
         return True
 
     def _set_landmarks(self) -> None:
@@ -116,11 +116,6 @@ def forget() -> None:
 
 def _ids(rows: QuerySet, field: str) -> Array:
     return np.fromiter(rows.values_list(field, flat=True), np.int64)
-
-
-def _key(mapping_id: Any, is_suspect: Any) -> Any:
-    """Oldest first. Suspicion is the one thing about a mapping that changes in place."""
-    return mapping_id * 2 + is_suspect
 
 
 def _file_of(version: ModelVersion | None) -> str | None:

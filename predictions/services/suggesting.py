@@ -5,11 +5,11 @@ from collections.abc import Hashable, Sequence
 from datetime import datetime
 from functools import lru_cache
 
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max
 
-from catalogs.models import Action, Mapping, Trust
+from catalogs.models import Action
 from predictions.engine.records import Prediction, Row
-from predictions.models import ModelVersion
+from predictions.models import ModelVersion, Reweighing
 from predictions.services.kept import kept
 from predictions.services.spot_checks import current_verdict
 from predictions.services.storing import shared_now
@@ -37,5 +37,5 @@ def _state() -> Hashable:
     return (
         *ModelVersion.objects.filter(state=ModelVersion.State.LIVE).values_list("file"),
         *Action.objects.aggregate(Count("pk"), Max("created_at")).values(),
-        *Mapping.with_past.filter(trust=Trust.SUSPECT).aggregate(Count("pk"), Sum("pk")).values(),
+        Reweighing.objects.count(),
     )

@@ -4,7 +4,9 @@ from django.core.exceptions import PermissionDenied
 from catalogs.errors import CatalogError, ConflictError
 from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.mappings.undo import undo_action
+from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import MappingChange
+from catalogs.tallies import site_progress
 from catalogs.targets import Target
 from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, term
 
@@ -51,3 +53,12 @@ def test_who_may_undo(make_user, terminologist, viewer, qa):
         with pytest.raises(PermissionDenied):
             undo_action(user=other, action=action)
     assert undo_action(user=qa, action=action).undone == 1
+
+
+def test_a_row_that_outlived_its_withdrawn_upload_goes_when_its_decision_is_undone(tests, terminologist, admin):
+    action = decide(terminologist, "Glucose", GLUCOSE)
+    withdrawal = withdraw_upload(user=admin, upload=tests)
+    undo_action(user=terminologist, action=action)
+    assert (catalog(), sum(progress.rows for progress in site_progress())) == ({}, 0)
+    undo_action(user=admin, action=withdrawal)
+    assert catalog()["Glucose"] is None

@@ -94,6 +94,7 @@ def test_a_history_that_is_kept_up_to_date_suggests_as_one_read_afresh(history, 
     mistake = set_mappings(user=terminologist, choices=[Choice(second.pk, second.version, Target(PLAIN_WBC))]).action
     suggest_rows(rows)
     undo_action(user=terminologist, action=mistake)
+    suggest_rows(rows)
     set_suspicions({third.mapping_id: Doubt(is_grave=False, reason="The models disagree.")})
     assert before != suggest_rows(rows) == Suggester(current_index(), read_history(), live_model()[1]).suggest(rows)
 
