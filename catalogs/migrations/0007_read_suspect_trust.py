@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def keep_suspicion_apart(apps, schema_editor):
+def keep_suspicion_apart(apps: Any, schema_editor: Any) -> None:
     """The trust "suspect" had overwritten "imported" or "bulk". Only an imported mapping has an upload."""
     mappings = apps.get_model("catalogs", "Mapping")._base_manager
     suspicion = apps.get_model("catalogs", "Suspicion")

@@ -1,8 +1,10 @@
+from typing import Any
+
 from django.db import migrations
 from django.db.models import OuterRef, Subquery
 
 
-def explain_suspicions(apps, schema_editor):
+def explain_suspicions(apps: Any, schema_editor: Any) -> None:
     """Each raised finding doubts its mapping, unless it only says that LOINC has changed an axis."""
     findings = apps.get_model("review", "Finding").objects.filter(is_raised=True)
     findings.filter(cause="conflict").update(is_grave=True)
@@ -16,14 +18,14 @@ def explain_suspicions(apps, schema_editor):
     )
 
 
-def date_rulings(apps, schema_editor):
+def date_rulings(apps: Any, schema_editor: Any) -> None:
     """A ruling on what LOINC had changed was stored as answering "status". Any other saw no such change."""
     change = apps.get_model("catalogs", "MappingChange").objects.filter(pk=OuterRef("change"))
     rulings = apps.get_model("review", "Ruling").objects.filter(answers="status")
     rulings.update(audited_at=Subquery(change.values("action__created_at")))
 
 
-def withdraw_guesses(apps, schema_editor):
+def withdraw_guesses(apps: Any, schema_editor: Any) -> None:
     """For a code that is unfit for use, only LOINC's own replacement stays proposed."""
     terms = apps.get_model("catalogs", "LoincTerm").objects.filter(release__is_current=True).exclude(replacements="")
     replacements = dict(terms.values_list("code", "replacements"))

@@ -112,8 +112,8 @@ def test_nothing_is_preset_for_a_code_that_loinc_does_not_replace(
     run_audit,
     client_for,
     press,
-    api_for,
-    change,  # noqa: F811
+    api_for,  # noqa: F811
+    change,
 ):
     import_file(
         user=admin, name="more.csv", content=b"term,unit,loinc\nLipase,U/L,3040-3", site="north", use_codes=True

@@ -76,10 +76,18 @@ class AnyOrder(RuleBasedStateMachine):
     def as_now(self, row):
         return self.first_seen[row]._replace(version=stored(row).version)
 
+    def standing_actions(self):
+        return [(modelled, action) for modelled, action in self.actions if not modelled.is_undone]
+
+    def standing_uploads(self):
+        return [(modelled, imported) for modelled, imported in self.uploads if modelled.stands]
+
     @initialize(user=people, file=files)
     def first_upload(self, user, file):
         self.upload(user, file)
 
+    # With many at once, a row would seldom lose its last one.
+    @precondition(lambda self: len(self.standing_uploads()) < 2)
     @rule(user=people, file=files)
     def upload(self, user, file):
         codes = {row: CODES[row] if has_code else "" for row, has_code in file.items()}
@@ -102,12 +110,8 @@ class AnyOrder(RuleBasedStateMachine):
             lambda: self.model.decide(user, rows, code),
             lambda: decide(user=person(user), rows=seen, target=Target(code), confirmed=True).action,
         )
-
-    @rule(row=known_row)
-    def decide_on_a_stale_page(self, row):
-        if self.as_now(row) != self.first_seen[row]:
-            with pytest.raises(ConflictError):
-                decide(user=person("qa"), rows=[self.first_seen[row]], target=Target(SODIUM), confirmed=True)
+        with pytest.raises(ConflictError):  # a colleague, whose page is now stale
+            decide(user=person("qa"), rows=seen, target=Target(SODIUM), confirmed=True)
 
     @rule(user=people)
     def accept_in_bulk(self, user):
@@ -115,36 +119,39 @@ class AnyOrder(RuleBasedStateMachine):
         seen = [self.as_now(row) for row in self.first_seen]
         self.both(lambda: self.model.accept(user, CODES), lambda: accept_ready(user=person(user), rows=seen).action)
 
-    @rule(user=people, row=known_row)
-    def approve(self, user, row):
+    @rule(user=people, row=known_row, is_doubted=st.booleans())
+    def audit_and_approve(self, user, row, is_doubted):
+        self.audit(row, is_doubted)
         versions = {stored(row).pk: stored(row).version}
         self.both(
             lambda: self.model.approve(user, row), lambda: approve_mappings(user=person(user), versions=versions).action
         )
 
-    @rule(row=known_row, is_doubted=st.booleans())
     def audit(self, row, is_doubted):
         if mapping := self.model.mappings.get(row):
             mapping.is_doubted = is_doubted
             set_suspicions({stored(row).mapping_id: Doubt(True, "A check conflicts.") if is_doubted else None})
 
-    @precondition(lambda self: self.actions)
+    @precondition(lambda self: self.standing_actions())
     @rule(data=st.data())
-    def undo(self, data):
-        modelled, action = data.draw(st.sampled_from(self.actions[::-1]))
+    def undo_twice(self, data):
+        modelled, action = data.draw(st.sampled_from(self.standing_actions()))
 
         def undo():
             undo_action(user=person("admin"), action=action)
 
-        self.both(lambda: self.model.undo(modelled), undo)
+        for _ in range(2):
+            self.both(lambda: self.model.undo(modelled), undo)
 
+    @precondition(lambda self: self.standing_uploads())
     @rule(data=st.data(), with_decided=st.booleans())
-    def withdraw(self, data, with_decided):
-        modelled, imported = data.draw(st.sampled_from(self.uploads))
-        self.both(
-            lambda: self.model.withdraw(modelled, with_decided),
-            lambda: withdraw_upload(user=person("admin"), upload=imported, with_decided=with_decided),
-        )
+    def withdraw_twice(self, data, with_decided):
+        modelled, imported = data.draw(st.sampled_from(self.standing_uploads()))
+        for _ in range(2):
+            self.both(
+                lambda: self.model.withdraw(modelled, with_decided),
+                lambda: withdraw_upload(user=person("admin"), upload=imported, with_decided=with_decided),
+            )
 
     @invariant()
     def the_rows_are_as_modelled(self):
@@ -171,4 +178,4 @@ class AnyOrder(RuleBasedStateMachine):
 
 
 def test_the_catalogs_follow_the_rules(loinc, qa, admin):  # noqa: F811
-    run_state_machine_as_test(AnyOrder, settings=settings(max_examples=30, stateful_step_count=20))
+    run_state_machine_as_test(AnyOrder, settings=settings(max_examples=15, stateful_step_count=40))
