@@ -12,6 +12,10 @@ ROLE_HELP = (
     "A viewer reads and exports. A terminologist also uploads and decides. "
     "A QA reviewer also approves, and undoes others' work. An admin also manages people, LOINC and the model."
 )
+ACTIVE_HELP = (
+    "Unticking this ends their sign-ins, links and API tokens for good. "
+    "People are never deleted, because the history names them."
+)
 
 
 class FirstAdminForm(BaseUserCreationForm):
@@ -31,7 +35,7 @@ class PersonForm(forms.ModelForm):
     class Meta:
         model = User
         fields = ["full_name", "role", "is_active"]
-        help_texts = {"role": ROLE_HELP, "is_active": "People are never deleted, because the history names them."}
+        help_texts = {"role": ROLE_HELP, "is_active": ACTIVE_HELP}
 
     def __init__(self, *args: Any, editor: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -53,6 +57,19 @@ class TokenForm(forms.ModelForm):
     class Meta:
         model = ApiToken
         fields = ["name", "expires_on"]
+
+    def __init__(self, *args: Any, owner: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.owner = owner
+
+    def clean_name(self) -> str:
+        """Reloading the page that shows a new token sends this form again."""
+        name: str = self.cleaned_data["name"]
+        if any(not token.has_expired for token in self.owner.api_tokens.filter(name=name, revoked_at=None)):
+            raise forms.ValidationError(
+                "You already have a token of this name, so no other was made. If you have lost it, revoke it first."
+            )
+        return name
 
     def clean_expires_on(self) -> date | None:
         if (day := self.cleaned_data["expires_on"]) and day < timezone.localdate():

@@ -27,6 +27,7 @@ class User(AbstractBaseUser):
     role = models.CharField(max_length=20, choices=Role, default=Role.VIEWER)
     is_active = models.BooleanField("may sign in", default=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    link_version = models.PositiveIntegerField(default=0)  # a one-time link works only until this rises
 
     objects = UserManager()
 

@@ -17,6 +17,7 @@ from mapping_workbench.accounts import links, tokens
 from mapping_workbench.accounts.forms import FirstAdminForm, NewPersonForm, PersonForm, TokenForm
 from mapping_workbench.accounts.gate import SignedInRequest, allow, public
 from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.accounts.people import save_person
 from mapping_workbench.accounts.throttle import remember_browser
 
 logger = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class SignIn(auth_views.LoginView):
 class ChoosePassword(auth_views.PasswordResetConfirmView):
     template_name = "accounts/choose_password.html"
     success_url = reverse_lazy("home")
+    token_generator = links.password_tokens
     post_reset_login = True
     post_reset_login_backend = BACKEND
 
@@ -95,7 +97,8 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
     edited = get_object_or_404(User, pk=pk)
     form = PersonForm(request.POST if request.method == "POST" else None, instance=edited, editor=request.user)
     if form.is_valid():
-        messages.success(request, f"Saved {form.save()}.")
+        save_person(edited)
+        messages.success(request, f"Saved {edited}.")
         return redirect("accounts:people")
     return render(request, "accounts/person.html", {"form": form, "person": edited})
 
@@ -103,14 +106,19 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
 @allow(Role.ADMIN)
 @require_POST
 def new_link(request: SignedInRequest, pk: int) -> HttpResponse:
-    return _show_link(request, get_object_or_404(User, pk=pk, is_active=True))
+    invited = get_object_or_404(User, pk=pk, is_active=True)
+    # Reloading the page that shows a link must not spoil the link that was just passed on.
+    if request.POST.get("link_version") not in (None, str(invited.link_version)):
+        messages.info(request, "A link has just been made, and is shown only once. Make another if it is lost.")
+        return redirect("accounts:person", pk)
+    return _show_link(request, invited)
 
 
 @allow(Role.VIEWER)
 def token_list(request: SignedInRequest) -> HttpResponse:
-    form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
+    form, secret = TokenForm(request.POST if request.method == "POST" else None, owner=request.user), ""
     if form.is_valid():
-        form, secret = TokenForm(), tokens.issue_token(user=request.user, **form.cleaned_data)
+        form, secret = TokenForm(owner=request.user), tokens.issue_token(user=request.user, **form.cleaned_data)
     context = {"form": form, "secret": secret, "tokens": tokens.revocable_by(request.user).select_related("user")}
     return render(request, "accounts/tokens.html", context)
 

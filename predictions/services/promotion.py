@@ -20,6 +20,8 @@ def add_version(version: ModelVersion, *, passed: bool) -> None:
         Policy.lock()
         if ModelVersion.objects.filter(state=State.LIVE, history_at__gt=version.history_at).exists():
             version.state, version.verdict = State.RETIRED, "A model that knew more mappings went live meanwhile."
+        elif _knows_what_was_taken_back(version):
+            version.state, version.verdict = State.RETIRED, "An upload was taken back while it was being trained."
         elif passed:
             _retire_live()
             version.state = State.LIVE
@@ -31,8 +33,7 @@ def add_version(version: ModelVersion, *, passed: bool) -> None:
 
 
 def may_overrule(version: ModelVersion) -> bool:
-    """Only for the newest version: an older one may have learned from mappings that were since taken back."""
-    return version.state == State.HELD_BACK and version == ModelVersion.objects.first()
+    return _is_newest_and_held_back(version) and not _why_unfit_today(version)
 
 
 @transaction.atomic
@@ -40,15 +41,16 @@ def overrule(*, user: User, version: ModelVersion) -> None:
     """Make a held-back version live, as after a change of mapping policy."""
     Policy.lock()
     version.refresh_from_db()
-    if not may_overrule(version):
+    if not _is_newest_and_held_back(version):
         raise CatalogError("Only the newest model can be made live, and only when it was held back.")
+    if reason := _why_unfit_today(version):
+        raise CatalogError(reason)
     _make_live(user, version)
 
 
 def why_unfit(version: ModelVersion, release_id: int | None, target_precision: float) -> str:
     """Why the version may not be live however well it scores, or nothing."""
-    taken_back = Q(kind=Action.Kind.WITHDRAW) | Q(undoes__kind=Action.Kind.IMPORT)
-    if Action.objects.filter(taken_back, created_at__gt=version.history_at).exists():
+    if _knows_what_was_taken_back(version):
         return f"{version} had learned from an upload that was taken back."
     if version.release_id != release_id:
         return f"{version} was trained for another LOINC release."
@@ -62,8 +64,7 @@ def why_no_roll_back(version: ModelVersion) -> str:
         return "Only a retired model can be rolled back to."
     if not version.file:
         return f"Only the last {FILES_KEPT} models besides the live one keep their files."
-    release = LoincRelease.current()
-    return why_unfit(version, release.pk if release else None, Policy.get().target_precision)
+    return _why_unfit_today(version)
 
 
 @transaction.atomic
@@ -82,6 +83,20 @@ def set_target_precision(*, user: User, target: float) -> None:
     Policy(pk=1, target_precision=target).save()
     if LoincRelease.current():
         request_training(user)
+
+
+def _is_newest_and_held_back(version: ModelVersion) -> bool:
+    return version.state == State.HELD_BACK and version == ModelVersion.objects.first()
+
+
+def _knows_what_was_taken_back(version: ModelVersion) -> bool:
+    taken_back = Q(kind=Action.Kind.WITHDRAW) | Q(undoes__kind=Action.Kind.IMPORT)
+    return Action.objects.filter(taken_back, created_at__gt=version.history_at).exists()
+
+
+def _why_unfit_today(version: ModelVersion) -> str:
+    release = LoincRelease.current()
+    return why_unfit(version, release.pk if release else None, Policy.get().target_precision)
 
 
 def _make_live(user: User, version: ModelVersion) -> None:

@@ -73,11 +73,13 @@ def _work_for(user: User) -> dict[str, Any]:
     work: dict[str, Any] = {
         "lanes": Queue(user).lane_sizes(),
         "findings": counted(AuditQueue(user).matching(), MOST_COUNTED),
-        "samples": Sample.objects.filter(
+        "samples": Sample.objects.exclude(stage=Sample.Stage.CANCELLED)
+        .filter(
             Q(first_reviewer=user, items__first="")
             | Q(second_reviewer=user, items__second="")
             | Q(Q(first_reviewer=user) | Q(second_reviewer=user), stage=Sample.Stage.RECONCILING)
-        ).distinct()[:3],
+        )
+        .distinct()[:3],
         "notes": dict(
             Note.objects.unresolved()
             .exclude(kind=Note.Kind.SKIP)

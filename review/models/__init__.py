@@ -2,7 +2,7 @@
 
 from review.models.decisions import Assignment, Claim, Decision, Note
 from review.models.findings import Cause, Finding, Inconsistency, Ruling, Switch
-from review.models.samples import Category, Half, Sample, SampleItem
+from review.models.samples import Category, Half, Handover, Sample, SampleItem
 
 __all__ = [
     "Assignment",
@@ -12,6 +12,7 @@ __all__ = [
     "Decision",
     "Finding",
     "Half",
+    "Handover",
     "Inconsistency",
     "Note",
     "Ruling",

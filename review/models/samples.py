@@ -39,6 +39,7 @@ class Sample(models.Model):
         JUDGING = "judging", "Being judged"
         RECONCILING = "reconciling", "Being reconciled"
         DONE = "done", "Done"
+        CANCELLED = "cancelled", "Cancelled"
 
     population = models.CharField(max_length=10, choices=Population)
     site = models.ForeignKey(Site, models.PROTECT, null=True, blank=True, related_name="+")  # or every site
@@ -50,6 +51,7 @@ class Sample(models.Model):
     stage = models.CharField(max_length=12, choices=Stage, default=Stage.JUDGING)
     drawn_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     drawn_at = models.DateTimeField(auto_now_add=True)
+    cancelled_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+")
 
     class Meta:
         ordering = ["-id"]
@@ -65,9 +67,34 @@ class Sample(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("qa:sample", args=[self.pk])
 
+    @property
+    def has_ended(self) -> bool:
+        return self.stage in (self.Stage.DONE, self.Stage.CANCELLED)
+
+    def site_ids(self) -> set[int]:
+        return set(self.items.values_list("source_term__site", flat=True))
+
     def seat_of(self, user_id: int) -> str | None:
         """The field of an item that holds this person's verdict, if they are one of the two."""
         return {self.first_reviewer_id: "first", self.second_reviewer_id: "second"}.get(user_id)
+
+
+class Handover(models.Model):
+    """One reviewer's place in a sample, passed to another with the verdicts given so far."""
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="handovers")
+    seat = models.CharField(max_length=6)  # see Sample.seat_of
+    leaver = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    successor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    judged = models.PositiveIntegerField()  # rows, by then
+    made_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    made_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.successor} took over from {self.leaver}"
 
 
 class SampleItem(models.Model):

@@ -1,6 +1,9 @@
+from typing import Any
+
 from django import forms
 
 from catalogs.models import Site
+from mapping_workbench.accounts.models import User
 from review.forms import QueueForm, SiteForm
 from review.models import Category, Cause, Sample
 from review.qa.queue import AuditQueue, AuditSort
@@ -41,6 +44,18 @@ class DrawForm(forms.Form):
     )
     first_reviewer = forms.ModelChoiceField(editors())
     second_reviewer = forms.ModelChoiceField(editors())
+
+
+class HandoverForm(forms.Form):
+    leaver = forms.ModelChoiceField(User.objects.all(), label="Replace")
+    successor = forms.ModelChoiceField(editors(), label="With")
+
+    def __init__(self, *args: Any, sample: Sample, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.is_bound:  # a stale page's choice is refused by the service, which says why
+            reviewers = [sample.first_reviewer_id, sample.second_reviewer_id]
+            self.fields["leaver"] = forms.ModelChoiceField(User.objects.filter(pk__in=reviewers), label="Replace")
+            self.fields["successor"] = forms.ModelChoiceField(editors().exclude(pk__in=reviewers), label="With")
 
 
 class VerdictForm(forms.Form):

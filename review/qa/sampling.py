@@ -11,9 +11,11 @@ from django.db.models import F, Q
 
 from catalogs.errors import CatalogError
 from catalogs.models import EXCLUDED, LoincRelease, Site, SourceTerm
+from catalogs.rights import is_limited, require_edit_right
 from mapping_workbench.accounts.models import User
 from predictions.models import Prediction
 from review.models import Half, Sample, SampleItem
+from review.qa.sample_reviewers import require_fit_reviewers
 from review.qa.schedule import latest_audit
 
 MAX_ITEMS = 5_000
@@ -40,6 +42,9 @@ def draw_sample(
     site: Site | None = None,
 ) -> Sample:
     """Draw from each site's top and bottom half of volume. The same seed and mappings give the same rows anywhere."""
+    if site is None and is_limited(user):
+        raise CatalogError("You may edit only some sites. Choose one of them.")
+    require_edit_right(user, [site.pk] if site else [])
     if first_reviewer == second_reviewer:
         raise CatalogError("Choose two different reviewers.")
     if (job := latest_audit()) and job.is_active:
@@ -83,6 +88,7 @@ def draw_sample(
             )
             for number, (member, half, size, total) in enumerate(drawn, start=1)
         )
+        require_fit_reviewers([first_reviewer, second_reviewer], sample.site_ids())
     return sample
 
 
@@ -92,6 +98,9 @@ def record_verdict(*, user: User, item: SampleItem, stage: str, category: str) -
     sample = Sample.objects.select_for_update().get(pk=item.sample_id)
     if not (seat := sample.seat_of(user.pk)):
         raise PermissionDenied("Only the sample's two reviewers may judge it.")
+    require_edit_right(user, [item.source_term.site_id])
+    if sample.stage == Sample.Stage.CANCELLED:
+        raise CatalogError("This sample was cancelled. Nothing was saved.")
     if stage != sample.stage or stage == Sample.Stage.DONE:
         raise CatalogError("That stage of the sample has ended, so its verdicts are final. Nothing was saved.")
     if category not in item.categories:

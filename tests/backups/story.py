@@ -24,6 +24,7 @@ from predictions.services.withholding import set_left_out
 from review.demo.catalog import write_loinc_csv
 from review.models import Finding, Note, Sample
 from review.qa.rulings import KEEP, rule
+from review.qa.sample_reviewers import replace_reviewer
 from review.qa.sampling import draw_sample
 from review.queue import Queue
 from review.services.assignments import assign
@@ -71,9 +72,10 @@ def fill_every_table(folder):
     SpotCheck.objects.create(source_term_id=_seen("007").source_term_id, confidence=0.995, is_right=True)
     assign(queue=Queue(qa), assignee=terminologist, limit=1)
     hand_out(Queue(terminologist))
-    draw_sample(
+    sample = draw_sample(
         user=qa, population=Sample.Population.ALL, per_stratum=1, seed=1, first_reviewer=qa, second_reviewer=admin
     )
+    replace_reviewer(user=qa, sample=sample, leaver=admin, successor=terminologist)
 
     load_concepts(BytesIO(f"concept_id\tvocabulary_id\tstandard_concept\tconcept_code\n1\tLOINC\tS\t{SODIUM}".encode()))
     list(release_download(freeze_release(user=admin, name="First", terms=SourceTerm.objects.all()), Choices()).chunks)

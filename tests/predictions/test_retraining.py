@@ -103,6 +103,18 @@ def test_a_model_that_learned_from_a_withdrawn_upload_goes_however_well_it_score
     assert live.report["examples"] == flawless_model.report["examples"]
 
 
+def test_overruling_cannot_make_live_a_model_that_learned_from_a_withdrawn_upload(
+    flawless_model, upload_rows, run_jobs, client_for, terminologist
+):
+    trial = upload_rows(f"term,loinc\nA trial,{SODIUM}", use_codes=True)
+    run_jobs()
+    worse, client = ModelVersion.objects.get(state=State.HELD_BACK), client_for("admin")
+    withdraw_upload(user=terminologist, upload=trial)
+    assert "Make it live anyway" not in client.get("/models/").text
+    assert "was taken back" in client.post(f"/models/{worse.pk}/overrule/", follow=True).text
+    assert ModelVersion.objects.live() == flawless_model
+
+
 @pytest.mark.parametrize("fault", ["cut short", "missing"])
 def test_a_model_whose_file_is_damaged_is_trained_again(history, upload_rows, run_jobs, fault):
     damaged = ModelVersion.objects.live()

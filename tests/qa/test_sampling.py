@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
+from catalogs.services.sites import limit_to_sites
 from review.models import Sample
 from review.qa.estimates import Observation, cohens_kappa, error_rate
 
@@ -76,6 +77,53 @@ def test_reviewers_are_blind_until_both_have_ended(draw, judge, client_for):
     report = judge("terminologist", one, "predicted_correct", "reconciling").context["report"]
     assert (report.alike, report.kappa, report.whole.by_row) == (1, 0, (1, 1, 1))
     assert "verdicts are final" in judge("qa", one, "insufficient", "done").text
+
+
+def test_a_person_limited_to_one_site_neither_draws_nor_judges_another_s(draw, judge, catalog, admin, qa):
+    north, south = catalog["sodium"].site, catalog["wbc"].site
+    item = draw(site=north.pk).items.first()
+    limit_to_sites(user=admin, person=qa, sites=[south])
+    assert judge(qa, item, "insufficient").status_code == draw(site=north.pk).status_code == 403
+    assert "Choose one of them" in draw().text
+    assert draw(site=south.pk).site == south
+
+
+def test_a_reviewer_must_be_allowed_to_edit_every_site_of_the_sample(draw, catalog, admin, terminologist):
+    limit_to_sites(user=admin, person=terminologist, sites=[catalog["wbc"].site])
+    assert "terminologist may not edit the site “north”" in draw().text
+    assert not Sample.objects.exists()
+
+
+def test_a_successor_finishes_the_sample_of_a_reviewer_who_left(draw, judge, client_for, admin, qa, terminologist):
+    sample = draw(population="disputed", per_stratum=9)
+    one, other = sample.items.all()
+
+    def hand_over(leaver, successor):
+        values = {"leaver": leaver.pk, "successor": successor.pk, "back": sample.get_absolute_url()}
+        return client_for(qa).post(reverse("qa:hand_over", args=[sample.pk]), values, follow=True).text
+
+    judge(terminologist, one, "predicted_correct")
+    assert "already a reviewer" in hand_over(terminologist, qa)
+    assert "admin takes over from terminologist" in hand_over(terminologist, admin)
+    assert "no longer a reviewer" in hand_over(terminologist, admin)
+    assert "has seen the other reviewer" in hand_over(qa, terminologist)
+    assert judge(terminologist, other, "predicted_correct").status_code == 403
+
+    judge(qa, one, "predicted_correct")
+    judge(qa, other, "predicted_correct")
+    report = judge(admin, other, "predicted_correct")
+    assert report.context["report"].alike == 2
+    assert "admin took over from terminologist" in report.text
+    assert "is already done" in hand_over(admin, terminologist)
+
+
+def test_a_cancelled_sample_takes_no_verdict_and_waits_for_nobody(draw, judge, client_for):
+    sample = draw()
+    assert "awaits your" in client_for("terminologist").get("/").text
+    page = client_for("qa").post(reverse("qa:cancel_sample", args=[sample.pk]), follow=True)
+    assert "qa cancelled this sample" in page.text
+    assert "was cancelled" in judge("qa", sample.items.first(), "insufficient", "cancelled").text
+    assert "awaits your" not in client_for("terminologist").get("/").text
 
 
 def test_rates_count_each_row_for_its_stratum_and_leave_out_the_undecidable():

@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from catalogs.models import MappingChange
-from mapping_workbench.accounts.models import Role
+from mapping_workbench.accounts.models import Role, User
 from review.forms import PackedIdsField
 from tests.catalogs.support import CONCEPTS, GLUCOSE
 from tests.security.support import HOSTILE
@@ -56,6 +56,7 @@ def edits(world):
     corrected = {"confirmed": True, "corrected_specimen": HOSTILE, "corrected_unit": "mg/dL"}
     sample = {"population": "all", "per_stratum": 1, "seed": 1}
     reviewers = {"first_reviewer": world.admin.pk, "second_reviewer": world.author.pk}
+    successor = User.objects.get(username="qa")
     file = {"file": "term,unit\nSodium,mmol/L\n"}
     return [
         Edit("accounts:people", ADMIN, [], {"username": "new", "full_name": HOSTILE, "role": ADMIN}),
@@ -75,10 +76,12 @@ def edits(world):
         Edit("catalogs:upload_discard", TERMINOLOGIST, [world.draft.pk], {}),
         Edit("catalogs:upload_new", TERMINOLOGIST, [], file, is_of_site=False),
         Edit("catalogs:upload_withdraw", TERMINOLOGIST, [world.upload.pk], {}),
-        Edit("jobs:retry", TERMINOLOGIST, [world.job.pk], {}, is_of_site=False),
+        Edit("jobs:retry", TERMINOLOGIST, [world.job.pk], {}),
         Edit("predictions:retrain", TERMINOLOGIST, [], {}, is_of_site=False),
         Edit("predictions:target", ADMIN, [], {"percent": 95}),
-        Edit("qa:draw", QA, [], sample | reviewers, is_of_site=False),
+        Edit("qa:cancel_sample", QA, [world.sample.pk], {}),
+        Edit("qa:draw", QA, [], sample | reviewers),
+        Edit("qa:hand_over", QA, [world.sample.pk], {"leaver": world.author.pk, "successor": successor.pk}),
         Edit("qa:judge", TERMINOLOGIST, [world.sample.pk, 1], {"stage": "judging", "category": "insufficient"}),
         Edit("qa:start_audit", QA, [], {}, is_of_site=False),
         Edit("review:accept_filter", TERMINOLOGIST, [], whole_lane),

@@ -7,6 +7,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from mapping_workbench.accounts.links import password_link
 from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.accounts.people import save_person
 from mapping_workbench.upgrade import require_upgraded
 
 
@@ -27,7 +28,7 @@ class Command(BaseCommand):
                 user.full_clean()
             except ValidationError as error:
                 raise CommandError(" ".join(error.messages)) from error
-            user.save()
+            save_person(user)
         if user is None or not user.is_active:
             raise CommandError(f"No active person is called {username}. Add --role to create or reactivate them.")
         self.stdout.write((settings.PUBLIC_URL or "http://127.0.0.1:8000") + password_link(user))

@@ -3,6 +3,7 @@
 import secrets
 from typing import Any
 
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, F, Q, QuerySet
 from django.http import HttpResponse
@@ -11,14 +12,16 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from catalogs.errors import CatalogError
+from catalogs.rights import editable_sites
 from catalogs.selectors import loinc_names
 from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from review.evidence import engine_row, options
 from review.models import Category, Sample, SampleItem
-from review.qa.forms import DrawForm, VerdictForm
+from review.qa.forms import DrawForm, HandoverForm, VerdictForm
 from review.qa.report import report_on
+from review.qa.sample_reviewers import cancel_sample, replace_reviewer
 from review.qa.sampling import draw_sample, record_verdict
 from review.views.common import explains_refusals, loaded_index, valid
 
@@ -67,7 +70,30 @@ def sample_detail(request: SignedInRequest, pk: int) -> HttpResponse:
         return render(request, "qa/report.html", {"sample": sample, "report": report})
     seat = sample.seat_of(request.user.pk)
     context = {"sample": sample, "seat": seat, "next": _waiting(sample, seat).first() if seat else None}
+    may_edit_all = sample.site_ids() <= set(editable_sites(request.user).values_list("pk", flat=True))
+    if request.user.can_approve and may_edit_all and not sample.has_ended:
+        context["handover_form"] = HandoverForm(sample=sample)
     return render(request, "qa/sample.html", context)
+
+
+@allow(Role.QA)
+@require_POST
+@explains_refusals
+def hand_over(request: SignedInRequest, pk: int) -> HttpResponse:
+    sample = get_object_or_404(Sample, pk=pk)
+    people = valid(HandoverForm(request.POST, sample=sample)).cleaned_data
+    replace_reviewer(user=request.user, sample=sample, **people)
+    messages.success(request, f"{people['successor']} takes over from {people['leaver']}.")
+    return redirect(sample)
+
+
+@allow(Role.QA)
+@require_POST
+@explains_refusals
+def cancel(request: SignedInRequest, pk: int) -> HttpResponse:
+    sample = get_object_or_404(Sample, pk=pk)
+    cancel_sample(user=request.user, sample=sample)
+    return redirect(sample)
 
 
 @allow(Role.TERMINOLOGIST)
@@ -79,7 +105,7 @@ def item_detail(request: SignedInRequest, pk: int, number: int) -> HttpResponse:
         raise PermissionDenied("Only the sample's two reviewers may judge it.")
     item = get_object_or_404(sample.items.select_related("source_term__site"), number=number)
     rows = _to_judge(sample)
-    if sample.stage == Sample.Stage.DONE or not rows.filter(pk=item.pk).exists():
+    if sample.has_ended or not rows.filter(pk=item.pk).exists():
         return redirect(sample)
     codes = list(dict.fromkeys([item.original, item.predicted]))
     names = loinc_names(codes)
