@@ -1,14 +1,19 @@
 """Finding a row's mapping from its fields: its own, or one that it inherits from the same test under another panel."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+from django.db.models import Count, Min, Q
+from django.db.models.functions import Coalesce
 
 from catalogs.bulk import batches, listed
 from catalogs.files.cells import standard_cell, standard_code
 from catalogs.models import Site, SourceTerm
 from catalogs.targets import Target
+
+CROWDED = 50  # mapped terms with one local code
 
 
 class TermKey(NamedTuple):
@@ -30,54 +35,56 @@ class TermKey(NamedTuple):
         return TermKey(*map(standard_cell, self._fields, self))
 
 
-class Relative(NamedTuple):
-    """A mapped term with the same site and local code as some row."""
+class Ancestor(NamedTuple):
+    """A mapped term whose mapping the same test inherits under another panel or name."""
 
     pk: int
-    unit: str
-    specimen: str
     target: Target
-    is_inherited: bool
-    is_approved: bool
 
 
-class Relatives:
-    """The mapped terms that share these rows' local codes."""
+LocalCode = tuple[str, str]  # a site's name, and the code
+AncestorByTest = dict[tuple[str, str], Ancestor]  # by unit and specimen
 
-    def __init__(self, keys: Iterable[TermKey]) -> None:
-        codes: defaultdict[str, set[str]] = defaultdict(set)
-        for key in keys:
-            if standard_code(key.code):
-                codes[key.site].add(key.code)
-        self._sites = Site.objects.in_bulk(list(codes), field_name="name") if codes else {}
-        self._latest: dict[tuple[str, str], Relative] = {}
-        self._by_test: defaultdict[tuple[str, ...], list[Relative]] = defaultdict(list)
-        fields = ["inherited_from", "approved_by", *Target._fields]
-        for name, site in self._sites.items():
-            terms = site.source_terms.filter(mapping__isnull=False).values_list(
-                "pk", "code", "unit", "specimen", *(f"mapping__{field}" for field in fields)
-            )
-            for batch in batches(list(codes[name])):
-                for pk, code, unit, specimen, inherited, approver, *target in sorted(
-                    terms.filter(code__in=listed(batch))
-                ):
-                    relative = Relative(pk, unit, specimen, Target(*target), bool(inherited), bool(approver))
-                    self._latest[name, code] = relative
-                    self._by_test[name, code, unit, specimen].append(relative)
 
-    def predecessor(self, key: TermKey) -> Relative | None:
-        """What the local code was mapped as, if that was never with this unit and specimen."""
-        return None if self._same_test(key) else self._latest.get((key.site, key.code))
+class Ancestors:
+    """A row has one only where its site allows it, and the test's own mappings all agree."""
 
-    def ancestor(self, key: TermKey) -> Relative | None:
-        """Whose mapping the row inherits: only where the site allows it, and the test's mappings all agree."""
-        relatives = [relative for relative in self._same_test(key) if not relative.is_inherited]
-        if len({relative.target for relative in relatives}) != 1 or not self._sites[key.site].panels_inherit:
-            return None
-        return max(relatives, key=lambda relative: relative.is_approved)
+    def __init__(self) -> None:
+        self._crowded: dict[LocalCode, AncestorByTest] = {}  # too many panels to read again for each batch of a job
 
-    def _same_test(self, key: TermKey) -> list[Relative]:
-        return self._by_test.get((key.site, key.code, key.unit, key.specimen), [])
+    def of(self, keys: Iterable[TermKey]) -> dict[TermKey, Ancestor]:
+        sites = {site.name: site for site in Site.objects.filter(panels_inherit=True)}
+        heirs = [key for key in keys if key.site in sites and standard_code(key.code)]
+        unread = defaultdict(list)
+        for site, code in {(key.site, key.code) for key in heirs} - self._crowded.keys():
+            unread[site].append(code)
+        by_code = dict(self._crowded)
+        for site, codes in unread.items():
+            for batch in batches(codes):
+                by_code |= self._read(sites[site], batch)
+        found = {key: by_code.get((key.site, key.code), {}).get((key.unit, key.specimen)) for key in heirs}
+        return {key: ancestor for key, ancestor in found.items() if ancestor}
+
+    def _read(self, site: Site, codes: list[str]) -> dict[LocalCode, AncestorByTest]:
+        terms = site.source_terms.filter(mapping__isnull=False, code__in=listed(codes))
+        of_target = (f"mapping__{field}" for field in Target._fields)
+        is_own = Q(mapping__inherited_from=None)
+        first_approved = Min("pk", filter=is_own & Q(mapping__approved_by__isnull=False))
+        kinds = terms.values_list("code", "unit", "specimen", *of_target).annotate(
+            size=Count("*"), first=Coalesce(first_approved, Min("pk", filter=is_own))
+        )
+        sizes: Counter[str] = Counter()
+        rivals = defaultdict(list)
+        for code, unit, specimen, *target, size, first in kinds:
+            sizes[code] += size
+            if first:
+                rivals[code, unit, specimen].append(Ancestor(first, Target(*target)))
+        by_code: dict[LocalCode, AncestorByTest] = {(site.name, code): {} for code in sizes}
+        for (code, unit, specimen), (ancestor, *others) in rivals.items():
+            if not others:
+                by_code[site.name, code][unit, specimen] = ancestor
+        self._crowded |= {(site.name, code): by_code[site.name, code] for code in sizes if sizes[code] >= CROWDED}
+        return by_code
 
 
 class Found(NamedTuple):
@@ -97,8 +104,7 @@ def look_up(keys: Sequence[TermKey], *, include_conflicts: bool = False) -> list
     spellings = zip((known.get(key.identity) for key in as_typed), keys, strict=True)
     own = [typed if typed and typed.mapping else known.get(key.identity) for typed, key in spellings]
     unmapped = [key for key, term in zip(keys, own, strict=True) if not (term and term.mapping)]
-    relatives = Relatives(unmapped)
-    ancestor_ids = {key: ancestor.pk for key in unmapped if (ancestor := relatives.ancestor(key))}
+    ancestor_ids = {key: ancestor.pk for key, ancestor in Ancestors().of(unmapped).items()}
     ancestors = terms.in_bulk(set(ancestor_ids.values()))
     return [
         _found(term, ancestors.get(ancestor_ids.get(key)), include_conflicts)

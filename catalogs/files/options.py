@@ -14,4 +14,6 @@ class ReadOptions:
     encoding: str = ""  # of a text file: one of decoding.ENCODINGS
     na_is_excluded: bool | None = False  # what N/A as a code means; None leaves the row open too, with a remark
     match_names: bool = False  # whether a Usagi target whose concept id is unknown is found by its exact LOINC name
+    same_site: bool | None = None  # whether a name that only looks like a site's means that site; None stops to ask
+    replace_mappings: bool | None = None  # whether its codes replace an earlier file's; None stops to ask
     restore_decisions: bool = False  # whether an admin vouches for the trust, authors and times in an export

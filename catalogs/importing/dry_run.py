@@ -4,15 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from catalogs.bulk import batches
+from catalogs.bulk import listed_ids
+from catalogs.differences import what_it_had
+from catalogs.files.options import ReadOptions
 from catalogs.files.reader import Record
 from catalogs.importing.incoming_terms import gather_terms
+from catalogs.importing.known_terms import Replacement, known_terms, replacement_by
+from catalogs.importing.predecessors import pair_previewed
 from catalogs.importing.sites import SitesInFile
-from catalogs.lookup import Relatives
 from catalogs.models import SourceTerm
+from catalogs.models.sources import is_superseded
+from catalogs.selectors import loinc_names
 from mapping_workbench.accounts.models import User
 
 SAMPLE_ROWS = 8
+LISTED_REPLACEMENTS = 200
 
 
 class Remark(NamedTuple):
@@ -21,10 +27,16 @@ class Remark(NamedTuple):
     repeats: int
 
 
+class Change(NamedTuple):
+    line: int
+    term: str
+    before: str  # what its predecessor had instead
+
+
 class DryRun(NamedTuple):
     rows: int
     new: int
-    changed: int  # of the new rows, those whose local code is mapped with another unit or specimen
+    changed: int  # earlier terms with another name, unit, panel or specimen; not counted as new
     known: int
     gone: int  # the sites' terms that these rows lack
     rejected: int
@@ -35,18 +47,28 @@ class DryRun(NamedTuple):
     remarks: list[Remark]
     remark_count: int
     is_partial: bool
+    lookalikes: dict[str, str]  # names in the file, and the sites that they look like
+    changes: list[Change]  # the first few
+    replacements: list[Replacement]
+
+    def listed_replacements(self) -> list[tuple[Replacement, str, str]]:
+        """The first of them, each with the LOINC names of its old code and its new one."""
+        listed = self.replacements[:LISTED_REPLACEMENTS]
+        names = loinc_names(target.code for each in listed for target in (each.before, each.after))
+        return [(each, names.get(each.before.code, ""), names.get(each.after.code, "")) for each in listed]
 
 
-def dry_run(records: Sequence[Record], user: User, *, is_partial: bool, restore_decisions: bool) -> DryRun:
-    named = SitesInFile()
-    named.add(records)
+def dry_run(records: Sequence[Record], user: User, options: ReadOptions, *, is_partial: bool) -> DryRun:
+    named = SitesInFile(options.same_site)
+    records = named.add(records)
     sites = named.sites_for(user)
-    incoming = gather_terms(records, restore_decisions=restore_decisions)
-    stored = SourceTerm.objects.values_list("identity", flat=True)
-    identities = (term.identity for term in incoming.terms)
-    known = {identity for batch in batches(identities) for identity in stored.filter(identity__in=batch)}
-    new = [term.key for term in incoming.terms if term.identity not in known]
-    relatives = Relatives(new)
+    incoming = gather_terms(records, restore_decisions=options.restore_decisions)
+    known = known_terms(incoming.terms)
+    held = {identity: term.pk for identity, term in known.items() if term.is_visible}
+    new = {term.key: term.records[0].line for term in incoming.terms if term.identity not in held}
+    pairs = pair_previewed(list(new), set(held.values()), is_partial=is_partial)
+    changes = [Change(new[key], key.term, what_it_had(old.key[2:], key[2:])) for key, old in pairs.items()]
+    accounted_for = {*held.values(), *(old.pk for old in pairs.values())}
     rejections = [(record.line, f"Rejected. {record.rejection}") for record in incoming.rejected]
     notes = [(record.line, record.note) for record in records if record.note and not record.rejection]
     notes += [(term.records[0].line, term.note) for term in incoming.terms if term.note]
@@ -55,10 +77,10 @@ def dry_run(records: Sequence[Record], user: User, *, is_partial: bool, restore_
     accounts = set(map(str.lower, User.objects.values_list("username", flat=True))) if people else set()
     return DryRun(
         rows=len(records),
-        new=len(new),
-        changed=sum(relatives.predecessor(key) is not None for key in new),
+        new=len(new) - len(pairs),
+        changed=len(pairs),
         known=len(records) - len(new) - len(rejections),
-        gone=0 if is_partial else SourceTerm.objects.filter(site__name__in=sites).count() - len(known),
+        gone=0 if is_partial else _count_gone(sites, accounted_for),
         rejected=len(rejections),
         coded=sum(term.target is not None for term in incoming.terms),
         sites=sites,
@@ -67,7 +89,15 @@ def dry_run(records: Sequence[Record], user: User, *, is_partial: bool, restore_
         remarks=[*_commonest(rejections), *_commonest(notes)][:SAMPLE_ROWS],
         remark_count=len(rejections) + len(notes),
         is_partial=is_partial,
+        lookalikes=named.lookalikes,
+        changes=sorted(changes)[:SAMPLE_ROWS],
+        replacements=[found for term in incoming.terms if (found := replacement_by(term, known.get(term.identity)))],
     )
+
+
+def _count_gone(sites: list[str], accounted_for: set[int]) -> int:
+    terms = SourceTerm.objects.filter(~is_superseded(), site__name__in=sites)
+    return terms.exclude(pk__in=listed_ids(list(accounted_for))).count()
 
 
 def _commonest(remarks: list[tuple[int, str]]) -> list[Remark]:

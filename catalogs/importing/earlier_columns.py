@@ -7,6 +7,7 @@ from catalogs.files.column_guessing import guessed_columns, likeliest_columns
 from catalogs.files.layouts import layout_of
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import Table
+from catalogs.importing.sites import SitesInFile
 from catalogs.lookup import TermKey
 from catalogs.models import Upload
 
@@ -23,7 +24,7 @@ def site_of(table: Table, options: ReadOptions) -> str:
     """Whose choices to recall: the site of the first row."""
     headings = likeliest_columns(table.header, table.sample).get("site")
     in_file = table.first.rows[0][1][table.header.index(headings[0])] if headings else ""
-    return standard_text(in_file) or standard_text(options.site)
+    return SitesInFile(options.same_site).spelling(standard_text(in_file) or standard_text(options.site))
 
 
 def earlier_columns(table: Table, site: str = "") -> EarlierColumns | None:

@@ -21,6 +21,7 @@ from catalogs.files.table import Table
 from catalogs.importing.codebook import CODEBOOK
 from catalogs.importing.earlier_columns import earlier_columns, site_of
 from catalogs.importing.incoming_terms import IncomingRows, gather_terms, key_of
+from catalogs.importing.predecessors import pair_staged
 from catalogs.importing.sites import SitesInFile
 from catalogs.importing.staging import Staging
 from catalogs.models import Mapping, Site, SourceTerm, Upload
@@ -71,7 +72,7 @@ def _reader(upload: Upload, file: IO[bytes]) -> RecordReader:
 
 
 def _import(upload: Upload, reader: RecordReader, progress: Progress) -> None:
-    header, row_count, named = reader.table.header, reader.table.row_count, SitesInFile()
+    header, row_count, named = reader.table.header, reader.table.row_count, SitesInFile(reader.options.same_site)
     kept = sorted({*reader.columns.values(), *reader.context.values()})
     # A rejected row's cells may have slipped sideways, bringing one that was left out under a kept heading.
     hides_rejected = any(looks_identifying(heading) for at, heading in enumerate(header) if at not in kept)
@@ -83,8 +84,7 @@ def _import(upload: Upload, reader: RecordReader, progress: Progress) -> None:
     def parts() -> Iterator[list[Record]]:
         for records in reader.parts():
             progress("Reading the file", records[0].line, reader.table.last_line)
-            named.add(records)
-            yield [Record(record.line, kept_cells(record), *record[2:]) for record in records]
+            yield [Record(record.line, kept_cells(record), *record[2:]) for record in named.add(records)]
 
     upload.header = header
     upload.kept = {
@@ -97,6 +97,7 @@ def _import(upload: Upload, reader: RecordReader, progress: Progress) -> None:
         grouped(parts(), row_count, lambda record: key_of(record).identity) as groups,
         tempfile.TemporaryFile() as updates,
     ):
+        named.require_answer()
         sites = {name: Site.objects.get_or_create(name=name)[0].pk for name in named.sites_for(upload.uploaded_by)}
         staging = Staging(upload, sites, Spool(updates))
         for group in groups:
@@ -105,8 +106,13 @@ def _import(upload: Upload, reader: RecordReader, progress: Progress) -> None:
             )
             group.clear()
             gc.collect(0)  # but the queries leave a few
+        staging.mappings.require_answer()
         progress("Adding the rows to the catalog", 0, 0)
         upload.sites.set(sites.values())
+        upload.changed_count = 0
+        for pairs in pair_staged(upload):
+            with _still_importing(upload):
+                staging.link(pairs)
         upload.gone_count = SourceTerm.objects.gone_from(upload).count()
         with scratch_on_disk(), _still_importing(upload):
             staging.publish()

@@ -10,6 +10,7 @@ from catalogs.importing.provenance import Provenance, origin_of, provenance_of
 from catalogs.lookup import TermKey
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, LoincRelease
 from catalogs.targets import Target, code_faults
+from catalogs.term_values import TermValues
 from catalogs.ucum import ucum_fault
 
 
@@ -26,20 +27,15 @@ class IncomingTerm:
     note: str = ""  # why its code, or something about it, is not used
 
     @property
-    def result_count(self) -> int | None:
-        counts = [record.result_count for record in self.records if record.result_count is not None]
-        return min(sum(counts), MAX_COUNT) if counts else None
-
-    @property
-    def summary(self) -> dict[str, float]:
-        """Summaries cannot be added up, so the row with the most results speaks for all."""
+    def values(self) -> TermValues:
+        """Counts are added up. Summaries cannot be, so the row with the most results speaks for all."""
         if len(self.records) == 1:
-            return self.records[0].summary
-        return max(self.records, key=lambda record: (bool(record.summary), record.result_count or 0)).summary
-
-    @property
-    def context(self) -> dict[str, str]:
-        return {name: text for record in reversed(self.records) for name, text in record.context.items()}
+            (record,) = self.records
+            return TermValues(record.result_count, record.summary, record.context)
+        counts = [record.result_count for record in self.records if record.result_count is not None]
+        fullest = max(self.records, key=lambda record: (bool(record.summary), record.result_count or 0))
+        context = {name: text for record in reversed(self.records) for name, text in record.context.items()}
+        return TermValues(min(sum(counts), MAX_COUNT) if counts else None, fullest.summary, context)
 
 
 @dataclass

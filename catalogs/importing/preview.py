@@ -94,7 +94,9 @@ class Preview:
         if self.error or not self.is_answered:
             return False
         questions = {
+            "same_site": self.dry_run and self.dry_run.lookalikes,
             "use_codes": self.has_codes,
+            "replace_mappings": self.dry_run and self.dry_run.replacements and self.use_codes,
             "na_is_excluded": self.has_na and self.use_codes,
             "match_names": self.name_matches and self.use_codes,
             "restore_decisions": self.may_restore and self.use_codes,
@@ -122,4 +124,4 @@ class Preview:
         self.may_restore = user.is_admin and self.layout.maker == "workbench"
         restores = self.may_restore and self.use_codes and bool(self.answers.get("restore_decisions"))
         self.options = replace(self.options, restore_decisions=restores)
-        self.dry_run = dry_run(records, user, is_partial=is_partial, restore_decisions=restores)
+        self.dry_run = dry_run(records, user, self.options, is_partial=is_partial)

@@ -21,6 +21,18 @@ class PreviewForm(forms.Form):
         help_text="The laboratory or feed that the tests come from, for rows that do not name one.",
         widget=forms.TextInput({"list": "known-sites", "autocomplete": "off"}),
     )
+    same_site = forms.TypedChoiceField(
+        label="Is that the same site?",
+        choices=[("yes", "Yes, add the rows to it"), ("no", "No, make a second site")],
+        widget=forms.RadioSelect,
+        **_YES_OR_NO,
+    )
+    replace_mappings = forms.TypedChoiceField(
+        label="Should this file's codes replace those from earlier files?",
+        choices=[("no", "No, keep today's mappings"), ("yes", "Yes, replace them")],
+        widget=forms.RadioSelect,
+        **_YES_OR_NO,
+    )
     use_codes = forms.TypedChoiceField(
         label="Should the file's LOINC codes become mappings?",
         choices=[("yes", "Yes, import them as mappings"), ("no", "No, leave these rows open for review")],
@@ -69,7 +81,11 @@ class PreviewForm(forms.Form):
         return self.cleaned_data if self.is_bound else {}
 
     def read_options(self) -> ReadOptions:
-        return ReadOptions(**{name: answer for name in _READ_OPTIONS if (answer := self.answers().get(name))})
+        answers = self.answers()
+        given = {name: answers[name] for name in _READ_OPTIONS if answers.get(name)}
+        return ReadOptions(
+            **given, same_site=answers.get("same_site"), replace_mappings=answers.get("replace_mappings")
+        )
 
     def offer_sheets(self, names: list[str]) -> None:
         self.fields["sheet"].widget.choices = [("", "The likeliest"), *((name, name) for name in names)]

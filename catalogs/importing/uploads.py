@@ -59,11 +59,11 @@ def queue_import(upload: Upload) -> None:
 
 
 def import_file(*, user: User, name: str, content: bytes, site: str = "", use_codes: bool = False) -> Upload:
-    """Store and import a file here and now, with its columns as guessed."""
+    """Store and import a file here and now, with its columns as guessed. Its codes replace an earlier file's."""
     if use_codes and not LoincRelease.current():
         raise CatalogError("Load LOINC first, so that the file's codes can be checked.")
     upload = store_upload(user=user, file=ContentFile(content, name=name))
-    upload.options, upload.use_codes = asdict(ReadOptions(site=site)), use_codes
+    upload.options, upload.use_codes = asdict(ReadOptions(site=site, replace_mappings=True)), use_codes
     upload.state = Upload.State.IMPORTING
     upload.save()
     return run_import(upload=upload)

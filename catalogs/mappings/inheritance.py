@@ -7,7 +7,7 @@ from django.db.models import Exists, Max, OuterRef, Subquery
 
 from catalogs.bulk import batches, insert_rows
 from catalogs.files.cells import standard_code
-from catalogs.lookup import Relatives, TermKey
+from catalogs.lookup import Ancestors, TermKey
 from catalogs.mappings.history import Move, record, record_selected
 from catalogs.mappings.locks import hold_all
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
@@ -26,10 +26,11 @@ def fill_open_rows(user: User, site: Site) -> Action | None:
     action = Action(kind=Action.Kind.INHERIT, user=user, description=f"Let the open rows of {site} inherit mappings")
     made = {"trust": Trust.IMPORTED, "decided_by": user, "decided_at": action.created_at}
     latest = Mapping.with_past.aggregate(pk=Max("pk", default=0))["pk"]
+    ancestors = Ancestors()
     for batch in batches(list(rows)):
         keys = {(pk, upload): TermKey(site.name, *texts) for pk, upload, *texts in batch}
-        relatives = Relatives(keys.values())
-        copies = [(*ids, found.pk, *found.target) for ids, key in keys.items() if (found := relatives.ancestor(key))]
+        found = ancestors.of(keys.values())
+        copies = [(*ids, found[key].pk, *found[key].target) for ids, key in keys.items() if key in found]
         insert_rows(Mapping, ("source_term_id", "upload_id", "inherited_from_id", *Target._fields), copies, **made)
     inherited = Mapping.with_past.filter(pk__gt=latest, **made)
     return record_selected(action, inherited) if inherited.exists() else None

@@ -9,12 +9,13 @@ from catalogs.mappings.locks import hold_all, lock_all
 from catalogs.models import Action, Mapping, SourceTerm, Upload
 from catalogs.rights import may_take_back, require_edit_right
 from catalogs.signals import upload_withdrawn
+from catalogs.term_values import refresh_values
 from mapping_workbench.accounts.models import User
 
 
 @transaction.atomic
 def withdraw_upload(*, user: User, upload: Upload, with_decided: bool = False) -> Action:
-    """Take away the upload's imported mappings, and the rows that no other upload holds.
+    """Take away the upload's imported mappings, its counts, values and context, and the rows that no other holds.
 
     Rows that a person has decided stay, unless `with_decided`; then they are hidden, decisions and all.
     """
@@ -43,6 +44,7 @@ def withdraw_upload(*, user: User, upload: Upload, with_decided: bool = False) -
     record(action, moves)
 
     (own if with_decided else own.open()).update(is_visible=False)
+    refresh_values(rows)
     upload_withdrawn.send(Upload, upload=upload)
     return action
 
@@ -54,3 +56,4 @@ def restore_upload(user: User, upload: Upload) -> None:
     rows.update(is_visible=True)
     upload.state = Upload.State.IMPORTED
     upload.save(update_fields=["state"])
+    refresh_values(rows)

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import IO
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.db.models.functions import Concat, Lower, Upper
 from django.db.models.lookups import Contains
 from django.urls import reverse
 
+from catalogs.differences import COMPARED_FIELDS, what_it_had
 from catalogs.files.errors import FileError
 from mapping_workbench.storage import UPLOADS_FOLDER
 
@@ -114,6 +116,11 @@ class Upload(models.Model):
         return f"upload:{self.pk}"
 
     @property
+    def added_count(self) -> int:
+        """The new rows that are no earlier term with something changed."""
+        return self.new_count - self.changed_count
+
+    @property
     def row_count(self) -> int:
         return self.new_count + self.known_count + self.rejected_count
 
@@ -128,6 +135,18 @@ def _has_word(word: str) -> models.Q:
         return models.Q(search_text__contains=word)
     # Given the bare column, PostgreSQL would read its whole trigram index, which is far slower than reading the table.
     return models.Q(Contains(Concat("search_text", models.Value(""), output_field=models.TextField()), word))
+
+
+def held_by(upload: Upload) -> models.Exists:
+    return models.Exists(UploadRow.objects.filter(source_term=models.OuterRef("pk"), upload=upload))
+
+
+def is_superseded(by_then: Upload | None = None) -> models.Exists:
+    """Whether a changed term has taken this one's place: by now, or in that upload or an earlier one."""
+    successors = SourceTerm.with_hidden.filter(predecessor=models.OuterRef("pk"))
+    if by_then:
+        return models.Exists(successors.filter(models.Q(is_visible=True, upload__lte=by_then.pk) | held_by(by_then)))
+    return models.Exists(successors.filter(is_visible=True))
 
 
 class SourceTermQuerySet(models.QuerySet["SourceTerm"]):
@@ -152,10 +171,9 @@ class SourceTermQuerySet(models.QuerySet["SourceTerm"]):
         return self.in_upload(upload).filter(~models.Exists(elsewhere.exclude(upload=upload)))
 
     def gone_from(self, upload: Upload) -> "SourceTermQuerySet":
-        """The terms that its sites had before the upload, and that its file does not hold."""
-        held = UploadRow.objects.filter(source_term=models.OuterRef("pk"), upload=upload)
+        """The terms that its sites had before the upload, and that its file holds neither as they were nor changed."""
         earlier = self.filter(site__in=list(upload.sites.all()), upload__lt=upload.pk)
-        return earlier.filter(~models.Exists(held))
+        return earlier.filter(~held_by(upload), ~is_superseded(upload))
 
     def matching(self, query: str) -> "SourceTermQuerySet":
         return self.filter(has_words(query))
@@ -193,7 +211,7 @@ class SourceTerm(models.Model):
     mapping = models.ForeignKey(
         "catalogs.Mapping", models.PROTECT, null=True, blank=True, related_name="current_for", db_index=False
     )
-    # A mapped term that had this local code first, with another unit or specimen.
+    # The term that had this local code first, with another name, unit, panel or specimen.
     predecessor = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
     version = models.PositiveIntegerField(default=0)  # rises with each change of mapping, to expose stale decisions
 
@@ -236,6 +254,13 @@ class SourceTerm(models.Model):
         return reverse("catalogs:source_term", args=[self.pk])
 
     @property
+    def changed_from(self) -> str:
+        """What its predecessor had instead, in words."""
+        if not (self.predecessor and self.predecessor.is_visible):
+            return ""
+        return what_it_had(*map(attrgetter(*COMPARED_FIELDS), (self.predecessor, self)))
+
+    @property
     def awaits_approval(self) -> bool:
         return self.mapping is not None and self.site.needs_approval and not self.mapping.approved_by_id
 
@@ -272,3 +297,7 @@ class UploadRow(models.Model):
 
     def __str__(self) -> str:
         return f"Line {self.line}"
+
+    @property
+    def changed_from(self) -> str:
+        return self.source_term.changed_from if self.source_term and self.outcome == self.Outcome.NEW else ""

@@ -108,7 +108,8 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
         else:
             tab = tab if tab in tabs else "rejected" if upload.rejected_count else "noted" if noted else "all"
             lines = tabs[tab].order_by("line").values_list("line", flat=True)
-            page = page_of(request, lines, upload.rows.select_related("source_term__site"), "line")
+            rows = upload.rows.select_related("source_term__site", "source_term__predecessor")
+            page = page_of(request, lines, rows, "line")
         has_open_rows = upload.rows.filter(source_term__is_visible=True, source_term__mapping=None).exists()
         context |= {
             "tab": tab,
@@ -130,7 +131,7 @@ def _row_tabs(upload: Upload) -> dict[str, QuerySet[UploadRow]]:
     new = upload.rows.filter(outcome=UploadRow.Outcome.NEW)
     return {
         "all": upload.rows.all(),
-        "new": new,
+        "new": new.filter(source_term__predecessor=None),
         "changed": new.filter(source_term__predecessor__isnull=False),
         "known": upload.rows.filter(outcome=UploadRow.Outcome.KNOWN),
         "rejected": remarked.filter(outcome=UploadRow.Outcome.REJECTED),

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from catalogs.models import SourceTerm
 from catalogs.rights import require_edit_right
@@ -14,6 +14,7 @@ from predictions.models import LeftOutRow, QueuedRow
 from predictions.services.schedule import CHANGE_LANES
 from predictions.services.spot_checks import Verdict, current_verdict, is_drawn
 
+_MEASURES_AS_BEFORE = Q(predecessor__unit=F("unit"), predecessor__specimen=F("specimen"))
 _IS_LEFT_OUT = Q(Exists(LeftOutRow.objects.filter(pk=OuterRef("source_term"))))
 
 
@@ -22,10 +23,15 @@ def withhold(predictions: dict[int, Prediction]) -> tuple[dict[int, Prediction],
     shown, spot_checks = dict(predictions), set()
     ready = [pk for pk, prediction in predictions.items() if prediction.lane == Lane.READY]
     terms, verdict = SourceTerm.with_hidden.filter(pk__in=ready), current_verdict()
-    for pk, identity, predecessor, left_out in terms.values_list("pk", "identity", "predecessor", "left_out"):
-        if predecessor:
+    fields = ("pk", "identity", "left_out", "predecessor__mapping__code", _MEASURES_AS_BEFORE)
+    for pk, identity, left_out, old_code, measures_as_before in terms.values_list(*fields):
+        if old_code and not measures_as_before:
             shown[pk] = _for_triage(
                 shown[pk], Reason.CONFLICT, "Its local code was mapped with another unit or specimen."
+            )
+        elif old_code and old_code != shown[pk].suggestion:
+            shown[pk] = _for_triage(
+                shown[pk], Reason.CONFLICT, "Its local code was mapped otherwise under another name or panel."
             )
         elif left_out:
             shown[pk] = _for_triage(shown[pk], Reason.LEFT_OUT, "Someone unticked this row in the ready lane.")

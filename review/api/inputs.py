@@ -165,6 +165,8 @@ class NewUpload(Input):
     encoding = serializers.ChoiceField(list(ENCODINGS), required=False, help_text="Of a text file, if not as detected.")
     na_is_excluded = Answer(required=False, help_text="Whether N/A in the LOINC column excludes the row.")
     match_names = Answer(required=False, help_text="Whether Usagi's targets are found by their exact LOINC names.")
+    replace_mappings = Answer(required=False, help_text="Whether the file's codes replace those from earlier files.")
+    same_site = Answer(required=False, help_text="Whether a name such as `general` means the site `General`.")
     restore_decisions = Answer(
         required=False, help_text="For admins: whether an export's trust, authors, approvals and times are restored."
     )

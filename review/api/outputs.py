@@ -201,9 +201,11 @@ class FollowedUploadSerializer(UploadSerializer):
 
 
 class UploadRowSerializer(Named, serializers.ModelSerializer):
+    changed_from = serializers.CharField(help_text="What the earlier term with its local code had instead, if any.")
+
     class Meta:
         model = UploadRow
-        fields = ["line", "outcome", "source_term", "note"]
+        fields = ["line", "outcome", "source_term", "note", "changed_from"]
 
 
 class ReleaseSerializer(Named, serializers.ModelSerializer):

@@ -75,7 +75,10 @@ def test_a_file_replaces_an_earlier_file_but_never_a_person(loinc, terminologist
     decide(terminologist, "A", SODIUM)
     stored = upload(terminologist, f"term,loinc\nA,{MOLAR_GLUCOSE}\nB,{MOLAR_GLUCOSE}\n", use_codes=True)
     assert catalog() == {"A": SODIUM, "B": MOLAR_GLUCOSE}
-    assert notes(stored) == {2: f"{MOLAR_GLUCOSE} is not used: a person has decided on {SODIUM}."}
+    assert notes(stored) == {
+        2: f"{MOLAR_GLUCOSE} is not used: a person has decided on {SODIUM}.",
+        3: f"It changes an earlier file's mapping from {GLUCOSE} to {MOLAR_GLUCOSE}.",
+    }
 
 
 def test_a_decision_made_during_the_import_stands(tests, terminologist):

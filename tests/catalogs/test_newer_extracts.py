@@ -1,6 +1,8 @@
 """A site's next file: what changed, and which mappings carry over."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from catalogs.lookup import TermKey, look_up
@@ -10,7 +12,7 @@ from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, SourceTerm
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
 from predictions.services.storing import store_predictions
-from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, term, upload
+from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, send, term, upload
 
 HEADER = "code,term,unit,panel,loinc\n"
 NEW_PANEL = f"{HEADER}G,Sugar,mg/dL,Renal,\n"
@@ -36,7 +38,7 @@ def found(code="G", name="Glucose", unit="mg/dL", panel="Basic", site="north"):
 def test_it_shows_what_is_new_unchanged_and_gone(first, terminologist, client_for):
     upload(terminologist, "term\nElsewhere\n", site="south")
     newer = upload(terminologist, f"{HEADER}N,Sodium,mmol/L,Basic,\nG,Molar,mmol/L,Basic,\nK,Potassium,,,\n")
-    assert (newer.new_count, newer.changed_count, newer.known_count, newer.gone_count) == (2, 1, 1, 2)
+    assert (newer.new_count, newer.changed_count, newer.known_count, newer.gone_count) == (2, 1, 1, 1)
     upload(terminologist, "term\nLater\n")
 
     def listed(tab):
@@ -45,10 +47,10 @@ def test_it_shows_what_is_new_unchanged_and_gone(first, terminologist, client_fo
 
     tabs = {tab: sorted(listed(tab)) for tab in ("new", "changed", "known", "gone")}
     assert tabs == {
-        "new": ["Molar", "Potassium"],
+        "new": ["Potassium"],
         "changed": ["Molar"],
         "known": ["Sodium"],
-        "gone": ["Glucose", "Urea"],
+        "gone": ["Urea"],
     }
     assert catalog()["Glucose"] == GLUCOSE
 
@@ -57,7 +59,7 @@ def test_a_changed_unit_comes_back_to_triage_beside_its_old_mapping(inheriting, 
     newer = upload(terminologist, f"{HEADER}G,Molar,mmol/L,Basic,\nK,Potassium,,,\n")
     molar, other = term("Molar"), term("Potassium")
     assert (molar.mapping, found(unit="mmol/L")) == (None, ("unknown", None))
-    assert newer.rows.get(line=2).note == f"Its local code was mapped to {GLUCOSE} with the unit “mg/dL”."
+    assert newer.rows.get(line=2).changed_from == "the name “Glucose” and the unit “mg/dL”"
     sure = Prediction(MOLAR_GLUCOSE, 1.0, Lane.READY, Reason.UNANIMOUS, "", [Candidate(MOLAR_GLUCOSE, 1.0)], {})
     store_predictions(
         term_ids=[molar.pk, other.pk],
@@ -71,9 +73,41 @@ def test_a_changed_unit_comes_back_to_triage_beside_its_old_mapping(inheriting, 
     assert f"already mapped to <strong>{GLUCOSE}</strong> Glucose [Mass/volume]" in page
 
 
+def test_a_renamed_test_and_an_open_one_with_a_new_unit_are_paired_by_local_code(first, terminologist, client_for):
+    client = client_for(terminologist)
+    rows = (
+        "site,code,term,unit,panel\nnorth,G,Sugar,mg/dL,Basic\nnorth,U,Urea,mmol/L,Basic\nnorth,N,Sodium,mmol/L,Basic\n"
+    )
+    preview, newer = send(client, rows), upload(terminologist, rows)
+    dry_run = preview.context["preview"].dry_run
+    assert (dry_run.new, dry_run.changed, dry_run.gone) == (0, 2, 0)
+    assert (newer.added_count, newer.changed_count, newer.gone_count) == (0, 2, 0)
+    for page in (preview.text, client.get(newer.get_absolute_url()).text):
+        assert "the name “Glucose”" in page
+        assert "the unit “mg/dL”" in page
+    screen = client.get(reverse("review:screen"), {"row": term("Sugar").pk}).text
+    assert f'data-highlights="{GLUCOSE}">Highlight it' in screen
+    assert upload(terminologist, rows).gone_count == 0
+
+
+def test_each_panel_of_a_renamed_test_finds_its_own_row_and_one_still_in_use_is_no_predecessor(loinc, terminologist):
+    upload(terminologist, f"{HEADER}G,Glucose,,A,\nG,Glucose,,B,\nG,Glucose,,C,\n")
+    upload(terminologist, f"{HEADER}G,Sugar,,D,\nG,Sugar,,B,\nG,Sugar,,A,\nG,Glucose,,C,\n")
+    paired = dict(SourceTerm.objects.filter(term="Sugar").values_list("panel", "predecessor__panel"))
+    assert paired == {"A": "A", "B": "B", "D": None}
+
+
+def test_a_test_in_many_panels_is_read_once_however_many_batches_inherit(inheriting, terminologist, monkeypatch):
+    upload(terminologist, HEADER + "".join(f"G,Glucose,mg/dL,Old {n},{GLUCOSE}\n" for n in range(60)), use_codes=True)
+    monkeypatch.setattr("catalogs.bulk.BATCH", 10)
+    with CaptureQueriesContext(connection) as queries:
+        newer = upload(terminologist, HEADER + "".join(f"G,Glucose,mg/dL,New {n},\n" for n in range(40)))
+    assert (newer.mapped_count, sum('AS "first"' in query["sql"] for query in queries)) == (40, 1)
+
+
 def test_nothing_carries_over_by_local_code_alone(first, terminologist):
     upload(terminologist, NEW_PANEL)
-    assert (catalog()["Sugar"], term("Sugar").predecessor) == (None, None)
+    assert (catalog()["Sugar"], term("Sugar").predecessor) == (None, term("Glucose"))
     assert found(name=" Glucose ") == ("mapped", GLUCOSE)
     assert found(name="Sugar", panel="Renal") == ("open", None)
     assert found(panel="Other") == found(site="south") == ("unknown", None)

@@ -118,7 +118,7 @@ def test_a_sites_column_choices_are_remembered(client, run_jobs):
 def test_it_forecasts_what_a_newer_extract_changes(loinc, client, terminologist):
     upload(terminologist, f"code,term,unit,loinc\nG,Glucose,mg/dL,{GLUCOSE}\nU,Urea,,\n", use_codes=True)
     dry_run = send(client, "site,code,term,unit\nnorth,G,Glucose,mmol/L\nnorth,U,Urea,\n").context["preview"].dry_run
-    assert (dry_run.new, dry_run.changed, dry_run.known, dry_run.gone) == (1, 1, 1, 1)
+    assert (dry_run.new, dry_run.changed, dry_run.known, dry_run.gone) == (0, 1, 1, 0)
 
 
 def test_an_error_goes_once_its_cause_is_corrected(client):

@@ -99,7 +99,14 @@ class UploadRows(Endpoint):
         if form.is_valid() and form.cleaned_data["outcome"]:
             rows = rows.filter(outcome=form.cleaned_data["outcome"])
         lines = rows.values_list("line", flat=True)
-        return paged(request, lines, rows, outputs.UploadRowSerializer, form, field="line")
+        return paged(
+            request,
+            lines,
+            rows.select_related("source_term__predecessor"),
+            outputs.UploadRowSerializer,
+            form,
+            field="line",
+        )
 
 
 @allow(Role.VIEWER)

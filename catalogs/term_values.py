@@ -1,0 +1,52 @@
+"""A source term's count, result values and context: what its standing uploads say, each updating those before it."""
+
+import json
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from catalogs.bulk import BATCH, batches, listed_ids, update_rows
+from catalogs.models import SourceTerm, Upload, UploadRow
+
+_encoded = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class TermValues(NamedTuple):
+    result_count: int | None
+    summary: dict[str, float]
+    context: dict[str, str]
+
+    def updated_by(self, later: "TermValues") -> "TermValues":
+        """What the later file leaves blank stays as it was."""
+        count = self.result_count if later.result_count is None else later.result_count
+        return TermValues(count, later.summary or self.summary, self.context | later.context)
+
+    def stored(self) -> tuple[int | None, str, str]:
+        """As the database holds them."""
+        return self.result_count, as_json(self.summary), as_json(self.context)
+
+
+VALUE_COLUMNS = ("count", "summary", "context")
+NO_VALUES = TermValues(0, {}, {})
+
+
+def refresh_values(terms: QuerySet[SourceTerm]) -> None:
+    """Work the values out anew, after an upload has left or come back. The caller has locked the terms."""
+    for ids in batches(list(terms.values_list("pk", flat=True))):
+        due = _said_by_uploads(ids)
+        current = SourceTerm.with_hidden.filter(pk__in=listed_ids(ids)).values_list("pk", *VALUE_COLUMNS)
+        changes = [(*due[pk].stored(), pk) for pk, *values in current if due[pk] != tuple(values)]
+        update_rows(SourceTerm, VALUE_COLUMNS, changes)
+
+
+def _said_by_uploads(ids: list[int]) -> dict[int, TermValues]:
+    said = dict.fromkeys(ids, NO_VALUES)
+    rows = UploadRow.objects.filter(source_term__in=listed_ids(ids), upload__state=Upload.State.IMPORTED)
+    # Rows are numbered in the order of their imports, which uploads need not be.
+    for pk, count, summary, context in rows.order_by("pk").values_list("source_term", *VALUE_COLUMNS).iterator(BATCH):
+        said[pk] = said[pk].updated_by(TermValues(count, summary or {}, context or {}))
+    return said
+
+
+def as_json(values: dict[str, Any] | None) -> str:
+    return _encoded(values) if values else "{}"
