@@ -23,7 +23,9 @@ HISTORY_SHOWN = 5
 
 
 def terms() -> QuerySet[SourceTerm]:
-    return SourceTerm.objects.select_related("site", "mapping__decided_by", "mapping__approved_by")
+    return SourceTerm.objects.select_related(
+        "site", "mapping__decided_by", "mapping__approved_by", "mapping__suspicion"
+    )
 
 
 def filters_of(request: SignedInRequest, queue: Queue) -> str:
