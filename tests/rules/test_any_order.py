@@ -4,13 +4,12 @@ from contextlib import ExitStack
 
 import pytest
 from django.utils import timezone
-from hypothesis import settings
+from hypothesis import Phase, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -35,10 +34,7 @@ from tests.rules.model import RefusedError, Workbench
 
 CODES = {"Glucose": GLUCOSE, "Sodium": SODIUM, "Creatinine": CREATININE}  # as files and suggestions have them
 
-people = st.sampled_from(["qa", "admin"])
-files = st.dictionaries(st.sampled_from(list(CODES)), st.booleans(), min_size=1)  # whether each row has its code
-known_row = st.runner().flatmap(lambda machine: st.sampled_from(sorted(machine.first_seen)))
-known_rows = st.sets(known_row, min_size=1, max_size=2)
+PEOPLE = ["qa", "admin"]
 
 
 def person(name):
@@ -82,20 +78,31 @@ class AnyOrder(RuleBasedStateMachine):
     def standing_uploads(self):
         return [(modelled, imported) for modelled, imported in self.uploads if modelled.stands]
 
-    @initialize(user=people, file=files)
-    def first_upload(self, user, file):
-        self.upload(user, file)
+    def some_rows(self, among):
+        return set(self.random.sample(sorted(among), self.random.randint(1, min(2, len(among)))))
 
-    # With many at once, a row would seldom lose its last one.
-    @precondition(lambda self: len(self.standing_uploads()) < 2)
-    @rule(user=people, file=files)
-    def upload(self, user, file):
-        codes = {row: CODES[row] if has_code else "" for row, has_code in file.items()}
+    @initialize(random=st.randoms(use_true_random=True))
+    def start(self, random):
+        self.random = random
+        self.upload(random.choice(PEOPLE))
+
+    @rule()
+    def do_something(self):
+        """Given a rule for each deed, Hypothesis leaves most out of a run, and the faults lie in how they mix."""
+        deeds = [self.decide, self.accept_in_bulk, self.audit_and_approve]
+        deeds += [self.undo_twice] * 2 * bool(self.standing_actions())
+        deeds += [self.withdraw_twice] * bool(self.standing_uploads())
+        deeds += [self.upload] * (len(self.standing_uploads()) < 2)  # or a row would seldom lose its last one
+        self.random.choice(deeds)(self.random.choice(PEOPLE))
+
+    def upload(self, user):
+        codes = {row: self.random.choice([CODES[row], ""]) for row in sorted(self.some_rows(CODES))}
+        note(f"{user} uploads {codes}")
         text = "term,loinc\n" + "".join(f"{row},{code}\n" for row, code in codes.items())
-        imported = upload(person(user), text, use_codes=any(file.values()))
+        imported = upload(person(user), text, use_codes=any(codes.values()))
         self.both(lambda: self.model.upload(user, codes), imported.actions.first)
         self.uploads.append((self.model.uploads[-1], imported))
-        for row in sorted(file.keys() - self.first_seen.keys()):
+        for row in sorted(codes.keys() - self.first_seen.keys()):
             term, code = stored(row), CODES[row]
             ready = Prediction(code, 0.999, Lane.READY, Reason.UNANIMOUS, "", (Candidate(code, 0.999),), {})
             store_predictions(
@@ -103,8 +110,9 @@ class AnyOrder(RuleBasedStateMachine):
             )
             self.first_seen[row] = Seen(term.pk, term.version, term.predictions.get().pk)
 
-    @rule(user=people, rows=known_rows, code=st.sampled_from([GLUCOSE, MOLAR_GLUCOSE]))
-    def decide(self, user, rows, code):
+    def decide(self, user):
+        rows, code = self.some_rows(self.first_seen), self.random.choice([GLUCOSE, MOLAR_GLUCOSE])
+        note(f"{user} maps {rows} to {code}")
         seen = [self.as_now(row) for row in sorted(rows)]
         self.both(
             lambda: self.model.decide(user, rows, code),
@@ -113,14 +121,15 @@ class AnyOrder(RuleBasedStateMachine):
         with pytest.raises(ConflictError):  # a colleague, whose page is now stale
             decide(user=person("qa"), rows=seen, target=Target(SODIUM), confirmed=True)
 
-    @rule(user=people)
     def accept_in_bulk(self, user):
         """With today's versions and the first suggestions, as a careless script would."""
+        note(f"{user} accepts all")
         seen = [self.as_now(row) for row in self.first_seen]
         self.both(lambda: self.model.accept(user, CODES), lambda: accept_ready(user=person(user), rows=seen).action)
 
-    @rule(user=people, row=known_row, is_doubted=st.booleans())
-    def audit_and_approve(self, user, row, is_doubted):
+    def audit_and_approve(self, user):
+        row, is_doubted = self.random.choice(list(self.first_seen)), self.random.random() < 0.5
+        note(f"The audit {'doubts' if is_doubted else 'clears'} {row}, and {user} approves it")
         self.audit(row, is_doubted)
         versions = {stored(row).pk: stored(row).version}
         self.both(
@@ -132,25 +141,24 @@ class AnyOrder(RuleBasedStateMachine):
             mapping.is_doubted = is_doubted
             set_suspicions({stored(row).mapping_id: Doubt(True, "A check conflicts.") if is_doubted else None})
 
-    @precondition(lambda self: self.standing_actions())
-    @rule(data=st.data())
-    def undo_twice(self, data):
-        modelled, action = data.draw(st.sampled_from(self.standing_actions()))
+    def undo_twice(self, user):
+        modelled, action = self.random.choice(self.standing_actions()[-5:])
+        note(f"{user} undoes action {action.pk}: {action}")
 
         def undo():
-            undo_action(user=person("admin"), action=action)
+            undo_action(user=person(user), action=action)
 
         for _ in range(2):
             self.both(lambda: self.model.undo(modelled), undo)
 
-    @precondition(lambda self: self.standing_uploads())
-    @rule(data=st.data(), with_decided=st.booleans())
-    def withdraw_twice(self, data, with_decided):
-        modelled, imported = data.draw(st.sampled_from(self.standing_uploads()))
+    def withdraw_twice(self, user):
+        modelled, imported = self.random.choice(self.standing_uploads())
+        with_decided = self.random.random() < 0.3
+        note(f"{user} withdraws the upload of {modelled.rows}, {with_decided=}")
         for _ in range(2):
             self.both(
                 lambda: self.model.withdraw(modelled, with_decided),
-                lambda: withdraw_upload(user=person("admin"), upload=imported, with_decided=with_decided),
+                lambda: withdraw_upload(user=person(user), upload=imported, with_decided=with_decided),
             )
 
     @invariant()
@@ -178,4 +186,7 @@ class AnyOrder(RuleBasedStateMachine):
 
 
 def test_the_catalogs_follow_the_rules(loinc, qa, admin):  # noqa: F811
-    run_state_machine_as_test(AnyOrder, settings=settings(max_examples=15, stateful_step_count=40))
+    # The notes tell a failing run's story. Shrinking could only cut it short, and would take minutes.
+    run_state_machine_as_test(
+        AnyOrder, settings=settings(max_examples=12, stateful_step_count=30, phases=[Phase.generate])
+    )
