@@ -6,8 +6,8 @@ from catalogs.models import Site
 from mapping_workbench.accounts.models import User
 from review.forms import QueueForm, SiteForm
 from review.models import Category, Cause, Sample
+from review.models.findings import Change
 from review.qa.queue import AuditQueue, AuditSort
-from review.qa.releases import Change
 from review.qa.sampling import MAX_ITEMS
 from review.queue import Show, editors
 

@@ -10,6 +10,7 @@ class RefusedError(Exception):
 @dataclass(eq=False)
 class Upload:
     rows: set
+    count: int  # of each row's results
     mappings: dict = field(default_factory=dict)  # by row
     stands: bool = True
     is_undone: bool = False  # its codes were taken back, and its rows left
@@ -42,11 +43,15 @@ class Workbench:
     def open_rows(self):
         return {row for row in self.visible if not self.mappings.get(row)}
 
-    def upload(self, user, codes):
-        self.uploads.append(upload := Upload(set(codes)))
+    def counts(self):
+        """The latest standing upload's, for the rows that one holds."""
+        return {row: upload.count for upload in self.uploads if upload.stands for row in upload.rows}
+
+    def upload(self, user, codes, count):
+        self.uploads.append(upload := Upload(set(codes), count))
         self.visible |= upload.rows
         upload.mappings = {row: Mapping(code, "imported", user, upload=upload) for row, code in codes.items() if code}
-        filled = {row: mapping for row, mapping in upload.mappings.items() if not self.mappings.get(row)}
+        filled = {row: mapping for row, mapping in upload.mappings.items() if self._gives_way(row, mapping)}
         return self._act("import", filled, upload) if filled else None
 
     def decide(self, user, rows, code):
@@ -96,6 +101,11 @@ class Workbench:
         action = Action(kind, {row: (self.mappings.get(row), after) for row, after in mappings.items()}, upload)
         self.mappings |= mappings
         return action
+
+    def _gives_way(self, row, to):
+        """The uploader has agreed to replace what earlier files said."""
+        now = self.mappings.get(row)
+        return not now or (now.trust == "imported" and now.code != to.code)
 
     def _given_by_a_file(self, row):
         files = [upload for upload in self.uploads if upload.stands and not upload.is_undone and row in upload.mappings]

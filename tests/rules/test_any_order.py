@@ -32,7 +32,7 @@ from tests.catalogs.conftest import loinc, release_zip  # noqa: F401
 from tests.catalogs.support import CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, rolled_back, upload
 from tests.rules.model import RefusedError, Workbench
 
-CODES = {"Glucose": GLUCOSE, "Sodium": SODIUM, "Creatinine": CREATININE}  # as files and suggestions have them
+CODES = {"Glucose": GLUCOSE, "Sodium": SODIUM, "Creatinine": CREATININE}  # as suggested
 
 PEOPLE = ["qa", "admin"]
 
@@ -96,11 +96,12 @@ class AnyOrder(RuleBasedStateMachine):
         self.random.choice(deeds)(self.random.choice(PEOPLE))
 
     def upload(self, user):
-        codes = {row: self.random.choice([CODES[row], ""]) for row in sorted(self.some_rows(CODES))}
-        note(f"{user} uploads {codes}")
-        text = "term,loinc\n" + "".join(f"{row},{code}\n" for row, code in codes.items())
+        codes = {row: self.random.choice([CODES[row], MOLAR_GLUCOSE, ""]) for row in sorted(self.some_rows(CODES))}
+        count = self.random.randint(1, 1000)
+        note(f"{user} uploads {codes}, with {count} results each")
+        text = "term,loinc,count\n" + "".join(f"{row},{code},{count}\n" for row, code in codes.items())
         imported = upload(person(user), text, use_codes=any(codes.values()))
-        self.both(lambda: self.model.upload(user, codes), imported.actions.first)
+        self.both(lambda: self.model.upload(user, codes, count), imported.actions.first)
         self.uploads.append((self.model.uploads[-1], imported))
         for row in sorted(codes.keys() - self.first_seen.keys()):
             term, code = stored(row), CODES[row]
@@ -170,6 +171,10 @@ class AnyOrder(RuleBasedStateMachine):
             now = self.model.mappings[row]
             expected[row] = (now.code, now.trust, now.author, now.approver, now.is_doubted or None)
         assert {row: tuple(state) for row, *state in found} == expected
+
+    @invariant()
+    def the_counts_are_the_latest_standing_uploads(self):
+        assert self.model.counts().items() <= set(SourceTerm.objects.values_list("term", "count"))
 
     @invariant()
     def the_queue_and_the_progress_follow(self):
