@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from catalogs.signals import remarks_wanted
 
@@ -23,6 +23,6 @@ def remarks_on(source_term_ids: Sequence[int]) -> dict[int, list[Remark]]:
     """By source term, oldest first."""
     found: defaultdict[int, list[Remark]] = defaultdict(list)
     for _, remarks in remarks_wanted.send(Remark, source_term_ids=source_term_ids):
-        for remark in remarks:
+        for remark in cast(list[Remark], remarks):
             found[remark.source_term_id].append(remark)
     return found

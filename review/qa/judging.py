@@ -21,6 +21,7 @@ from predictions.services.storing import shared_now
 from review.evidence import AXES, options
 from review.models import Cause, Ruling, Switch
 from review.models.findings import Change
+from review.qa.analytes import other_analyte
 from review.qa.releases import CodeChange, code_changes, replacements
 
 # A changed axis is often only a new spelling, so it is as likely harmless as not.
@@ -71,7 +72,7 @@ class Judge:
                 subjects.append(subject := self._coded[place])
                 cause = Cause[found.cause.name]
                 judged = Judgement(float(found.risk), cause, found.suggestion, found.explanation, found.candidates)
-                judged = _without_guess(self._index, subject, judged)
+                judged = _without_guess(self._index, subject, _with_analyte(self._index, subject, judged))
                 judgements[subject.source_term_id] = _with_gravity(self._index, subject, judged)
         for subject, change in _changed_codes(subjects, self._release):
             pk = subject.source_term_id
@@ -119,6 +120,14 @@ def _first_chosen() -> dict[int, datetime]:
         code=F("source_term__mapping__code"), decided_at__lt=F("source_term__mapping__decided_at")
     )
     return dict(earlier.values_list("source_term").annotate(Min("decided_at")))
+
+
+def _with_analyte(index: LoincIndex, subject: Subject, judged: Judgement) -> Judgement:
+    """Another analyte's code is a conflict, though no check of the row's unit or specimen may object to it."""
+    if judged.risk < SUSPECT_FROM or not Cause.CONFLICT.is_graver_than(judged.cause):
+        return judged
+    words = other_analyte(index, subject.example.row, subject.example.label, judged.suggestion)
+    return judged._replace(cause=Cause.CONFLICT, explanation=words) if words else judged
 
 
 def _without_guess(index: LoincIndex, subject: Subject, judged: Judgement) -> Judgement:
@@ -170,6 +179,8 @@ def _after_change(index: LoincIndex, subject: Subject, change: CodeChange, judge
     elif offered:
         suggestion = offered[0].term.code
         words.append(f"LOINC replaces it with {suggestion}, and no check conflicts with that.")
+    comments = index.replacement_comments.get(subject.example.label, {})
+    words += [f"LOINC's comment on {code}: “{comment}”." for code, comment in comments.items()]
     candidates: dict[str, float | None] = dict.fromkeys(option.term.code for option in offered)
     candidates.update(judged.candidates)
     cause = Cause.RELEASE

@@ -112,10 +112,11 @@ def test_translate_holds_a_conflict_back_in_both_directions(api):
     assert everything == (True, ["GLU", "NA"], f"Suspect: NA at north. {CONFLICT}")
 
 
-def test_the_audits_own_finding_holds_a_mapping_back_until_it_is_replaced(api, admin, run_jobs):
-    upload(admin, f"code,term,unit,loinc\nSOD,Serum sodium,mmol/L,{GLUCOSE}\n", use_codes=True)
+def test_another_analytes_code_is_held_back_until_it_is_replaced(api, run_jobs):
+    set_suspicions({term("Sodium").mapping_id: None})
     run_jobs()
-    assert translated(api, site_system("north"), "SOD")[:2] == (False, [])
-    row = term("Serum sodium")
+    assert translated(api, site_system("north"), "NA")[:2] == (False, [])
+    row = term("Sodium")
+    assert row.mapping.suspicion.reason == "The row names Sodium, and the code is for Glucose."
     api.post("decisions/", rows=[{"source_term": row.pk, "version": row.version}], loinc=SODIUM, confirmed=True)
-    assert translated(api, site_system("north"), "SOD") == (True, [SODIUM], "")
+    assert translated(api, site_system("north"), "NA") == (True, [SODIUM], "")

@@ -28,7 +28,7 @@ def map_to():
 def new_zip(release_file, map_to, tmp_path):
     with zipfile.ZipFile(path := tmp_path / "Loinc_2.90.zip", "w") as archive:
         archive.write(release_file("next.csv", CHANGES), "LoincTable/Loinc.csv")
-        lines = ["LOINC,MAP_TO,COMMENT", *(f"2951-2,{code}," for code in map_to)]
+        lines = ["LOINC,MAP_TO,COMMENT", *(f"2951-2,{code},Only for {code}" for code in map_to)]
         archive.writestr("LoincTable/MapTo.csv", "\n".join(lines))
     return path
 
@@ -63,8 +63,8 @@ def test_a_new_release_waits_and_shows_what_it_would_do(catalog, new_zip, client
         "removed": [1, 1, 300],
     }
     offered = page.context["rows"][0][-1]
-    assert [option.term.code for option in offered] == [BLOOD_SODIUM, URINE_SODIUM]
-    assert offered[1].conflicts
+    assert [option.term.code for option, _ in offered] == [BLOOD_SODIUM, URINE_SODIUM]
+    assert offered[1][0].conflicts
     assert "its method from “none” to “ISE”" in page.text
     assert len(client.get(url, {"change": "meaning"}).context["rows"]) == 1
 
@@ -101,3 +101,10 @@ def test_a_replacement_that_conflicts_with_the_row_is_listed_but_not_proposed(ca
     finding = catalog["sodium"].finding
     assert URINE_SODIUM in dict(finding.candidates)
     assert finding.suggestion == ""
+
+
+def test_maptos_comments_are_in_the_preview_and_the_finding(catalog, new_zip, switch, client_for):
+    release = load_release(path=new_zip)
+    assert f"comment: Only for {BLOOD_SODIUM}" in client_for("qa").get(reverse("qa:upgrade", args=[release.pk])).text
+    switch(release)
+    assert f"“Only for {BLOOD_SODIUM}”" in Finding.objects.filter(mapping__code="2951-2").first().explanation

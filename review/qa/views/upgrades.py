@@ -9,13 +9,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from catalogs.indexes import release_index
+from catalogs.loinc.index import LoincIndex
 from catalogs.models import ExclusionReason, LoincRelease, SourceTerm
 from catalogs.selectors import loinc_names
 from catalogs.services.releases import switch_release
 from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
-from review.evidence import corrected_row
+from predictions.engine.records import Row
+from review.evidence import Option, corrected_row
 from review.models.findings import Change
 from review.qa.forms import UpgradeForm
 from review.qa.releases import code_changes, replacements
@@ -54,11 +56,17 @@ def preview(request: SignedInRequest, pk: int) -> HttpResponse:
         "form": form,
         "page": page,
         "rows": [
-            (term, names[now.code], changes[now.code], replacements(index, corrected_row(term, now), now.code))
+            (term, names[now.code], changes[now.code], _commented(index, corrected_row(term, now), now.code))
             for term, now in shown
         ],
     }
     return render(request, "qa/upgrade.html", context)
+
+
+def _commented(index: LoincIndex, row: Row, code: str) -> list[tuple[Option, str]]:
+    """The code's replacements, each with MapTo's comment on it."""
+    comments = index.replacement_comments.get(code, {})
+    return [(option, comments.get(option.term.code, "")) for option in replacements(index, row, code)]
 
 
 @allow(Role.ADMIN)
