@@ -49,9 +49,8 @@ def similar_rows(index: LoincIndex, term: SourceTerm, prediction: Advice | None,
     sizes: Counter[tuple[object, ...]] = Counter()
     likeness: dict[tuple[object, ...], float] = {}
     decisions: list[tuple[tuple[bool, datetime], tuple[object, ...], Similar]] = []
-    for pk, *fields, code, reason, made, when, full_name, username, trust in _mapped_neighbours(
-        term, prediction, codes
-    ):
+    neighbours = _mapped_neighbours(term, prediction, codes)
+    for pk, *fields, code, reason, made, when, full_name, username, trust in neighbours:
         other = Row(*fields)
         same_local_code = bool(row.code) and (other.site, other.code) == (row.site, row.code)
         score = token_sort_ratio(row.term, other.term, processor=default_process)
@@ -71,8 +70,8 @@ def similar_rows(index: LoincIndex, term: SourceTerm, prediction: Advice | None,
             decisions.append(((same_local_code, when), kind, similar))
     if decisions:
         # As in the engine, a local code with a decision of its own keeps to that.
-        _, kind, latest = max(decisions, key=lambda decision: decision[0])
-        alike[kind], likeness[kind] = latest._replace(leads=True), math.inf
+        _, leader, latest = max(decisions, key=lambda decision: decision[0])
+        alike[leader], likeness[leader] = latest._replace(leads=True), math.inf
     best = sorted(alike, key=lambda kind: (-likeness[kind], -sizes[kind]))[:SHOWN]
     return [alike[kind]._replace(size=sizes[kind]) for kind in best]
 

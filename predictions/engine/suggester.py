@@ -168,7 +168,7 @@ class Suggester:
                 return NEEDS_A_LOOK
             case Reason.FEW_VOTERS:
                 return "Only the ranker knows this code for this row: no past mapping backs it."
-            case Reason.UNPROVEN:
+            case _:  # UNPROVEN, the last reason that the engine gives
                 return "This site's mappings do not yet prove the ready lane's precision."
 
 

@@ -22,8 +22,9 @@ def withhold(predictions: dict[int, Prediction]) -> tuple[dict[int, Prediction],
     """These predictions, by source term id, as they are to be shown; and the ids of the spot checks among them."""
     shown, spot_checks = dict(predictions), set()
     ready = [pk for pk, prediction in predictions.items() if prediction.lane == Lane.READY]
-    terms, verdict = SourceTerm.with_hidden.filter(pk__in=ready), current_verdict()
-    fields = ("pk", "identity", "left_out", "predecessor__mapping__code", _MEASURES_AS_BEFORE)
+    verdict = current_verdict()
+    terms = SourceTerm.with_hidden.filter(pk__in=ready).annotate(measures_as_before=_MEASURES_AS_BEFORE)
+    fields = ("pk", "identity", "left_out", "predecessor__mapping__code", "measures_as_before")
     for pk, identity, left_out, old_code, measures_as_before in terms.values_list(*fields):
         if old_code and not measures_as_before:
             shown[pk] = _for_triage(
