@@ -9,3 +9,8 @@ mappings_changed = Signal()  # action: its `changes` say which, from what and to
 suspicions_changed = Signal()  # mapping_ids: each has just become doubted, or has ceased to be
 
 remarks_wanted = Signal()  # A question, and no write. source_term_ids: receivers return their catalogs.remarks.Remark
+# site: it was renamed, or has taken in the rows of `merged`, which is about to go; twins: the tests that both held
+site_changed = Signal()
+# An upload is being erased. Receivers delete what refers to these, and what was made from them.
+erasing_history = Signal()  # user; terms: the source terms that will go; changes: the lines of history that will
+erasing_terms = Signal()  # upload; terms. It follows the other, so that no decision names a prediction by then

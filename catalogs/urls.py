@@ -1,6 +1,6 @@
 from django.urls import path
 
-from catalogs.views import exports, loinc, mapping_releases, sites, terms, uploads
+from catalogs.views import erasure, exports, loinc, mapping_releases, site_changes, sites, terms, uploads
 
 app_name = "catalogs"
 urlpatterns = [
@@ -15,6 +15,7 @@ urlpatterns = [
     path("uploads/<int:pk>/preview/", uploads.preview, name="upload_preview"),
     path("uploads/<int:pk>/discard/", uploads.discard, name="upload_discard"),
     path("uploads/<int:pk>/withdraw/", uploads.withdraw, name="upload_withdraw"),
+    path("uploads/<int:pk>/erase/", erasure.erase, name="upload_erase"),
     path("uploads/<int:pk>/report.csv", uploads.report, name="upload_report"),
     path("uploads/<int:pk>/rejected.csv", uploads.rejected, name="upload_rejected"),
     path("uploads/<int:pk>/export/", exports.upload, name="upload_export"),
@@ -28,6 +29,8 @@ urlpatterns = [
     path("mappings/releases/<int:pk>/", mapping_releases.release_detail, name="mapping_release"),
     path("mappings/releases/<int:pk>/export/", mapping_releases.release_file, name="mapping_release_file"),
     path("sites/", sites.site_list, name="sites"),
+    path("sites/<int:pk>/", site_changes.change, name="site_change"),
+    path("sites/<int:pk>/merge/", site_changes.merge, name="site_merge"),
     path("sites/<int:pk>/approval/", sites.approval, name="site_approval"),
     path("sites/<int:pk>/inheritance/", sites.inheritance, name="site_inheritance"),
     path("sites/editors/<int:pk>/", sites.editor, name="site_editor"),

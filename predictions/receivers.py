@@ -2,21 +2,25 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from catalogs import signals
 from catalogs.bulk import batches
-from catalogs.models import Action, LoincRelease, Mapping, SourceTerm, Upload
+from catalogs.models import Action, LoincRelease, Mapping, Site, SourceTerm, Upload
 from catalogs.models.mappings import UNREVIEWED
 from mapping_workbench.jobs.services import enqueue
-from predictions.models import Reweighing, UnlearnedAction
+from predictions.models import QueuedRow, Reweighing, UnlearnedAction
+from predictions.services.erasure import erase_models, erase_predictions
 from predictions.services.queueing import requeue
 from predictions.services.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
 from predictions.services.spot_checks import record_outcomes
 
 
-@receiver(signals.release_loaded)
-def predict_with_new_release(**_: Any) -> None:
+@receiver([signals.release_loaded, signals.site_changed])
+def predict_and_train_again(**_: Any) -> None:
+    if not LoincRelease.current():
+        return
     if SourceTerm.objects.open().exists():
         enqueue(PREDICT, subject=MODEL_SUBJECT, coalesce=True)
     if SourceTerm.objects.mapped().exists():
@@ -55,3 +59,16 @@ def learn_from_suspicions(mapping_ids: list[int], **_: Any) -> None:
     if reweighed := [pk for batch in batches(mapping_ids) for pk in unreviewed.filter(pk__in=batch)]:
         Reweighing.objects.create(mapping_ids=reweighed)
         request_training()
+
+
+@receiver(signals.site_changed)
+def requeue_merged_rows(site: Site, merged: Site | None, **_: Any) -> None:
+    if merged:
+        QueuedRow.objects.filter(site=merged).update(site=site)
+        requeue(SourceTerm.with_hidden.filter(site=site).values("pk"))
+
+
+@receiver(signals.erasing_terms)
+def erase_with_upload(upload: Upload, terms: QuerySet[SourceTerm], **_: Any) -> None:
+    erase_models(upload, terms)
+    erase_predictions(terms)

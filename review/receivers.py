@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.dispatch import receiver
 
 from catalogs import signals
-from catalogs.models import Action, LoincRelease, SourceTerm, Upload
+from catalogs.mappings.site_changes import Twins
+from catalogs.models import Action, LoincRelease, MappingChange, Site, SourceTerm, Upload
 from catalogs.remarks import Remark
+from mapping_workbench.accounts.models import User
 from predictions.services.schedule import request_training
-from review.models import Note, Ruling, Switch
+from review.models import Note, Ruling, Sample, Switch
 from review.qa.findings import follow_approvals
 from review.qa.inconsistencies import compare_groups_of
 from review.qa.schedule import request_audit
+from review.services.erasure import erase_reviews
 
 
 @receiver(signals.upload_imported)
@@ -65,3 +68,19 @@ def supply_notes(source_term_ids: Sequence[int], **_: Any) -> list[Remark]:
     notes = Note.objects.filter(rows__in=source_term_ids).exclude(kind=Note.Kind.SKIP)
     fields = ("text", "author__username", "created_at", "answer", "resolved_by__username", "resolved_at")
     return [Remark(pk, Note.Kind(kind).label, *rest) for pk, kind, *rest in notes.values_list("rows", "kind", *fields)]
+
+
+@receiver(signals.site_changed)
+def follow_changed_site(site: Site, merged: Site | None, twins: Sequence[Twins], **_: Any) -> None:
+    if merged:
+        Sample.objects.filter(site=merged).update(site=site)
+    for staying, leaving in twins:
+        staying.notes.add(*leaving.notes.all())
+        Note.objects.filter(source_term=leaving).update(source_term=staying)
+    if LoincRelease.current() and SourceTerm.objects.mapped().exists():
+        request_audit()
+
+
+@receiver(signals.erasing_history)
+def erase_with_upload(user: User, terms: QuerySet[SourceTerm], changes: QuerySet[MappingChange], **_: Any) -> None:
+    erase_reviews(user, terms, changes)

@@ -30,6 +30,8 @@ def undo_action(*, user: User, action: Action) -> Undone:
     Action.objects.select_for_update().get(pk=action.pk)
     if action.kind == Action.Kind.UNDO:
         raise CatalogError("An undo cannot be undone. Decide the rows again instead.")
+    if action.is_final:
+        raise CatalogError("An erasure or a change of site cannot be undone.")
     if Action.objects.filter(undoes=action).exists():
         raise CatalogError("This was already undone.")
     restored = action.upload if action.kind == Action.Kind.WITHDRAW else None

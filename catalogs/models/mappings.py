@@ -138,6 +138,8 @@ class Action(models.Model):
         INHERIT = "inherit", "Inheritance"
         WITHDRAW = "withdraw", "Withdrawal"
         UNDO = "undo", "Undo"
+        ERASE = "erase", "Erasure"
+        SITE = "site", "Change of site"
 
     kind = models.CharField(max_length=10, choices=Kind)
     description = models.TextField(blank=True)
@@ -152,6 +154,12 @@ class Action(models.Model):
 
     def __str__(self) -> str:
         return self.description or self.get_kind_display()
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it can never be undone."""
+        is_of_erased_upload = self.upload is not None and self.upload.state == Upload.State.ERASED
+        return is_of_erased_upload or self.kind in (self.Kind.UNDO, self.Kind.ERASE, self.Kind.SITE)
 
 
 class MappingChange(models.Model):

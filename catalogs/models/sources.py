@@ -61,6 +61,7 @@ class Upload(models.Model):
         IMPORTING = "importing", "Importing"
         IMPORTED = "imported", "Imported"
         WITHDRAWN = "withdrawn", "Withdrawn"
+        ERASED = "erased", "Erased"  # nothing is left of it but who uploaded it, and when
         DISCARDED = "discarded", "Discarded"  # its file is deleted, and it was never imported
 
     UNIMPORTED = (State.PREVIEW, State.WAITING)

@@ -12,7 +12,7 @@ from catalogs.filters import MappingFilter, SourceTermFilter
 from catalogs.models import LoincTerm, SourceTerm, Upload
 from catalogs.models.sources import AWAITING_APPROVAL
 from catalogs.remarks import remarks_on
-from catalogs.rights import editable_sites
+from catalogs.rights import editable_sites, require_readable_rows
 from catalogs.selectors import loinc_names
 from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
@@ -56,6 +56,8 @@ def source_term_detail(request: SignedInRequest, pk: int) -> HttpResponse:
     """A source term with its mapping. A withdrawn one keeps its page, since the history still names it."""
     published = SourceTerm.with_hidden.exclude(is_visible=False, upload__state=Upload.State.IMPORTING)
     term = get_object_or_404(published.select_related("site", "mapping__decided_by", "mapping__approved_by"), pk=pk)
+    if not term.is_visible:
+        require_readable_rows(request.user, term.upload)
     changes = term.changes.select_related("action__user", "action__upload", "before", "after").order_by("-pk")
     names = loinc_names(change.after.code for change in changes if change.after)
     context = {

@@ -23,9 +23,10 @@ from catalogs.importing.uploads import (
     start_import,
     store_upload,
 )
+from catalogs.mappings.erasure import ERASABLE
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
-from catalogs.rights import editable_sites, may_take_back
+from catalogs.rights import editable_sites, may_read_rows, may_take_back, require_readable_rows
 from catalogs.views.responses import csv_download, page_of, streamed
 from catalogs.views.terms import term_page
 from mapping_workbench.accounts.gate import SignedInRequest, allow
@@ -97,9 +98,10 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
         "jobs": [job for job in latest.values() if job.kind != IMPORT_JOB or job.state != Job.State.DONE],
         "has_loinc": LoincRelease.current() is not None,
         "may_preview": may_preview(request.user, upload),
+        "may_erase": request.user.is_admin and upload.state in ERASABLE,
         "may_withdraw": upload.state == Upload.State.IMPORTED and may_take_back(request.user, upload.uploaded_by_id),
     }
-    if upload.state in (Upload.State.IMPORTED, Upload.State.WITHDRAWN):
+    if upload.state in (Upload.State.IMPORTED, Upload.State.WITHDRAWN) and may_read_rows(request.user, upload):
         tabs = _row_tabs(upload)
         noted = tabs["noted"].count()
         tab = request.GET.get("rows", "")
@@ -142,6 +144,7 @@ def _row_tabs(upload: Upload) -> dict[str, QuerySet[UploadRow]]:
 @allow(Role.VIEWER)
 def report(request: SignedInRequest, pk: int) -> HttpResponseBase:
     upload = get_object_or_404(Upload, pk=pk, state__in=(Upload.State.IMPORTED, Upload.State.WITHDRAWN))
+    require_readable_rows(request.user, upload)
     rows = upload.rows.order_by("line").values_list("line", "outcome", "source_term__term", "note")
     return csv_download(f"upload-{upload.pk}-rows.csv", ["line", "outcome", "term", "note"], rows.iterator())
 
@@ -149,6 +152,7 @@ def report(request: SignedInRequest, pk: int) -> HttpResponseBase:
 @allow(Role.VIEWER)
 def rejected(request: SignedInRequest, pk: int) -> HttpResponseBase:
     upload = get_object_or_404(Upload, pk=pk, state__in=(Upload.State.IMPORTED, Upload.State.WITHDRAWN))
+    require_readable_rows(request.user, upload)
     return streamed(rejected_download(upload))
 
 

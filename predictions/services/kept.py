@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from catalogs.bulk import batches
 from catalogs.loinc.index import LoincIndex
-from catalogs.models import Mapping, SourceTerm, Upload
+from catalogs.models import Mapping, Site, SourceTerm, Upload
 from catalogs.selectors import ROW_FIELDS, training_history
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import catalog_of
@@ -40,10 +40,16 @@ class Kept:
         self._finder = RowFinder()
         self._engine: Engine | None = None
         self._landmarks: list[QuerySet] = []
+        self._sites = _site_names()
 
     def is_of_this_database(self) -> bool:
         """Not after an older copy was restored, in which the same ids come to mean other rows."""
         return all(landmark.exists() for landmark in self._landmarks)
+
+    def names_sites_rightly(self) -> bool:
+        """Not after one was renamed or merged: the rows that are kept here name their sites."""
+        before, self._sites = self._sites, _site_names()
+        return before <= self._sites
 
     def engine(self, since: datetime) -> Engine:
         """One that knows the model that was live at that moment and the mappings made by then, or later ones."""
@@ -103,7 +109,9 @@ _kept: Kept | None = None
 def kept() -> Kept:
     global _kept
     index = require_index()
-    if not (_kept and _kept.index.digest == index.digest and _kept.is_of_this_database()):
+    if not (
+        _kept and _kept.index.digest == index.digest and _kept.is_of_this_database() and _kept.names_sites_rightly()
+    ):
         _kept = Kept(index)
     return _kept
 
@@ -112,6 +120,10 @@ def forget() -> None:
     """To make room for training."""
     global _kept
     _kept = None
+
+
+def _site_names() -> set[tuple[int, str]]:
+    return set(Site.objects.values_list("pk", "name"))
 
 
 def _ids(rows: QuerySet, field: str) -> Array:

@@ -22,6 +22,7 @@ def add_version(version: ModelVersion, *, passed: bool) -> None:
             version.state, version.verdict = State.RETIRED, "A model that knew more mappings went live meanwhile."
         elif _knows_what_was_taken_back(version):
             version.state, version.verdict = State.RETIRED, "An upload was taken back while it was being trained."
+            version.file.delete(save=False)
         elif passed:
             _retire_live()
             version.state = State.LIVE
@@ -90,7 +91,7 @@ def _is_newest_and_held_back(version: ModelVersion) -> bool:
 
 
 def _knows_what_was_taken_back(version: ModelVersion) -> bool:
-    taken_back = Q(kind=Action.Kind.WITHDRAW) | Q(undoes__kind=Action.Kind.IMPORT)
+    taken_back = Q(kind__in=(Action.Kind.WITHDRAW, Action.Kind.ERASE)) | Q(undoes__kind=Action.Kind.IMPORT)
     return Action.objects.filter(taken_back, created_at__gt=version.history_at).exists()
 
 

@@ -1,6 +1,7 @@
 """What people have done, and undoing it."""
 
 from django.contrib import messages
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
@@ -10,11 +11,11 @@ from catalogs.counting import Pages
 from catalogs.errors import CatalogError
 from catalogs.mappings.undo import undo_action
 from catalogs.models import Action
-from catalogs.rights import may_take_back
+from catalogs.rights import may_take_back, unreadable_terms
 from catalogs.selectors import loinc_names
 from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
-from mapping_workbench.accounts.models import Role
+from mapping_workbench.accounts.models import Role, User
 from review.forms import ActivityForm
 from review.models import Note
 from review.queue import Queue
@@ -27,7 +28,7 @@ from review.views.panel import filters_of, show, terms
 @require_safe
 def activity(request: SignedInRequest) -> HttpResponse:
     form = ActivityForm(request.GET)
-    actions = Action.objects.select_related("user", "undone_by__user")
+    actions = _readable_actions(request.user)
     if form.is_valid() and form.cleaned_data["person"]:
         actions = actions.filter(user=form.cleaned_data["person"])
     page = Pages(actions, PAGE_SIZE).get_page(request.GET.get("page"))
@@ -38,8 +39,9 @@ def activity(request: SignedInRequest) -> HttpResponse:
 @allow(Role.VIEWER)
 @require_safe
 def action_detail(request: SignedInRequest, pk: int) -> HttpResponse:
-    action = get_object_or_404(Action.objects.select_related("user", "undone_by__user"), pk=pk)
+    action = get_object_or_404(_readable_actions(request.user), pk=pk)
     changes = action.changes.select_related("source_term__site", "before", "after", "decision")
+    changes = changes.exclude(Exists(unreadable_terms(request.user).filter(pk=OuterRef("source_term"))))
     page = Pages(changes.order_by("source_term"), PAGE_SIZE).get_page(request.GET.get("page"))
     names = loinc_names(change.after.code for change in page if change.after)
     rows = [(change, names.get(change.after.code, "") if change.after else "") for change in page]
@@ -94,6 +96,13 @@ def _not_undone(request: SignedInRequest, queue: Queue, error: CatalogError) -> 
     return retarget(render(request, "review/_receipt.html", context, status=409), "#receipt")
 
 
+def _readable_actions(user: User) -> QuerySet[Action]:
+    """A decision's description names its row, which may have been withdrawn since."""
+    names_row = Q(kind=Action.Kind.DECIDE) | Q(undoes__kind=Action.Kind.DECIDE)
+    is_withdrawn = Exists(unreadable_terms(user).filter(changes__action=OuterRef("pk")))
+    return Action.objects.exclude(names_row & is_withdrawn).select_related("user", "undone_by__user", "upload")
+
+
 def _may_undo(request: SignedInRequest, action: Action) -> bool:
-    stands = action.kind != Action.Kind.UNDO and not hasattr(action, "undone_by")
+    stands = not action.is_final and not hasattr(action, "undone_by")
     return stands and may_take_back(request.user, action.user_id)

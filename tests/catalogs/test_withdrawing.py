@@ -68,4 +68,4 @@ def test_the_page_says_what_will_go_and_who_may_do_it(trial, client_for, make_us
         assert client_for(other).post(url).status_code == 403
     assert "was withdrawn" in client_for("qa").post(url, follow=True).text
     assert catalog() == BEFORE
-    assert "withdrawn with its upload" in client_for("viewer").get(row_url).text
+    assert "withdrawn with its upload" in client_for("qa").get(row_url).text

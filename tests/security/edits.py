@@ -18,6 +18,7 @@ TERMINOLOGIST, QA, ADMIN = Role.TERMINOLOGIST, Role.QA, Role.ADMIN
 # These write nothing, or only in a state of the world that their own tests set up.
 OTHER_ROLES = {
     "accounts:new_link": ADMIN,
+    "catalogs:site_merge": ADMIN,
     "catalogs:upload_preview": TERMINOLOGIST,
     "predictions:overrule": ADMIN,
     "predictions:roll_back": ADMIN,
@@ -71,9 +72,11 @@ def edits(world):
         Edit("catalogs:freeze", TERMINOLOGIST, [], {"name": "new", "description": HOSTILE}, is_of_site=False),
         Edit("catalogs:load_release", ADMIN, [], file),
         Edit("catalogs:site_approval", ADMIN, [world.site.pk], {"required": "no"}),
+        Edit("catalogs:site_change", ADMIN, [world.site.pk], {"name": f"{HOSTILE} 2"[-100:]}),
         Edit("catalogs:site_editor", ADMIN, [world.author.pk], {"scope": "some"}),
         Edit("catalogs:site_inheritance", ADMIN, [world.site.pk], {"inherits": "yes"}),
         Edit("catalogs:upload_discard", TERMINOLOGIST, [world.draft.pk], {}),
+        Edit("catalogs:upload_erase", ADMIN, [world.upload.pk], {"understood": "on"}),
         Edit("catalogs:upload_new", TERMINOLOGIST, [], file, is_of_site=False),
         Edit("catalogs:upload_withdraw", TERMINOLOGIST, [world.upload.pk], {}),
         Edit("jobs:retry", TERMINOLOGIST, [world.job.pk], {}),

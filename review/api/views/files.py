@@ -18,7 +18,7 @@ from catalogs.filters import MappingFilter, UploadFilter
 from catalogs.forms import ExportForm
 from catalogs.importing.uploads import start_import, store_upload
 from catalogs.models import MappingRelease, Upload, UploadRow
-from catalogs.rights import require_admin, require_edit_right
+from catalogs.rights import require_admin, require_edit_right, require_readable_rows
 from catalogs.services.mapping_releases import release_download
 from catalogs.views.responses import streamed
 from catalogs.views.terms import mapping_filters
@@ -95,6 +95,7 @@ class UploadRows(Endpoint):
     def get(self, request: Call, pk: int) -> Response:
         """What became of each line of an imported file, and why."""
         upload = get_object_or_404(Upload, pk=pk, state__in=(Upload.State.IMPORTED, Upload.State.WITHDRAWN))
+        require_readable_rows(request.user, upload)
         form, rows = RowsForm(request.GET), upload.rows.order_by("line")
         if form.is_valid() and form.cleaned_data["outcome"]:
             rows = rows.filter(outcome=form.cleaned_data["outcome"])

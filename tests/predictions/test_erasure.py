@@ -1,0 +1,113 @@
+import gzip
+import zipfile
+from pathlib import Path
+
+import pytest
+from django.db import connection
+from django.urls import reverse
+
+from catalogs.importing.uploads import import_file
+from catalogs.mappings.withdrawal import withdraw_upload
+from catalogs.models import Action, SourceTerm, Upload
+from catalogs.services.mapping_releases import freeze_release
+from catalogs.tallies import site_progress
+from catalogs.targets import Target
+from predictions.models import ModelVersion, Prediction
+from review.models import Note
+from review.qa.sampling import draw_sample
+from review.services.decisions import Seen, decide
+from review.services.notes import add_note
+from tests.predictions.files import SODIUM
+
+MARKER = "zqxpatient"
+PATIENTS = f"""site,code,term,unit,panel,count,loinc
+north,{MARKER}1,Sodium {MARKER},mmol/L,{MARKER},5,{SODIUM}
+north,{MARKER}2,Potassium {MARKER},mmol/L,,4,
+north,{MARKER}3,Glucose {MARKER},mg/dL,,3,
+{MARKER},{MARKER}4,Chloride,mmol/L,,2,{SODIUM}
+north,{MARKER}5,,mg/dL,,1,
+north,shared,Sodium level,mmol/L,,7,{SODIUM}
+"""
+
+
+@pytest.fixture
+def upload(release, upload_rows, terminologist, qa, run_jobs):
+    """Rows that are mapped, decided, noted, sampled, audited, learned from and rejected."""
+    upload_rows("code,term,unit,count\nshared,Sodium level,mmol/L,1")
+    upload = import_file(user=terminologist, name=f"{MARKER}.csv", content=PATIENTS.encode(), use_codes=True)
+    run_jobs()
+    decided, noted = (SourceTerm.objects.get(code=f"{MARKER}{number}") for number in (2, 3))
+    shown = Prediction.objects.current().get(source_term=decided)
+    decide(user=qa, rows=[Seen(decided.pk, decided.version, shown.pk)], target=Target("2823-3"), confirmed=True)
+    add_note(user=qa, kind=Note.Kind.FLAG, source_term_ids=[noted.pk], text=f"Is this {MARKER}?")
+    draw_sample(user=qa, population="all", per_stratum=999, seed=1, first_reviewer=qa, second_reviewer=terminologist)
+    upload_rows("code,term,unit\nlater,Sodium,mmol/L")  # whose suggestion is made with their help
+    run_jobs()
+    return upload
+
+
+def unpacked(path):
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return b"".join(map(archive.read, archive.namelist()))
+    content = path.read_bytes()
+    return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+
+
+def holders_of_marker(folder):
+    with connection.cursor() as cursor:
+        tables = connection.introspection.table_names(cursor)
+        found = [name for name in tables if MARKER in str(cursor.execute(f'SELECT * FROM "{name}"').fetchall()).lower()]
+    files = [path for path in Path(folder).rglob("*") if path.is_file()]
+    return found + [path.parent.name for path in files if MARKER.encode() in unpacked(path).replace(b"\0", b"").lower()]
+
+
+def test_erasure_leaves_the_upload_s_text_in_no_table_and_no_file(
+    upload, admin, client_for, run_jobs, settings, django_capture_on_commit_callbacks
+):
+    release = freeze_release(user=admin, name="Since", terms=SourceTerm.objects.all())
+    taught, others = ModelVersion.objects.live(), SourceTerm.objects.exclude(code__startswith=MARKER).count()
+    assert {"catalogs_action", "review_note", "releases"} <= set(holders_of_marker(settings.MEDIA_ROOT))
+    client, url = client_for(admin), reverse("catalogs:upload_erase", args=[upload.pk])
+    page = client.get(url).text
+    assert "4 source terms, 3 of them mapped" in page
+    assert "Also delete the release Since" in page
+    client.post(url)
+    assert Upload.objects.get(pk=upload.pk).state == Upload.State.IMPORTED
+
+    with django_capture_on_commit_callbacks(execute=True):
+        assert "was erased" in client.post(url, {"understood": "on", "releases": release.pk}, follow=True).text
+    assert holders_of_marker(settings.MEDIA_ROOT) == []
+    assert not Path(taught.file.path).exists()
+    connection.check_constraints()
+
+    run_jobs()
+    assert holders_of_marker(settings.MEDIA_ROOT) == []
+    assert ModelVersion.objects.live().pk > taught.pk
+    assert [progress.rows for progress in site_progress()] == [others]
+    assert SourceTerm.objects.get(code="shared").mapping is None
+    assert f"Erased upload {upload.pk}" in client.get(reverse("review:activity")).text
+    for action in Action.objects.filter(kind__in=(Action.Kind.WITHDRAW, Action.Kind.ERASE)):
+        assert "cannot be undone" in client.post(reverse("review:undo", args=[action.pk]), follow=True).text
+
+
+def test_a_withdrawn_upload_s_rows_are_read_only_by_those_who_could_bring_it_back(upload, qa, client_for):
+    Upload.objects.filter(pk=upload.pk).update(file_name="rows.csv")
+    terms = list(SourceTerm.objects.filter(code__startswith=MARKER, site__name="north"))
+    Action.objects.filter(upload=upload).update(description="")
+    withdraw_upload(user=qa, upload=Upload.objects.get(pk=upload.pk), with_decided=True)
+    actions = Action.objects.filter(changes__source_term__in=terms).distinct()
+    urls = [
+        *(reverse(f"catalogs:{name}", args=[upload.pk]) for name in ("upload", "upload_report", "upload_rejected")),
+        reverse("review:activity"),
+        *(reverse("review:action", args=[action.pk]) for action in actions),
+        *(term.get_absolute_url() for term in terms),
+    ]
+
+    def showing(role):
+        return [url for url in urls if MARKER.encode() in client_for(role).get(url).getvalue()]
+
+    assert showing("viewer") == []
+    assert showing("qa") == showing("terminologist") == urls
+    by_api = [client_for(role).get(f"/api/v1/uploads/{upload.pk}/rows/").status_code for role in ("viewer", "qa")]
+    assert by_api == [403, 200]
