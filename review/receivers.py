@@ -77,10 +77,15 @@ def follow_changed_site(site: Site, merged: Site | None, twins: Sequence[Twins],
     for staying, leaving in twins:
         staying.notes.add(*leaving.notes.all())
         Note.objects.filter(source_term=leaving).update(source_term=staying)
-    if LoincRelease.current() and SourceTerm.objects.mapped().exists():
-        request_audit()
+    _audit_if_mapped()
 
 
 @receiver(signals.erasing_history)
 def erase_with_upload(user: User, terms: QuerySet[SourceTerm], changes: QuerySet[MappingChange], **_: Any) -> None:
     erase_reviews(user, terms, changes)
+    _audit_if_mapped()  # the other rows were judged with their help
+
+
+def _audit_if_mapped() -> None:
+    if LoincRelease.current() and SourceTerm.objects.mapped().exists():
+        request_audit()

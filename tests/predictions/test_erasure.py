@@ -26,6 +26,7 @@ north,{MARKER}2,Potassium {MARKER},mmol/L,,4,
 north,{MARKER}3,Glucose {MARKER},mg/dL,,3,
 {MARKER},{MARKER}4,Chloride,mmol/L,,2,{SODIUM}
 north,{MARKER}5,,mg/dL,,1,
+north,urea,Urea {MARKER},{MARKER},,1,
 north,shared,Sodium level,mmol/L,,7,{SODIUM}
 """
 
@@ -41,7 +42,7 @@ def upload(release, upload_rows, terminologist, qa, run_jobs):
     decide(user=qa, rows=[Seen(decided.pk, decided.version, shown.pk)], target=Target("2823-3"), confirmed=True)
     add_note(user=qa, kind=Note.Kind.FLAG, source_term_ids=[noted.pk], text=f"Is this {MARKER}?")
     draw_sample(user=qa, population="all", per_stratum=999, seed=1, first_reviewer=qa, second_reviewer=terminologist)
-    upload_rows("code,term,unit\nlater,Sodium,mmol/L")  # whose suggestion is made with their help
+    upload_rows("code,term,unit\nlater,Sodium,mmol/L\nurea,Urea,mg/dL")  # one learns from them, one follows one
     run_jobs()
     return upload
 
@@ -66,11 +67,11 @@ def test_erasure_leaves_the_upload_s_text_in_no_table_and_no_file(
     upload, admin, client_for, run_jobs, settings, django_capture_on_commit_callbacks
 ):
     release = freeze_release(user=admin, name="Since", terms=SourceTerm.objects.all())
-    taught, others = ModelVersion.objects.live(), SourceTerm.objects.exclude(code__startswith=MARKER).count()
+    taught, others = ModelVersion.objects.live(), SourceTerm.objects.exclude(search_text__contains=MARKER).count()
     assert {"catalogs_action", "review_note", "releases"} <= set(holders_of_marker(settings.MEDIA_ROOT))
     client, url = client_for(admin), reverse("catalogs:upload_erase", args=[upload.pk])
     page = client.get(url).text
-    assert "4 source terms, 3 of them mapped" in page
+    assert "5 source terms, 3 of them mapped" in page
     assert "Also delete the release Since" in page
     client.post(url)
     assert Upload.objects.get(pk=upload.pk).state == Upload.State.IMPORTED

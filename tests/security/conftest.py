@@ -16,6 +16,7 @@ from mapping_workbench.accounts.models import ApiToken, Role, User
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
 from predictions.models import Prediction, QueuedRow
+from predictions.services.schedule import TRAIN
 from review.demo.catalog import write_loinc_csv
 from review.models import Note
 from review.qa.sampling import draw_sample
@@ -81,6 +82,7 @@ def world(qa, tmp_path, run_jobs):
     sample = draw_sample(
         user=admin, population="all", per_stratum=2, seed=1, first_reviewer=admin, second_reviewer=author
     )
+    Job.objects.filter(kind=TRAIN, state=Job.State.QUEUED).delete()  # so that asking for one changes something
     Job.objects.filter(pk=Job.objects.earliest("pk").pk).update(
         state=Job.State.FAILED, message=HOSTILE, created_by=admin
     )
