@@ -49,7 +49,7 @@ def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
             with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row((*row, *shared))
-            _tell_planner(model, cursor.rowcount)
+            tell_planner(model, cursor.rowcount)
         else:
             marks = f"({_marks(columns)})"
             for size, lots in groupby(batches(rows, ROWS_A_STATEMENT), len):
@@ -80,17 +80,20 @@ def insert_selected(model: type[models.Model], columns: Sequence[str], rows: mod
         return 0
     with connection.cursor() as cursor:
         cursor.execute(f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) {select}", parameters)
-        _tell_planner(model, cursor.rowcount)
+        tell_planner(model, cursor.rowcount)
         return cursor.rowcount
 
 
-def _tell_planner(model: type[models.Model], inserted: int) -> None:
-    """PostgreSQL joins tables that it believes nearly empty by nested loops, which on thousands of rows never end."""
-    if connection.vendor != "postgresql" or inserted < FEW_ROWS:
+def tell_planner(model: type[models.Model], changed: int, share: float = 1) -> None:
+    """Count the table anew if more rows changed than this share of those that it was known to have.
+
+    PostgreSQL joins rows that it believes few by nested loops, which on thousands of rows never end.
+    """
+    if connection.vendor != "postgresql" or changed < FEW_ROWS:
         return
     with connection.cursor() as cursor:
         cursor.execute("SELECT reltuples FROM pg_class WHERE oid = %s::regclass", [model._meta.db_table])
-        if inserted > cursor.fetchone()[0]:
+        if changed > share * cursor.fetchone()[0]:
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {model._meta.db_table}")
 
 

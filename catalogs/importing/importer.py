@@ -9,7 +9,7 @@ from typing import IO
 
 from django.db import transaction
 
-from catalogs.bulk import batches, scratch_on_disk
+from catalogs.bulk import batches, scratch_on_disk, tell_planner
 from catalogs.errors import CatalogError
 from catalogs.files.columns import is_summary, looks_identifying
 from catalogs.files.errors import FileError, PatientDataError
@@ -24,8 +24,10 @@ from catalogs.importing.incoming_terms import IncomingRows, gather_terms, key_of
 from catalogs.importing.predecessors import pair_staged
 from catalogs.importing.sites import SitesInFile
 from catalogs.importing.staging import Staging
-from catalogs.models import Mapping, Site, SourceTerm, Upload
+from catalogs.models import Mapping, Site, SourceTerm, Upload, UploadRow
 from catalogs.progress import Progress, no_progress
+
+NOTABLE_SHARE = 0.01  # of a table: enough rows to mislead the planner, if it does not know of them
 
 
 @contextmanager
@@ -109,11 +111,7 @@ def _import(upload: Upload, reader: RecordReader, progress: Progress) -> None:
         staging.mappings.require_answer()
         progress("Adding the rows to the catalog", 0, 0)
         upload.sites.set(sites.values())
-        upload.changed_count = 0
-        for pairs in pair_staged(upload):
-            with _still_importing(upload):
-                staging.link(pairs)
-        upload.gone_count = SourceTerm.objects.gone_from(upload).count()
+        _compare_with_earlier(staging)
         with scratch_on_disk(), _still_importing(upload):
             staging.publish()
 
@@ -126,6 +124,19 @@ def _store(incoming: IncomingRows, staging: Staging, progress: Progress, row_cou
     for rejected in batches(incoming.rejected):
         with _still_importing(staging.upload):
             staging.reject(rejected)
+
+
+def _compare_with_earlier(staging: Staging) -> None:
+    """Find which of the sites' terms have changed, and how many are gone."""
+    upload = staging.upload
+    for table in (SourceTerm, UploadRow, Mapping):
+        tell_planner(table, staging.outcomes.total(), NOTABLE_SHARE)
+    upload.changed_count = 0
+    for pairs in pair_staged(upload):
+        with _still_importing(upload):
+            staging.link(pairs)
+    tell_planner(SourceTerm, upload.changed_count, NOTABLE_SHARE)
+    upload.gone_count = SourceTerm.objects.gone_from(upload).count()
 
 
 @contextmanager
