@@ -3,8 +3,6 @@
 import hashlib
 import json
 import re
-import tempfile
-from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -19,11 +17,11 @@ from mapping_workbench.common.arrays import (
     Array,
     ArrayFileError,
     Arrays,
+    cache_arrays,
     load_arrays,
     nest,
     nested,
     pack_texts,
-    save_arrays,
     unpack_texts,
 )
 
@@ -92,9 +90,7 @@ def open_index(release_file: Path, cache: Path) -> LoincIndex:
     if index := cached_index(digest, cache):
         return index
     arrays = _build(read_release(release_file))
-    # A cache that cannot be written costs time, not results.
-    with suppress(OSError):
-        _store(arrays, _cache_file(digest, cache))
+    cache_arrays(_cache_file(digest, cache), arrays, _version())
     return LoincIndex(digest, arrays)
 
 
@@ -115,14 +111,6 @@ def _version() -> str:
     modules = ("cues", "index", "lexicon", "postings", "release", "text")
     sources = [*(Path(__file__).with_name(f"{name}.py") for name in modules), DATA / "cues.txt"]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-
-
-def _store(arrays: Arrays, path: Path) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        with Path(scratch, path.name).open("wb") as file:
-            save_arrays(file, arrays, _version())
-        Path(file.name).replace(path)
 
 
 def _build(release: Release) -> Arrays:

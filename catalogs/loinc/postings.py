@@ -51,9 +51,16 @@ class Postings:
         return best * np.float32(_STEP)
 
 
+def long_name_parts(name: str) -> dict[str, str]:
+    """What a long name says for each axis. It is empty for one that the name leaves out."""
+    match = _LONG_NAME.fullmatch(name)
+    assert match, "every text has at least a component"
+    return match.groupdict("")
+
+
 def build_postings(columns: Mapping[str, Sequence[str]]) -> Arrays:
     """From the text columns of every term."""
-    parts = [match.groupdict("") for name in columns["long_name"] if (match := _LONG_NAME.fullmatch(name))]
+    parts = list(map(long_name_parts, columns["long_name"]))
     numbers: dict[str, int] = {}
     pieces = cache(words)
 

@@ -65,11 +65,11 @@ def release_digest(path: Path) -> str:
 
 def read_release(path: Path, name: str = "") -> Release:
     """Read the file at `path`; `name` is what the user called it, which often holds the version."""
-    with _explained_faults():
+    with explained_faults():
         with _open_table(path) as table:
             terms = _read_terms(table)
-        consumer_names = _read_accessory(path, "consumername.csv", ["LoincNumber", "ConsumerName"])
-        map_to = _read_accessory(path, "mapto.csv", ["LOINC", "MAP_TO"], optional=["COMMENT"])
+        consumer_names = read_accessory(path, "consumername.csv", ["LoincNumber", "ConsumerName"])
+        map_to = read_accessory(path, "mapto.csv", ["LOINC", "MAP_TO"], optional=["COMMENT"])
     names = dict(consumer_names.to_numpy()[::-1])  # the first of each code
     terms["consumer_name"] = list(map(names.get, terms["code"], terms["consumer_name"]))
     replacements: dict[str, list[str]] = {}
@@ -83,7 +83,7 @@ def read_release(path: Path, name: str = "") -> Release:
 
 def require_full_table(path: Path) -> None:
     """For a file that a user brings. It is no part of reading, since a release that is stored must always open."""
-    with _explained_faults(), _open_table(path) as table:
+    with explained_faults(), _open_table(path) as table:
         headings = _read_csv(table, rows=0)
     _require_columns(headings)
     if missing := [f"{content} ({column})" for column, content in BEYOND_THE_CORE.items() if column not in headings]:
@@ -94,7 +94,7 @@ def require_full_table(path: Path) -> None:
 
 
 @contextmanager
-def _explained_faults() -> Iterator[None]:
+def explained_faults() -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -120,7 +120,7 @@ def _open_table(path: Path) -> Iterator[IO[bytes]]:
             yield table
 
 
-def _read_accessory(path: Path, name: str, columns: list[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+def read_accessory(path: Path, name: str, columns: list[str], optional: Sequence[str] = ()) -> pd.DataFrame:
     """Another table of the zip. It is empty if there is none."""
     table = pd.DataFrame(columns=columns, dtype=str)
     if zipfile.is_zipfile(path):

@@ -7,6 +7,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from catalogs.loinc.index import LoincIndex, Term
+from catalogs.loinc.languages.translator import Translator
 from catalogs.loinc.lexicon import commonness
 from catalogs.loinc.postings import ANYWHERE, FILTERS, NAMES_IT, Postings
 from catalogs.loinc.text import phrases, shorthand, words
@@ -27,16 +28,22 @@ _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _FILLERS = frozenset({"in", "of", "by", "or", "and", "the", "for"})
 
 
-def search(index: LoincIndex, query: str, limit: int | None = 20) -> list[Term]:
+def search(index: LoincIndex, query: str, limit: int | None = 20, translator: Translator | None = None) -> list[Term]:
     """The terms that match every word and filter: the closest and commonest first, the deprecated last."""
-    return [index.term_at(place) for place in search_places(index, query, limit).tolist()]
+    return [index.term_at(place) for place in search_places(index, query, limit, translator).tolist()]
 
 
-def search_places(index: LoincIndex, query: str, limit: int | None = None) -> Array:
+def search_places(
+    index: LoincIndex, query: str, limit: int | None = None, translator: Translator | None = None
+) -> Array:
     """As `search`, but each term's place in the index: cheap even when most terms match."""
     postings, query = index.postings, query[:MAX_QUERY_LENGTH]
     text = _FILTER.sub(" ", query).strip()
     matches = _match_words(postings, ANYWHERE, words(text))
+    if matches and translator:
+        readings = {translator.translate(text), translator.translate(translator.completed(text))} - {text}
+        translated = (_match_words(postings, ANYWHERE, words(english)) for english in readings)
+        matches = [np.max([_all_of(some) for some in (matches, *translated) if some], axis=0)]
     if _CODE.fullmatch(text):
         matches = [np.maximum(_all_of(matches), _match_code(postings, text))]
     for axis, value in _FILTER.findall(query):

@@ -1,8 +1,10 @@
 """Named arrays in a file, with nothing pickled, so that opening one can never run code."""
 
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -25,6 +27,16 @@ def save_arrays(file: IO[bytes], arrays: Mapping[str, Array], version: str, *, c
     write = np.savez_compressed if compress else np.savez
     # The version goes last, since damage to a zip's directory can hide the members after it.
     write(file, allow_pickle=False, **arrays, version=np.array(version))
+
+
+def cache_arrays(path: Path, arrays: Mapping[str, Array], version: str) -> None:
+    """The file appears whole or not at all. A cache that cannot be written costs time, not results."""
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            with Path(scratch, path.name).open("wb") as file:
+                save_arrays(file, arrays, version)
+            Path(file.name).replace(path)
 
 
 def load_arrays(file: IO[bytes] | Path, version: str) -> Arrays:
