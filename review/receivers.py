@@ -11,7 +11,6 @@ from catalogs.mappings.site_changes import Twins
 from catalogs.models import Action, LoincRelease, MappingChange, Site, SourceTerm, Upload
 from catalogs.remarks import Remark
 from mapping_workbench.accounts.models import User
-from predictions.services.schedule import request_training
 from review.models import Note, Ruling, Sample, Switch
 from review.qa.findings import follow_approvals
 from review.qa.inconsistencies import compare_groups_of
@@ -42,11 +41,6 @@ def _brings_back_doubt(action: Action) -> bool:
     ruled = Ruling.objects.filter(change__action=action.undoes_id).values("change__source_term")
     doubted = action.changes.filter(Q(source_term__in=ruled) | Q(after__suspicion__isnull=False))
     return doubted.exclude(source_term__finding__mapping=F("after")).exists()
-
-
-@receiver(signals.suspicions_changed)
-def train_again(**_: Any) -> None:
-    request_training()
 
 
 @receiver(signals.release_loaded)
