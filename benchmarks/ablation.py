@@ -9,9 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
+from unittest.mock import patch
 
 from catalogs.loinc.index import open_index
 from mapping_workbench.folders import cache_folder
+from predictions.engine.papers.voters import PaperVoters
 from predictions.engine.ranking.ranker import Ranker
 from predictions.engine.records import Example, Row
 from predictions.engine.suggester import Suggester
@@ -96,6 +98,16 @@ def noise(bench: Bench) -> Iterator[Figures]:
     yield "  without doubt of the history", bench.score(new, ranker, history, retuned(model, error_rate=0.0))
 
 
+def papers(bench: Bench) -> Iterator[Figures]:
+    """The model is trained again without them, so that its calibration and ready rule are chosen without them too."""
+    for task in ("paper", "monthly", "noisy"):
+        history, new, ranker = bench.split(task, "labcorp")
+        yield f"{task} labcorp", bench.score(new, ranker, history, train(bench.index, history, ranker=ranker))
+        with patch.object(PaperVoters, "fit", return_value=None):
+            without = train(bench.index, history, ranker=ranker)
+        yield "  without the papers' voters", bench.score(new, ranker, history, without)
+
+
 def other_sites(bench: Bench) -> Iterator[Figures]:
     for site in SITES:
         _, new, ranker = bench.split("cold", site)
@@ -137,6 +149,7 @@ PARTS = {
     "cold": cold,
     "learning": learning,
     "noise": noise,
+    "papers": papers,
     "other-sites": other_sites,
     "sister-site": sister_site,
     "local-codes": local_codes,

@@ -23,6 +23,7 @@ from predictions.engine.records import Example, Row, Trust
 from predictions.engine.training.model import Model
 from predictions.models import ModelVersion
 from predictions.services.schedule import request_training
+from predictions.umls import concepts_of
 
 logger = logging.getLogger(__name__)
 
@@ -80,4 +81,4 @@ def live_model() -> tuple[ModelVersion, Model] | tuple[None, None]:
 @lru_cache(maxsize=1)
 def _load(file_name: str) -> Model:
     with default_storage.open(file_name) as file:
-        return Model.load(file)
+        return Model.load(file, concepts_of)

@@ -13,6 +13,7 @@ from predictions.models import ModelVersion, Policy
 from predictions.services.inputs import live_model, read_history, require_index, shipped_ranker
 from predictions.services.kept import forget
 from predictions.services.promotion import add_version, why_unfit
+from predictions.umls import concepts_of
 
 
 def retrain(progress: Progress) -> ModelVersion:
@@ -20,7 +21,9 @@ def retrain(progress: Progress) -> ModelVersion:
     index, target = require_index(), Policy.get().target_precision
     version = ModelVersion(release=LoincRelease.objects.get(digest=index.digest), history_at=timezone.now())
     history = read_history()
-    model = train(index, history, ranker=shipped_ranker(), target_precision=target, progress=progress)
+    model = train(
+        index, history, ranker=shipped_ranker(), target_precision=target, concepts_of=concepts_of, progress=progress
+    )
     version.report = model.report._asdict()
 
     progress("Checking the new model", 0, 0)

@@ -11,7 +11,7 @@ from catalogs.importing.uploads import import_file
 from catalogs.services.releases import load_release
 from predictions.engine.papers.evaluation.baselines import baseline_votes
 from predictions.engine.papers.evaluation.significance import difference_table, with_interval
-from predictions.engine.papers.evaluation.study import Labelled, scores
+from predictions.engine.papers.evaluation.study import Dataset, scores
 from predictions.engine.records import Row
 from tests.support.product import MANAGE
 
@@ -127,6 +127,6 @@ def test_intervals_and_tests_are_the_textbook_ones():
 
 def test_the_source_baseline_knows_only_each_codes_five_commonest_terms():
     terms = [*(f"Glucose {turn}" for turn in range(5) for _ in range(2)), "Sodiu", "Sodium"]
-    known = Labelled([Row(term) for term in terms], np.array([GLUCOSE] * 11 + [SODIUM]))
+    known = Dataset([Row(term) for term in terms], np.array([GLUCOSE] * 11 + [SODIUM]))
     votes = baseline_votes(known, [Row("Sodiu")], {GLUCOSE: ("Glucose", "mg/dL"), SODIUM: ("Sodium", "mmol/L")})
     assert [labels.tolist() for labels in votes.values()] == [[SODIUM]] * 3

@@ -24,7 +24,7 @@ TESTS = [
 ]
 HISTORY = [(Row(term, unit, "", kind, f"site {n}"), label) for term, unit, kind, label in TESTS for n in range(12)]
 NEW = [Row(f"{term.upper()} 3/14/2019", unit, "", kind.lower(), "new") for term, unit, kind, _ in TESTS]
-SMALL_PUBLISHED = replace(PUBLISHED, fitting=replace(PUBLISHED.fitting, trees=9), trees_per_class=5)
+SMALL_PUBLISHED = replace(PUBLISHED, hyperparameters=replace(PUBLISHED.hyperparameters, trees=9), trees_per_class=5)
 BOTH = pytest.mark.parametrize("chosen", [FAST, SMALL_PUBLISHED], ids=["fast", "published"])
 
 
@@ -126,7 +126,7 @@ def test_abbreviations_and_typos_reach_their_component_and_system(index, metric)
 
 def test_a_large_history_is_cut_down_but_keeps_its_rare_class(index):
     crowd = [(Row(f"Glucose {number}", "mg/dL"), GLUCOSE) for number in range(300)]
-    limited = replace(FAST, fitting=replace(FAST.fitting, max_rows=10))
+    limited = replace(FAST, hyperparameters=replace(FAST.hyperparameters, max_rows=10))
     model = fit(index, [*crowd, (Row("WBC", "K/uL"), AUTOMATED_WBC)], limited)
     assert model.vote([Row("WBC", "K/uL")]).labels.tolist() == [AUTOMATED_WBC]
     assert len(model.encoder.categories) < 50

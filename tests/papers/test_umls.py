@@ -7,10 +7,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pytest
+from django.core.management import call_command
 
-from predictions.engine.papers.va.umls import concepts_of
 from predictions.engine.papers.va.voter import NoisyLabelForest
 from predictions.engine.records import Row
+from predictions.umls import concepts_of
 
 KEY = "not-a-real-key"
 CONCEPTS = {
@@ -53,7 +54,9 @@ def service(monkeypatch, tmp_path):
 
 
 def fit(index):
-    return NoisyLabelForest.fit(index, [Row("Glucose"), Row("Sodium")], [GLUCOSE, SODIUM], np.ones(2))
+    return NoisyLabelForest.fit(
+        index, [Row("Glucose"), Row("Sodium")], [GLUCOSE, SODIUM], np.ones(2), concepts_of=concepts_of
+    )
 
 
 def test_nothing_is_sent_without_a_key(service, index, monkeypatch):
@@ -63,6 +66,14 @@ def test_nothing_is_sent_without_a_key(service, index, monkeypatch):
     monkeypatch.setenv("WORKBENCH_UMLS_KEY", KEY)
     model.vote([Row("Sugar")])  # trained without concepts
     assert service.asked == []
+
+
+@pytest.mark.parametrize("command", ["suggest", "evaluate"])
+def test_commands_hand_the_service_to_the_engine(service, loinc_csv, tmp_path, command):
+    (path := tmp_path / "in.csv").write_text("term,loinc\n" + "".join(f"Glucose {n},{GLUCOSE}\n" for n in range(12)))
+    own = [path, "--output", tmp_path / "out.csv"] if command == "suggest" else ["--paper", "va", "--splits", "2"]
+    call_command(command, *map(str, [*own, "--history", path, "--loinc", loinc_csv]))
+    assert "glucose 1" in {query["string"] for query in service.asked}
 
 
 def test_it_tries_the_exact_name_then_its_words_then_each_token(service):
@@ -81,8 +92,9 @@ def test_answers_are_kept_on_disk_without_the_key(service, monkeypatch, tmp_path
 
 def test_a_concept_carries_a_synonym_to_its_code(service, index):
     rows = [Row("z" * length) for length in range(4, 10)]
-    model = NoisyLabelForest.fit(index, rows[:4], [GLUCOSE, SODIUM] * 2, np.ones(4))
-    assert model.vote(rows[4:]).labels.tolist() == [GLUCOSE, SODIUM]
+    model = NoisyLabelForest.fit(index, rows[:4], [GLUCOSE, SODIUM] * 2, np.ones(4), concepts_of=concepts_of)
+    loaded = NoisyLabelForest.from_arrays(model.to_arrays(), concepts_of)
+    assert [each.vote(rows[4:]).labels.tolist() for each in (model, loaded)] == [[GLUCOSE, SODIUM]] * 2
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 from mapping_workbench.common.arrays import Array, Arrays, nest, nested
 from predictions.engine.catalog import Catalog
 from predictions.engine.papers.oncology.ensemble import Ensemble
+from predictions.engine.papers.va.features import ConceptLookup
 from predictions.engine.papers.va.voter import NoisyLabelForest
 from predictions.engine.precedent.history import History
 from predictions.engine.records import ABSTAINS, PAPER_VOTERS, Row
@@ -18,17 +19,17 @@ class PaperVoters(NamedTuple):
     forest: NoisyLabelForest
 
     @classmethod
-    def fit(cls, catalog: Catalog, history: History) -> Self:
+    def fit(cls, catalog: Catalog, history: History, concepts_of: ConceptLookup | None) -> Self:
         terms = map(catalog.index.term_at, set(history.labels.tolist()) - {catalog.size})
         targets = {term.code: (term.long_name, term.example_units) for term in terms}
         rows, labels = [reading.row for reading in history.readings], [*map(catalog.label, history.labels.tolist())]
         return cls(
             Ensemble.fit(rows, labels, history.weights, targets),
-            NoisyLabelForest.fit(catalog.index, rows, labels, history.weights),
+            NoisyLabelForest.fit(catalog.index, rows, labels, history.weights, concepts_of=concepts_of),
         )
 
     def vote(self, catalog: Catalog, rows: Sequence[Row], suggestions: Array) -> Array:
-        """A label for each row and each of PAPER_VOTERS. A voter that does not know the suggested code abstains."""
+        """Each of PAPER_VOTERS gives each row a label. One that does not know the suggested code abstains."""
         votes = np.full((len(rows), len(PAPER_VOTERS)), ABSTAINS)
         leading = {place: catalog.label(label) for place, label in enumerate(suggestions.tolist()) if label != ABSTAINS}
         classes, ballots = set(self.ensemble.classes), []
@@ -47,7 +48,8 @@ class PaperVoters(NamedTuple):
         return nest("ensemble", self.ensemble.to_arrays()) | nest("forest", self.forest.to_arrays())
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
+    def from_arrays(cls, arrays: Arrays, concepts_of: ConceptLookup | None) -> Self:
         return cls(
-            Ensemble.from_arrays(nested("ensemble", arrays)), NoisyLabelForest.from_arrays(nested("forest", arrays))
+            Ensemble.from_arrays(nested("ensemble", arrays)),
+            NoisyLabelForest.from_arrays(nested("forest", arrays), concepts_of),
         )

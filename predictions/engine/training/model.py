@@ -19,6 +19,7 @@ from mapping_workbench.common.arrays import (
 )
 from predictions.engine.lanes.group_model import GroupModel
 from predictions.engine.lanes.ready_rule import NEVER
+from predictions.engine.papers.va.features import ConceptLookup
 from predictions.engine.papers.voters import PaperVoters
 from predictions.engine.ranking import ranker
 from predictions.engine.records import VOTERS
@@ -78,13 +79,13 @@ class Model:
         save_arrays(file, arrays, VERSION)
 
     @classmethod
-    def load(cls, file: IO[bytes]) -> Self:
+    def load(cls, file: IO[bytes], concepts_of: ConceptLookup | None = None) -> Self:
         arrays = load_arrays(file, VERSION)
         paper_voters = nested("paper_voters", arrays)
         try:
             return cls(
                 Report(**json.loads(str(arrays["report"]))),
-                PaperVoters.from_arrays(paper_voters) if paper_voters else None,
+                PaperVoters.from_arrays(paper_voters, concepts_of) if paper_voters else None,
                 tuple(
                     GroupModel.from_arrays(nested(f"group_model{number}", arrays))
                     for number in range(arrays["group_models"])

@@ -16,6 +16,7 @@ from predictions.engine.fine_tuning.fine_tune import FineTuned, fine_tune
 from predictions.engine.fine_tuning.folds import HELD_OUT, fingerprint, fold_of
 from predictions.engine.lanes.group_model import GroupModel
 from predictions.engine.lanes.voting import Voters
+from predictions.engine.papers.va.features import ConceptLookup
 from predictions.engine.papers.voters import PaperVoters
 from predictions.engine.precedent.history import History
 from predictions.engine.precedent.memory import Memory
@@ -37,9 +38,12 @@ def train(
     *,
     ranker: Ranker | None = None,
     target_precision: float = DEFAULT_TARGET,
+    concepts_of: ConceptLookup | None = None,
     progress: Progress = no_progress,
 ) -> Model:
     """The published models learn from every site together; all else from each group of sites apart."""
+    import scipy.linalg  # noqa: F401  SciPy has its own BLAS, which threadpool_limits sees only once it is loaded.
+
     catalog, ranker = catalog_of(index), ranker or Ranker.load()
     progress("Reading the mappings", 0, STAGES)
     known = History.of(catalog, history)
@@ -61,7 +65,7 @@ def train(
 
     progress("Fitting the models", 1, STAGES)
     with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
-        fitting = pool.submit(PaperVoters.fit, catalog, known.take(fitted))
+        fitting = pool.submit(PaperVoters.fit, catalog, known.take(fitted), concepts_of)
         rankers = [fine_tune_group(group, group.rows & fitted) for group in groups]
     paper_voters, group_models, validations = fitting.result(), [], []
 
@@ -82,7 +86,7 @@ def train(
     progress("Fitting on every mapping", 3, STAGES)
     with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
         if report.examples <= MOST_TO_REFIT:
-            fitting = pool.submit(PaperVoters.fit, catalog, known)
+            fitting = pool.submit(PaperVoters.fit, catalog, known, concepts_of)
         group_models = [
             group_model._replace(fine_tuned=fine_tune_group(group, group.rows))
             if group.rows.sum() <= MOST_TO_REFIT

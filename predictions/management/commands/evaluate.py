@@ -8,12 +8,13 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
 from catalogs.loinc.index import LoincIndex
-from predictions.engine.papers.evaluation.by_site import va_tables
 from predictions.engine.papers.evaluation.oncology import oncology_tables
 from predictions.engine.papers.evaluation.study import Options, TooFewError
+from predictions.engine.papers.evaluation.va import va_tables
 from predictions.engine.records import EXCLUDED, Example
 from predictions.management import input_files
 from predictions.management.progress import shown_progress
+from predictions.umls import concepts_of
 
 PAPERS = {"oncology": ("The oncology study", oncology_tables), "va": ("The VA study", va_tables)}
 
@@ -43,6 +44,7 @@ class Command(BaseCommand):
         if bool(history) != bool(loinc):
             raise CommandError("--history and --loinc go together. With neither, the workbench's mappings are used.")
         index, examples = self.from_files(history, loinc, options) if loinc else _from_database()
+        options["concepts_of"] = concepts_of
         chosen = Options(**{field.name: options[field.name] for field in fields(Options)})
         for title, tables_of in [PAPERS[paper]] if paper else PAPERS.values():
             try:

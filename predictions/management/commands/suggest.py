@@ -9,6 +9,7 @@ from predictions.engine.suggester import Suggester
 from predictions.management import input_files
 from predictions.management.engine_command import Answers, EngineCommand, Inputs
 from predictions.management.forking import in_processes
+from predictions.umls import concepts_of
 
 
 class Command(EngineCommand):
@@ -26,7 +27,7 @@ class Command(EngineCommand):
         if history:
             from predictions.engine.training.train import train  # scikit-learn takes a second to import
 
-            model = train(index, history, ranker=ranker, progress=progress)
+            model = train(index, history, ranker=ranker, concepts_of=concepts_of, progress=progress)
         rows = [input_files.row_of(record, inputs.volumes) for record in source.records if not record.rejection]
         suggester, distinct = Suggester(index, history, model, ranker), list(dict.fromkeys(rows))
 

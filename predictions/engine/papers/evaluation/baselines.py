@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from mapping_workbench.common.arrays import Array
-from predictions.engine.papers.evaluation.study import Labelled
+from predictions.engine.papers.evaluation.study import Dataset
 from predictions.engine.papers.oncology.encoders import TERM_SHARE, UNIT_SHARE, ratios
 from predictions.engine.records import EXCLUDED, Row
 
@@ -14,20 +14,22 @@ TERMS_PER_CODE = 5
 BLOCK_ROWS = 500
 
 
-def baseline_votes(history: Labelled, rows: Sequence[Row], targets: Mapping[str, tuple[str, str]]) -> dict[str, Array]:
+def baseline_votes(history: Dataset, rows: Sequence[Row], targets: Mapping[str, tuple[str, str]]) -> dict[str, Array]:
     """`targets` gives each code's long name and example units."""
     codes = sorted(targets.keys() & set(history.labels.tolist())) or [EXCLUDED]
-    catalog = Labelled([Row(*targets.get(code, ("", ""))) for code in codes], np.array(codes))
+    catalog = Dataset([Row(*targets.get(code, ("", ""))) for code in codes], np.array(codes))
     typical = _typical_rows(history)
     return {
-        "Maximal target string match (term + unit)": _likest(rows, catalog, term=TERM_SHARE, unit=UNIT_SHARE),
-        "Maximal source string match (term)": _likest(rows, typical, term=1),
-        "Maximal source string match (term + unit + panel)": _likest(rows, typical, term=0.6, unit=0.2, panel=0.2),
+        "Maximal target string match (term + unit)": _most_similar(rows, catalog, term=TERM_SHARE, unit=UNIT_SHARE),
+        "Maximal source string match (term)": _most_similar(rows, typical, term=1),
+        "Maximal source string match (term + unit + panel)": _most_similar(
+            rows, typical, term=0.6, unit=0.2, panel=0.2
+        ),
     }
 
 
-def _typical_rows(history: Labelled) -> Labelled:
-    """A row for each of every label's commonest terms. The history is shuffled, so ties fall at random."""
+def _typical_rows(history: Dataset) -> Dataset:
+    """Take one row for each of every label's commonest terms. The history is shuffled, so ties fall at random."""
     places: defaultdict[str, list[int]] = defaultdict(list)
     for place, label in enumerate(history.labels.tolist()):
         places[label].append(place)
@@ -38,7 +40,7 @@ def _typical_rows(history: Labelled) -> Labelled:
     return history.take(np.array(chosen))
 
 
-def _likest(rows: Sequence[Row], known: Labelled, **shares: float) -> Array:
+def _most_similar(rows: Sequence[Row], known: Dataset, **shares: float) -> Array:
     columns = {field: [getattr(row, field) for row in known.rows] for field in shares}
     best: list[int] = []
     for start in range(0, len(rows), BLOCK_ROWS):

@@ -15,16 +15,16 @@ MEASURES = {"accuracy": "accuracy", "weighted_f1": "weighted F1", "micro_f1": "m
 
 
 def with_interval(values: Array) -> str:
-    """The mean and its 95% interval, by Student's t."""
+    """The mean and its 95% confidence interval, by Student's t."""
     mean = values.mean()
-    reach = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
-    return f"{mean:.3f} ({max(mean - reach, 0):.3f}–{min(mean + reach, 1):.3f})"
+    margin = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return f"{mean:.3f} ({max(mean - margin, 0):.3f}–{min(mean + margin, 1):.3f})"
 
 
 def difference_table(measured: Mapping[str, Array]) -> Table:
     """`measured` has, for each model, a row for each of MEASURES and a column for each fold."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # folds that all score alike have no p-value
+        warnings.simplefilter("ignore", RuntimeWarning)  # Folds that all score alike have no p-value.
         overall = stats.f_oneway(*measured.values(), axis=1).pvalue
         rows = [["ANOVA over all models", *map(_p_value, overall)]]
         for one, other in combinations(measured, 2) if (overall < SIGNIFICANT).any() else ():

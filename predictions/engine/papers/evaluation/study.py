@@ -8,6 +8,7 @@ from typing import NamedTuple, SupportsFloat
 import numpy as np
 
 from mapping_workbench.common.arrays import Array
+from predictions.engine.papers.va.features import ConceptLookup
 from predictions.engine.records import Example, Row
 
 FEWEST_MAPPINGS = 10
@@ -25,6 +26,7 @@ class Options:
     splits: int = 5  # 80/20 splits in one study, folds in the other
     codes: int | None = None  # only the mappings to this many of the most used labels
     seed: int = 1
+    concepts_of: ConceptLookup | None = None
 
 
 class Table(NamedTuple):
@@ -39,21 +41,23 @@ class Table(NamedTuple):
         return "\n\n".join(filter(None, [f"### {self.title}", self.note, table])) + "\n"
 
 
-class Labelled(NamedTuple):
+class Dataset(NamedTuple):
     rows: list[Row]
     labels: Array
 
     @classmethod
-    def of(cls, examples: Sequence[Example], codes: int | None) -> "Labelled":
+    def of(cls, examples: Sequence[Example], codes: int | None) -> "Dataset":
         common = dict(Counter(example.label for example in examples).most_common(codes))
-        kept = [example for example in examples if example.label in common]
-        if len(kept) < FEWEST_MAPPINGS:
-            raise TooFewError(f"An evaluation needs {FEWEST_MAPPINGS} different mappings, and there are {len(kept)}.")
-        return cls([example.row for example in kept], np.array([example.label for example in kept]))
+        selected = [example for example in examples if example.label in common]
+        if len(selected) < FEWEST_MAPPINGS:
+            raise TooFewError(
+                f"An evaluation needs {FEWEST_MAPPINGS} different mappings, and there are {len(selected)}."
+            )
+        return cls([example.row for example in selected], np.array([example.label for example in selected]))
 
-    def take(self, places: Array) -> "Labelled":
-        """By position, or by a flag for each."""
-        return Labelled([self.rows[place] for place in np.arange(len(self.rows))[places]], self.labels[places])
+    def take(self, places: Array) -> "Dataset":
+        """`places` are positions or a boolean mask."""
+        return Dataset([self.rows[place] for place in np.arange(len(self.rows))[places]], self.labels[places])
 
 
 class Scores(NamedTuple):
@@ -64,8 +68,8 @@ class Scores(NamedTuple):
 
 
 def scores(truth: Array, predicted: Array, among: Array | None = None) -> Scores:
-    """With `among`, for those labels only. A wrong vote for one of them counts against its precision all the same."""
-    from sklearn.metrics import precision_recall_fscore_support  # slow to import
+    """With `among`, only those labels are scored. A wrong vote for one of them still lowers its precision."""
+    from sklearn.metrics import precision_recall_fscore_support  # It is slow to import.
 
     if among is not None and not len(among):
         return Scores(np.nan, np.nan, np.nan, np.nan)
@@ -73,7 +77,7 @@ def scores(truth: Array, predicted: Array, among: Array | None = None) -> Scores
         precision_recall_fscore_support(truth, predicted, labels=among, average=average, zero_division=0)
         for average in ("weighted", "micro")
     )
-    return Scores(recall, f1, precision, micro_f1)  # recall, weighted by each label's rows, is accuracy
+    return Scores(recall, f1, precision, micro_f1)  # Recall, weighted by each label's rows, is accuracy.
 
 
 def figure(value: float, digits: int = 3) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -19,49 +19,17 @@ from mapping_workbench.common.arrays import (
     unpack_sparse,
     unpack_texts,
 )
-from predictions.engine.papers.oncology.settings import Settings
+from predictions.engine.papers.oncology.factored_matrix import FactoredMatrix
+from predictions.engine.papers.oncology.settings import Hyperparameters
 from predictions.engine.records import Row
 
 TERM_SHARE, UNIT_SHARE = 0.8, 0.2
 FIELD_SCALES = {"term": 1, "unit": 0.5, "specimen": 0.5, "panel": 0.35}
 
 
-class Encoded(NamedTuple):
-    """The feature matrix `mix @ parts`, left unmultiplied.
-
-    In both encodings a row is a sum of a few parts (a term and a unit, or tokens) that many rows share.
-    Multiplying through the two factors is up to a hundred times less work than through their product.
-    """
-
-    mix: sparse.csr_matrix
-    parts: Array | sparse.csr_matrix
-
-    def dense(self, rows: slice = slice(None)) -> Array:
-        features = self.mix[rows] @ self.parts
-        return features.toarray() if sparse.issparse(features) else features
-
-    def times(self, matrix: Array) -> Array:
-        return self.mix @ (self.parts @ matrix)
-
-    def transposed_times(self, matrix: Array) -> Array:
-        return self.parts.T @ (self.mix.T @ matrix)
-
-    def principal_axes(self, variance: float | None) -> Array:
-        """The fewest directions that hold this share of the variance, as columns. None asks for no axes."""
-        if variance is None or not (features := self.dense()).size:
-            return np.zeros((0, 0), np.float32)
-        features -= features.mean(axis=0)
-        variances, axes = np.linalg.eigh(features.T @ features)
-        held = np.cumsum(np.maximum(variances[::-1], 0))
-        return np.ascontiguousarray(axes[:, ::-1][:, : np.searchsorted(held, variance * held[-1]) + 1])
-
-    def along(self, axes: Array) -> "Encoded":
-        return Encoded(self.mix, self.parts @ axes) if axes.size else self
-
-
 @dataclass(frozen=True)
 class LevenshteinEncoder:
-    """A column for each target code: how alike the row's term and unit are to the code's name and example units."""
+    """Each code has a column: the Levenshtein ratio of the row's term and unit to the code's name and example units."""
 
     names: Sequence[str]
     units: Sequence[str]
@@ -71,17 +39,17 @@ class LevenshteinEncoder:
         """What this encoder sees of a row."""
         return Row(row.term.lower(), row.unit.lower())
 
-    def encode(self, rows: Sequence[Row]) -> Encoded:
+    def encode(self, rows: Sequence[Row]) -> FactoredMatrix:
         term_of, terms = factorize([row.term for row in rows])
         unit_of, units = factorize([row.unit for row in rows])
-        mix = sparse.hstack(
+        left = sparse.hstack(
             [
                 TERM_SHARE * incidence(term_of[:, None].tolist(), len(terms)),
                 UNIT_SHARE * incidence(unit_of[:, None].tolist(), len(units)),
             ],
             format="csr",
         )
-        return Encoded(mix, np.vstack([ratios(terms, self.names), ratios(units, self.units)]))
+        return FactoredMatrix(left, np.vstack([ratios(terms, self.names), ratios(units, self.units)]))
 
     def to_arrays(self) -> Arrays:
         return {"names": pack_texts(self.names), "units": pack_texts(self.units)}
@@ -97,14 +65,14 @@ def ratios(texts: Sequence[str], targets: Sequence[str]) -> Array:
 
 @dataclass(frozen=True)
 class TokenEncoder:
-    """A column for each field and label: how often the field's tokens were mapped to that label."""
+    """Each field and label has a column, which counts how often the field's tokens were mapped to that label."""
 
     vocabulary: dict[str, int]  # "field token" to its row of `counts`
     counts: sparse.csr_matrix
-    settings: Settings
+    settings: Hyperparameters
 
     @classmethod
-    def fit(cls, rows: Sequence[Row], labels: Array, weights: Array, settings: Settings) -> Self:
+    def fit(cls, rows: Sequence[Row], labels: Array, weights: Array, settings: Hyperparameters) -> Self:
         """`labels` are class numbers, from 0."""
         vocabulary: dict[str, int] = {}
         blocks = []
@@ -117,7 +85,7 @@ class TokenEncoder:
                 blocks.append(incidence(numbers, len(vocabulary) - first).T @ mapped)
         counts = sparse.block_diag(blocks, "csr") if blocks else sparse.csr_matrix((0, 0), dtype=np.float32)
         if settings.scale_tokens:
-            # Every token gets length one: raw counts let "serum" drown the name of a rare test.
+            # Every token gets unit length, since raw counts let "serum" drown the name of a rare test.
             counts.data /= np.repeat(np.asarray(counts.sum(axis=1)).ravel(), np.diff(counts.indptr))
             np.sqrt(counts.data, out=counts.data)
         return cls(vocabulary, counts, settings)
@@ -127,8 +95,8 @@ class TokenEncoder:
         """What this encoder sees of a row."""
         return Row(row.term, row.unit, row.panel, row.specimen)
 
-    def encode(self, rows: Sequence[Row]) -> Encoded:
-        mix = sparse.csr_matrix((len(rows), len(self.vocabulary)), dtype=np.float32)
+    def encode(self, rows: Sequence[Row]) -> FactoredMatrix:
+        left = sparse.csr_matrix((len(rows), len(self.vocabulary)), dtype=np.float32)
         for field in self.settings.token_fields:
             text_of, bags = _tokens(rows, field, self.settings)
             known = [[self.vocabulary[token] for token in bag if token in self.vocabulary] for bag in bags]
@@ -137,19 +105,19 @@ class TokenEncoder:
                 # Many panels' names run together must not drown the term.
                 sizes = np.diff(holds.indptr)
                 holds.data *= FIELD_SCALES[field] / np.sqrt(np.repeat(sizes, sizes))
-            mix += holds[text_of]
-        return Encoded(mix, self.counts)
+            left += holds[text_of]
+        return FactoredMatrix(left, self.counts)
 
     def to_arrays(self) -> Arrays:
         return {"vocabulary": pack_texts(list(self.vocabulary)), **pack_sparse(self.counts)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, settings: Settings) -> Self:
+    def from_arrays(cls, arrays: Arrays, settings: Hyperparameters) -> Self:
         vocabulary = {token: number for number, token in enumerate(unpack_texts(arrays["vocabulary"]))}
         return cls(vocabulary, unpack_sparse(arrays), settings)
 
 
-def _tokens(rows: Sequence[Row], field: str, settings: Settings) -> tuple[Array, list[list[str]]]:
+def _tokens(rows: Sequence[Row], field: str, settings: Hyperparameters) -> tuple[Array, list[list[str]]]:
     """The number of each row's text in this field, and each distinct text's set of tokens."""
     text_of, texts = factorize([getattr(row, field) for row in rows])
     split = re.compile(settings.token_pattern).findall

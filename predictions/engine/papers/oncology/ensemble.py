@@ -10,18 +10,18 @@ import numpy as np
 
 from mapping_workbench.common.arrays import Array, Arrays, factorize, nest, nested, pack_texts, unpack_texts
 from predictions.engine.papers.oncology.encoders import LevenshteinEncoder, TokenEncoder
-from predictions.engine.papers.oncology.forest import Forest
-from predictions.engine.papers.oncology.neighbours import Neighbours
-from predictions.engine.papers.oncology.regression import Regression, fit_whitened
-from predictions.engine.papers.oncology.sample import Sample, heaviest_classes
-from predictions.engine.papers.oncology.settings import FAST, Settings
+from predictions.engine.papers.oncology.forest import RandomForest
+from predictions.engine.papers.oncology.neighbours import NearestNeighbours
+from predictions.engine.papers.oncology.regression import LogisticRegression, fit_whitened
+from predictions.engine.papers.oncology.settings import FAST, Hyperparameters
+from predictions.engine.papers.oncology.training_set import TrainingSet, heaviest_classes
 from predictions.engine.records import Row
 
 MODELS = ("regression", "forest", "neighbours")
 BLOCK_ROWS = 256
 
 
-class Ballots(NamedTuple):
+class Votes(NamedTuple):
     """One voter's choice for each row, and the probability that it gives that choice."""
 
     labels: Array
@@ -29,33 +29,33 @@ class Ballots(NamedTuple):
 
 
 @dataclass
-class _Voters:
+class _Classifiers:
     """The three models of one encoding."""
 
     encoder: LevenshteinEncoder | TokenEncoder
     axes: Array  # empty without PCA
-    sample: Sample
-    regression: Regression
-    forest: Forest
-    settings: Settings
+    training_set: TrainingSet
+    regression: LogisticRegression
+    forest: RandomForest
+    settings: Hyperparameters
 
     @cached_property
-    def neighbours(self) -> Neighbours:
-        rows, labels, weights = self.sample
-        return Neighbours(self.encoder.encode(rows).along(self.axes), labels, weights, self.settings)
+    def neighbours(self) -> NearestNeighbours:
+        rows, labels, weights = self.training_set
+        return NearestNeighbours(self.encoder.encode(rows).projected(self.axes), labels, weights, self.settings)
 
-    def vote(self, rows: Sequence[Row], classes: Array) -> dict[str, Ballots]:
+    def vote(self, rows: Sequence[Row], classes: Array) -> dict[str, Votes]:
         place, distinct = factorize([self.encoder.view(row) for row in rows])
         choices = np.zeros((len(MODELS), len(distinct)), np.int32)
         probabilities = np.zeros(choices.shape, np.float32)
         for start in range(0, len(distinct), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            features = self.encoder.encode(distinct[block]).along(self.axes).dense()
+            features = self.encoder.encode(distinct[block]).projected(self.axes).dense()
             for number, model in enumerate(MODELS):
                 shares = getattr(self, model).probabilities(features)
                 choices[number, block], probabilities[number, block] = shares.argmax(axis=1), shares.max(axis=1)
         return {
-            model: Ballots(classes[choice[place]], probability[place])
+            model: Votes(classes[choice[place]], probability[place])
             for model, choice, probability in zip(MODELS, choices, probabilities, strict=True)
         }
 
@@ -63,23 +63,26 @@ class _Voters:
         return {
             **nest("encoder", self.encoder.to_arrays()),
             "axes": self.axes,
-            **nest("sample", self.sample.to_arrays()),
+            **nest("sample", self.training_set.to_arrays()),
             **nest("regression", self.regression._asdict()),
             **nest("forest", self.forest._asdict()),
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, encoder: LevenshteinEncoder | TokenEncoder, settings: Settings) -> Self:
-        sample = Sample.from_arrays(nested("sample", arrays))
-        regression, forest = Regression(**nested("regression", arrays)), Forest(**nested("forest", arrays))
-        return cls(encoder, arrays["axes"], sample, regression, forest, settings)
+    def from_arrays(cls, arrays: Arrays, encoder: LevenshteinEncoder | TokenEncoder, settings: Hyperparameters) -> Self:
+        training_set = TrainingSet.from_arrays(nested("sample", arrays))
+        regression, forest = (
+            LogisticRegression(**nested("regression", arrays)),
+            RandomForest(**nested("forest", arrays)),
+        )
+        return cls(encoder, arrays["axes"], training_set, regression, forest, settings)
 
 
 @dataclass(frozen=True)
 class Ensemble:
     classes: list[str]  # the only labels that it can vote for
-    settings: Settings
-    encodings: dict[str, _Voters]
+    settings: Hyperparameters
+    encodings: dict[str, _Classifiers]
 
     @classmethod
     def fit(
@@ -88,58 +91,62 @@ class Ensemble:
         labels: Sequence[str],
         weights: Array,
         targets: Mapping[str, tuple[str, str]],
-        settings: Settings = FAST,
+        settings: Hyperparameters = FAST,
     ) -> Self:
         """`targets` gives each code's long name and example units. EXCLUDED is a class, but has no target."""
         classes, history = heaviest_classes(rows, labels, weights, settings.max_classes)
         named = [targets[label] for label in classes if label in targets]
-        by_likeness = LevenshteinEncoder([name for name, _ in named], [units for _, units in named])
+        levenshtein = LevenshteinEncoder([name for name, _ in named], [units for _, units in named])
         encodings = {
-            "levenshtein": _fit_levenshtein(by_likeness, history, settings),
+            "levenshtein": _fit_levenshtein(levenshtein, history, settings),
             "token": _fit_tokens(TokenEncoder.fit(*history, settings), history, settings),
         }
         return cls(classes, settings, encodings)
 
-    def vote(self, rows: Sequence[Row]) -> dict[str, Ballots]:
-        """By voter, such as `token_forest`."""
+    def vote(self, rows: Sequence[Row]) -> dict[str, Votes]:
+        """The keys name the voters, such as `token_forest`."""
         return {
-            f"{encoding}_{model}": ballots
-            for encoding, voters in self.encodings.items()
-            for model, ballots in voters.vote(rows, np.array(self.classes)).items()
+            f"{encoding}_{model}": votes
+            for encoding, classifiers in self.encodings.items()
+            for model, votes in classifiers.vote(rows, np.array(self.classes)).items()
         }
 
     def to_arrays(self) -> Arrays:
         arrays = {"classes": pack_texts(self.classes), "settings": np.array(json.dumps(asdict(self.settings)))}
-        for encoding, voters in self.encodings.items():
-            arrays |= nest(encoding, voters.to_arrays())
+        for encoding, classifiers in self.encodings.items():
+            arrays |= nest(encoding, classifiers.to_arrays())
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         stored = json.loads(str(arrays["settings"]))
-        settings = Settings(**stored | {"token_fields": tuple(stored["token_fields"])})
+        settings = Hyperparameters(**stored | {"token_fields": tuple(stored["token_fields"])})
         encoders: dict[str, LevenshteinEncoder | TokenEncoder] = {
             "levenshtein": LevenshteinEncoder.from_arrays(nested("levenshtein.encoder", arrays)),
             "token": TokenEncoder.from_arrays(nested("token.encoder", arrays), settings),
         }
-        encodings = {name: _Voters.from_arrays(nested(name, arrays), encoders[name], settings) for name in encoders}
+        encodings = {
+            name: _Classifiers.from_arrays(nested(name, arrays), encoders[name], settings) for name in encoders
+        }
         return cls(unpack_texts(arrays["classes"]), settings, encodings)
 
 
-def _fit_levenshtein(encoder: LevenshteinEncoder, history: Sample, settings: Settings) -> _Voters:
-    rows, labels, weights = sample = history.merged(encoder.view).thinned(settings)
+def _fit_levenshtein(encoder: LevenshteinEncoder, history: TrainingSet, settings: Hyperparameters) -> _Classifiers:
+    rows, labels, weights = training_set = history.deduplicated(encoder.view).subsampled(settings)
     encoded = encoder.encode(rows)
-    encoded = encoded.along(axes := encoded.principal_axes(settings.pca_variance))
+    encoded = encoded.projected(axes := encoded.principal_axes(settings.pca_variance))
     problem = (encoded, labels, weights, settings.inverse_penalty, settings.levenshtein_iterations)
-    regression = fit_whitened(*problem, settings.components) if settings.components else Regression.fit(*problem)
-    forest = Forest.fit(encoded, labels, weights, settings)
-    return _Voters(encoder, axes, sample, regression, forest, settings)
+    regression = (
+        fit_whitened(*problem, settings.components) if settings.components else LogisticRegression.fit(*problem)
+    )
+    forest = RandomForest.fit(encoded, labels, weights, settings)
+    return _Classifiers(encoder, axes, training_set, regression, forest, settings)
 
 
-def _fit_tokens(encoder: TokenEncoder, history: Sample, settings: Settings) -> _Voters:
-    rows, labels, weights = sample = history.merged(encoder.view).thinned(settings)
+def _fit_tokens(encoder: TokenEncoder, history: TrainingSet, settings: Hyperparameters) -> _Classifiers:
+    rows, labels, weights = training_set = history.deduplicated(encoder.view).subsampled(settings)
     encoded = encoder.encode(rows)
-    encoded = encoded.along(axes := encoded.principal_axes(settings.pca_variance))
-    regression = Regression.fit(encoded, labels, weights, settings.inverse_penalty, settings.token_iterations)
-    forest = Forest.fit(encoded, labels, weights, settings, settings.projections)
-    return _Voters(encoder, axes, sample, regression, forest, settings)
+    encoded = encoded.projected(axes := encoded.principal_axes(settings.pca_variance))
+    regression = LogisticRegression.fit(encoded, labels, weights, settings.inverse_penalty, settings.token_iterations)
+    forest = RandomForest.fit(encoded, labels, weights, settings, settings.projections)
+    return _Classifiers(encoder, axes, training_set, regression, forest, settings)

@@ -1,7 +1,7 @@
 """A random forest, grown by scikit-learn and kept as a few flat arrays.
 
-scikit-learn keeps a count for every class in every node. With hundreds of classes that is gigabytes,
-so each tree is reduced to its splits and its leaves' labels as soon as it is grown.
+scikit-learn keeps a count for every class in every node, which with hundreds of classes is gigabytes, and saves a tree
+only by pickling it. So each tree is reduced to its splits and its leaves' labels as soon as it is grown.
 """
 
 import warnings
@@ -13,14 +13,14 @@ import numpy as np
 from scipy import sparse
 
 from mapping_workbench.common.arrays import Array
-from predictions.engine.papers.oncology.encoders import Encoded
-from predictions.engine.papers.oncology.settings import Settings
+from predictions.engine.papers.oncology.factored_matrix import FactoredMatrix
+from predictions.engine.papers.oncology.settings import Hyperparameters
 from predictions.engine.parallel import cores
 
 LEAF = -1
 
 
-class Forest(NamedTuple):
+class RandomForest(NamedTuple):
     """The nodes of all trees, end to end. The last three arrays are a CSR matrix of each leaf's class shares."""
 
     projection: Array  # empty when the trees split on the features themselves
@@ -34,20 +34,25 @@ class Forest(NamedTuple):
 
     @classmethod
     def fit(
-        cls, encoded: Encoded, labels: Array, weights: Array, settings: Settings, projections: int | None = None
+        cls,
+        encoded: FactoredMatrix,
+        labels: Array,
+        weights: Array,
+        settings: Hyperparameters,
+        projections: int | None = None,
     ) -> Self:
         """A token feature tells one class from the rest, so trees on them peel off a class at a time and grow
-        hundreds deep. Trees on `projections`, sums of the features with random signs, are shallow and more accurate.
+        hundreds deep. Trees on random projections of the features are shallow and more accurate.
         """
         signs = np.array([-1, 1], np.int8)
-        projection = np.random.default_rng(0).choice(signs, (encoded.parts.shape[1], projections or 0))
-        features = encoded.times(projection) if projection.size else encoded.dense()
-        if not features.size:  # a history with no word in it, or only EXCLUDED
+        projection = np.random.default_rng(0).choice(signs, (encoded.right.shape[1], projections or 0))
+        features = encoded.matmat(projection) if projection.size else encoded.dense()
+        if not features.size:  # The history has no word in it, or only EXCLUDED.
             features = np.zeros((len(labels), 1), np.float32)
-        # A split reads one column of many rows.
+        # Column-major order is faster, because a split reads one column of many rows.
         grow = partial(_grow, np.asfortranarray(features), labels, weights, settings)
         with warnings.catch_warnings(), ThreadPoolExecutor(cores()) as pool:
-            warnings.filterwarnings("ignore", "The number of unique classes")  # nearly one a row is usual here
+            warnings.filterwarnings("ignore", "The number of unique classes")  # Nearly one a row is usual here.
             grown = list(pool.map(grow, range(settings.trees)))
         roots = np.cumsum([0, *(len(tree.feature) for tree in grown[:-1])], dtype=np.int32)
         leaves = sparse.vstack([tree.leaves for tree in grown], format="csr")
@@ -84,18 +89,18 @@ class _Tree(NamedTuple):
     leaves: sparse.csr_matrix
 
 
-def _grow(features: Array, labels: Array, weights: Array, settings: Settings, seed: int) -> _Tree:
-    from sklearn.tree import DecisionTreeClassifier  # slow to import, and voting does not need it
+def _grow(features: Array, labels: Array, weights: Array, settings: Hyperparameters, seed: int) -> _Tree:
+    from sklearn.tree import DecisionTreeClassifier  # It is slow to import, and voting does not need it.
 
     if not settings.extra_trees:
         # A distinct row stands for as many rows as it weighs, and the bootstrap draws from those.
         draws = max(round(weights.sum()), len(weights))
         weights = np.random.default_rng(seed).multinomial(draws, weights / weights.sum()).astype(float)
     splitter = "random" if settings.extra_trees else "best"
-    grower = DecisionTreeClassifier(
+    classifier = DecisionTreeClassifier(
         splitter=splitter, random_state=seed, max_features=settings.features_per_split or "sqrt"
     )
-    tree = grower.fit(features, labels, weights, check_input=False).tree_
+    tree = classifier.fit(features, labels, weights, check_input=False).tree_
     drawn = weights > 0
     leaf = tree.apply(features)[drawn]
     shares = weights[drawn] / tree.weighted_n_node_samples[leaf]

@@ -1,141 +1,104 @@
-"""Multinomial logistic regression with an L2 penalty, an L1 penalty or a mix of the two.
+"""Multinomial logistic regression with an L2, L1 or elastic-net penalty, fitted by SciPy's L-BFGS-B.
 
-It minimises what scikit-learn's LogisticRegression does. That class needs the feature matrix multiplied out and
-optimises in double precision, which made it the slowest of the six models.
+The loss is that of scikit-learn's LogisticRegression, which needs the feature matrix multiplied out. On 8,520 LabCorp
+mappings that class took 10.2 s of CPU time against 2 s here, which would nearly double an 11 s `suggest --history`.
 """
 
-from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from mapping_workbench.common.arrays import Array
-from predictions.engine.papers.oncology.encoders import Encoded
+from predictions.engine.papers.oncology.factored_matrix import FactoredMatrix
 
-REMEMBERED_STEPS = 4
-TOLERANCE = 1e-6
-# A feature direction with less spread than this is stretched no further when features are whitened.
-LEAST_SPREAD = 0.02
+LBFGS_MEMORY = 4
+WHITENING_EPSILON = 0.02**2  # It is added to each variance, so that whitening does not magnify noise.
 
 
-class Regression(NamedTuple):
+class LogisticRegression(NamedTuple):
     coefficients: Array
     intercepts: Array
 
     @classmethod
     def fit(
         cls,
-        encoded: Encoded,
+        features: FactoredMatrix,
         labels: Array,
         weights: Array,
         inverse_penalty: float,
         iterations: int,
-        l1_share: float = 0,
+        l1_ratio: float = 0,
     ) -> Self:
-        rows = np.arange(len(labels))
+        rows, classes = np.arange(len(labels)), labels.max() + 1
         shares = (weights / weights.sum()).astype(np.float32)
-        strength = 1 / (inverse_penalty * float(weights.sum()))
-        penalty = strength * (1 - l1_share)
+        penalty = 1 / (inverse_penalty * float(weights.sum()))
+        l2_penalty = penalty * (1 - l1_ratio)
+        # Jacobi preconditioning halves the iterations: each feature is scaled by an estimate of the loss's curvature
+        # along it. The last row is the intercepts'.
+        mean_squares = shares @ features.left.power(2) @ sparse.csr_matrix(features.right).power(2)
+        scales = (np.append(mean_squares, 1)[:, None] / classes + penalty).astype(np.float32) ** -0.5
 
-        def loss_and_slope(table: Array) -> tuple[float, Array]:
-            coefficients = table[:-1]
-            odds = encoded.times(coefficients)
-            odds += table[-1]
-            odds -= odds.max(axis=1, keepdims=True)
-            of_label = odds[rows, labels]
-            total = _exponentiate(odds).sum(axis=1)
-            loss = shares @ (np.log(total) - of_label) + penalty / 2 * np.vdot(coefficients, coefficients)
-            odds *= (shares / total)[:, None]
-            odds[rows, labels] -= shares
-            slope = np.vstack([encoded.transposed_times(odds), odds.sum(axis=0)])
-            slope[:-1] += penalty * coefficients
-            return float(loss), slope
+        def loss_and_gradient(scaled: Array) -> tuple[float, Array]:
+            parameters = scaled.astype(np.float32).reshape(-1, classes) * scales
+            coefficients = parameters[:-1]
+            logits = features.matmat(coefficients)
+            logits += parameters[-1]
+            logits -= logits.max(axis=1, keepdims=True)
+            true_logits = logits[rows, labels]
+            residuals = _exponentiate(logits)
+            totals = residuals.sum(axis=1)
+            loss = shares @ (np.log(totals) - true_logits) + l2_penalty / 2 * np.vdot(coefficients, coefficients)
+            residuals *= (shares / totals)[:, None]
+            residuals[rows, labels] -= shares
+            gradient = np.vstack([features.rmatmat(residuals) + l2_penalty * coefficients, residuals.sum(axis=0)])
+            return float(loss), (gradient * scales).ravel()
 
-        start = np.zeros((encoded.parts.shape[1] + 1, labels.max() + 1), np.float32)
-        table = _minimise(loss_and_slope, start, iterations, strength * l1_share)
-        return cls(table[:-1], table[-1])
+        l1_penalties = np.append(penalty * l1_ratio * scales[:-1], 0).repeat(classes)
+        parameters = _minimise(loss_and_gradient, l1_penalties, iterations).astype(np.float32).reshape(-1, classes)
+        return cls(parameters[:-1] * scales[:-1], parameters[-1] * scales[-1])
 
     def probabilities(self, features: Array) -> Array:
-        odds = features @ self.coefficients + self.intercepts
-        odds -= odds.max(axis=1, keepdims=True)
-        return _exponentiate(odds) / odds.sum(axis=1, keepdims=True)
+        logits = features @ self.coefficients + self.intercepts
+        odds = _exponentiate(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 def fit_whitened(
-    encoded: Encoded, labels: Array, weights: Array, inverse_penalty: float, iterations: int, components: int
-) -> Regression:
-    """Fit on the leading principal components, each scaled: tens of iterations then do the work of hundreds.
+    features: FactoredMatrix, labels: Array, weights: Array, inverse_penalty: float, iterations: int, components: int
+) -> LogisticRegression:
+    """Fit after PCA whitening, so that tens of iterations do the work of hundreds.
 
-    Each row's mix must sum to one, so that centring the parts centres the rows.
+    Each row of the left factor must sum to one, so that centring the right factor centres the product.
     """
-    features = encoded.dense()
-    mean = features.mean(axis=0)
-    features -= mean
-    variances, axes = np.linalg.eigh(features.T @ features / len(features))
-    projection = (axes / np.sqrt(variances + LEAST_SPREAD**2))[:, -components:]
-    whitened = Encoded(encoded.mix, (encoded.parts - mean) @ projection)
-    fitted = Regression.fit(whitened, labels, weights, inverse_penalty, iterations)
+    centred = features.dense()
+    centred -= (mean := centred.mean(axis=0))
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    projection = (axes / np.sqrt(variances + WHITENING_EPSILON))[:, -components:]
+    whitened = FactoredMatrix(features.left, (features.right - mean) @ projection)
+    fitted = LogisticRegression.fit(whitened, labels, weights, inverse_penalty, iterations)
     coefficients = projection @ fitted.coefficients
-    return Regression(coefficients, fitted.intercepts - mean @ coefficients)
+    return LogisticRegression(coefficients, fitted.intercepts - mean @ coefficients)
 
 
-def _exponentiate(odds: Array) -> Array:
-    """In place, with a floor: arithmetic on subnormal numbers is many times slower."""
-    return np.exp(np.maximum(odds, -40, out=odds), out=odds)
+def _exponentiate(logits: Array) -> Array:
+    """This works in place, and has a floor because arithmetic on subnormal numbers is many times slower."""
+    return np.exp(np.maximum(logits, -40, out=logits), out=logits)
 
 
-def _minimise(
-    loss_and_slope: Callable[[Array], tuple[float, Array]], point: Array, iterations: int, l1_penalty: float
-) -> Array:
-    """Limited-memory BFGS with backtracking, from zero. Under an L1 penalty no step crosses zero (OWL-QN)."""
-    loss, slope = loss_and_slope(point)
-    past: deque[tuple[Array, Array, float]] = deque(maxlen=REMEMBERED_STEPS)
-    for _ in range(iterations):
-        steepest = _with_l1(slope, point, l1_penalty) if l1_penalty else slope
-        step = _direction(steepest, past)
-        if l1_penalty:
-            step[(point == 0) & (step * steepest >= 0)] = 0
-        promised = -float(np.vdot(steepest, step))
-        while promised > TOLERANCE:
-            moved = point + step
-            size = 0.0
-            if l1_penalty:
-                moved[:-1][moved[:-1] * point[:-1] < 0] = 0
-                size = float(np.abs(moved[:-1]).sum())
-            new_loss, new_slope = loss_and_slope(moved)
-            new_loss += l1_penalty * size
-            if new_loss <= loss - 1e-4 * promised:
-                break
-            step /= 4
-            promised /= 4
-        else:
-            break
-        step, change = moved - point if l1_penalty else step, new_slope - slope
-        if (curvature := float(np.vdot(step, change))) > 0:
-            past.append((step, change, curvature))
-        point, loss, slope = moved, new_loss, new_slope
-    return point
+def _minimise(loss_and_gradient: Callable[[Array], tuple[float, Array]], l1_penalties: Array, iterations: int) -> Array:
+    from scipy.optimize import Bounds, minimize  # It is slow to import, and voting does not need it.
 
+    size, options = len(l1_penalties), {"maxiter": iterations, "maxcor": LBFGS_MEMORY}
+    if not l1_penalties.any():
+        return minimize(loss_and_gradient, np.zeros(size), method="L-BFGS-B", jac=True, options=options).x
 
-def _with_l1(slope: Array, point: Array, penalty: float) -> Array:
-    """The slope with the penalty's. A coefficient leaves zero only if that gains more than it costs."""
-    pull = np.where(point == 0, -np.clip(slope, -penalty, penalty), penalty * np.sign(point))
-    pull[-1] = 0  # the intercepts are free
-    return slope + pull
+    # An L1 penalty is smooth once each parameter is split into a positive and a negative part, both bounded by zero.
+    def of_split(split: Array) -> tuple[float, Array]:
+        positive, negative = np.split(split, 2)
+        loss, gradient = loss_and_gradient(positive - negative)
+        return loss + l1_penalties @ (positive + negative), np.append(l1_penalties + gradient, l1_penalties - gradient)
 
-
-def _direction(slope: Array, past: deque[tuple[Array, Array, float]]) -> Array:
-    """The slope, turned by the curvature that past steps met."""
-    direction = -slope
-    if not past:
-        return direction / max(float(np.linalg.norm(slope)), TOLERANCE**0.5)
-    factors = []
-    for step, change, curvature in reversed(past):
-        factors.append(float(np.vdot(step, direction)) / curvature)
-        direction -= factors[-1] * change
-    _, change, curvature = past[-1]
-    direction *= curvature / float(np.vdot(change, change))
-    for (step, change, curvature), factor in zip(past, reversed(factors), strict=True):
-        direction += (factor - float(np.vdot(change, direction)) / curvature) * step
-    return direction
+    split = minimize(of_split, np.zeros(2 * size), method="L-BFGS-B", jac=True, bounds=Bounds(0), options=options).x
+    return split[:size] - split[size:]

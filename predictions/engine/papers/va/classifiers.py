@@ -1,4 +1,4 @@
-"""The study's five classifiers, made of the regression and the forest that the published voters use."""
+"""The study's five classifiers, made of the regression and the forest of the oncology study's package."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,49 +7,56 @@ import numpy as np
 from scipy import sparse
 
 from mapping_workbench.common.arrays import Array, Arrays, nest, nested
-from predictions.engine.papers.oncology.encoders import Encoded
-from predictions.engine.papers.oncology.forest import Forest
-from predictions.engine.papers.oncology.regression import Regression
+from predictions.engine.papers.oncology.factored_matrix import FactoredMatrix
+from predictions.engine.papers.oncology.forest import RandomForest
+from predictions.engine.papers.oncology.regression import LogisticRegression
 from predictions.engine.papers.va.settings import Classifier, Settings
 
-L1_SHARES = {Classifier.L1: 1, Classifier.ELASTIC_NET: 0.5, Classifier.L2: 0}
+L1_RATIOS = {Classifier.L1: 1, Classifier.ELASTIC_NET: 0.5, Classifier.L2: 0}
 
 
 class OneVersusRest(NamedTuple):
-    forests: list[Forest]  # in each, class 0 is its own and class 1 is the rest
+    forests: list[RandomForest]  # In each, class 0 is its own and class 1 is the rest.
 
     def probabilities(self, features: Array) -> Array:
         own = np.column_stack([forest.probabilities(features)[:, 0] for forest in self.forests])
         return own / np.maximum(own.sum(axis=1, keepdims=True), 1)
 
 
-Fitted = Regression | Forest | OneVersusRest
+FittedClassifier = LogisticRegression | RandomForest | OneVersusRest
 
 
-def fit_classifier(features: Array | sparse.csr_matrix, labels: Array, weights: Array, settings: Settings) -> Fitted:
-    encoded, fitting = Encoded(sparse.identity(len(labels), np.float32, "csr"), features), settings.fitting
+def fit_classifier(
+    features: Array | sparse.csr_matrix, labels: Array, weights: Array, settings: Settings
+) -> FittedClassifier:
+    encoded, hyperparameters = (
+        FactoredMatrix(sparse.identity(len(labels), np.float32, "csr"), features),
+        settings.hyperparameters,
+    )
     if settings.classifier == Classifier.FOREST:
-        return Forest.fit(encoded, labels, weights, fitting)
+        return RandomForest.fit(encoded, labels, weights, hyperparameters)
     if settings.classifier == Classifier.ONE_VERSUS_REST:
-        fitting = replace(fitting, trees=settings.trees_per_class)
+        hyperparameters = replace(hyperparameters, trees=settings.trees_per_class)
         others = ((labels != label).astype(np.int32) for label in range(labels.max() + 1))
-        return OneVersusRest([Forest.fit(encoded, rest, weights, fitting) for rest in others])
-    l1_share = L1_SHARES[settings.classifier]
-    return Regression.fit(encoded, labels, weights, fitting.inverse_penalty, settings.iterations, l1_share)
+        return OneVersusRest([RandomForest.fit(encoded, rest, weights, hyperparameters) for rest in others])
+    l1_ratio = L1_RATIOS[settings.classifier]
+    return LogisticRegression.fit(
+        encoded, labels, weights, hyperparameters.inverse_penalty, settings.iterations, l1_ratio
+    )
 
 
-def pack_classifier(fitted: Fitted) -> Arrays:
+def pack_classifier(fitted: FittedClassifier) -> Arrays:
     if not isinstance(fitted, OneVersusRest):
         return fitted._asdict()
     packed = [nest(str(number), forest._asdict()) for number, forest in enumerate(fitted.forests)]
     return {name: array for arrays in packed for name, array in arrays.items()}
 
 
-def unpack_classifier(arrays: Arrays) -> Fitted:
+def unpack_classifier(arrays: Arrays) -> FittedClassifier:
     if "coefficients" in arrays:
-        return Regression(**arrays)
+        return LogisticRegression(**arrays)
     if "roots" in arrays:
-        return Forest(**arrays)
+        return RandomForest(**arrays)
     return OneVersusRest(
-        [Forest(**nested(str(number), arrays)) for number in range(len(arrays) // len(Forest._fields))]
+        [RandomForest(**nested(str(number), arrays)) for number in range(len(arrays) // len(RandomForest._fields))]
     )

@@ -34,14 +34,14 @@ class Crosswalk(NamedTuple):
 
     @classmethod
     def of(cls, terms: Sequence[Term], *, keep_words: bool = True) -> Self:
-        """With `keep_words`, a word of a long name stands for itself. Not in all of LOINC, where even "wbc" is one."""
+        """With `keep_words`, a word of a long name stands for itself. In all of LOINC, even "wbc" is such a word."""
         long_names = [loinc_tokens(term.long_name) for term in terms]
         expansions = _expansions([loinc_tokens(term.short_name) for term in terms], long_names)
         expansions |= {token: token for name in long_names for token in name if keep_words or token not in expansions}
         named = zip((term.system for term in terms), long_names, strict=True)
-        examples = dict(sorted(named, key=lambda pair: -len(pair[1])))  # the shortest name has least to mislead
+        examples = dict(sorted(named, key=lambda pair: -len(pair[1])))  # The shortest name misleads least.
         systems = {
-            " ".join(_likest(token, _phrases(name)) for token in loinc_tokens(system))
+            " ".join(_most_similar(token, _ngrams(name)) for token in loinc_tokens(system))
             for system, name in examples.items()
         }
         components = {" ".join(loinc_tokens(component)) for component in {term.component for term in terms}}
@@ -77,35 +77,35 @@ def _nearest(texts: Sequence[str], targets: Sequence[str], metric: str) -> list[
 
 
 def _expansions(short_names: Sequence[list[str]], long_names: Sequence[list[str]]) -> dict[str, str]:
-    """For each short-name token, the run of long-name tokens that shares the most terms with it."""
-    has_token, short = _holdings(short_names)
-    has_phrase, phrases = _holdings([_phrases(name) for name in long_names])
+    """Find, for each short-name token, the n-gram of the long names that co-occurs with it most often."""
+    has_token, short = _document_term_matrix(short_names)
+    has_phrase, phrases = _document_term_matrix([_ngrams(name) for name in long_names])
     together = (has_token.T @ has_phrase).tocsr()
     expansions = {}
     for token, start, end in zip(short, together.indptr, together.indptr[1:], strict=False):
         counts = together.data[start:end]
         commonest = together.indices[start:end][counts == counts.max(initial=0)]
-        expansions[token] = _likest(token, (phrases[place] for place in np.sort(commonest)))
+        expansions[token] = _most_similar(token, (phrases[place] for place in np.sort(commonest)))
     return expansions
 
 
-def _holdings(bags: Sequence[list[str]]) -> tuple[sparse.csr_matrix, list[str]]:
-    """Which bag holds which text, and the text of each column."""
+def _document_term_matrix(bags: Sequence[list[str]]) -> tuple[sparse.csr_matrix, list[str]]:
+    """Return which bag holds which text, and the text of each column."""
     columns: dict[str, int] = {}
     held = [[columns.setdefault(text, len(columns)) for text in dict.fromkeys(bag)] for bag in bags]
     return incidence(held, len(columns)), list(columns)
 
 
-def _phrases(name: Sequence[str]) -> list[str]:
+def _ngrams(name: Sequence[str]) -> list[str]:
     sizes = range(1, LONGEST_EXPANSION + 1)
     return [" ".join(name[at : at + size]) for size in sizes for at in range(len(name) - size + 1)]
 
 
-def _likest(token: str, phrases: Iterable[str]) -> str:
-    """The phrase that the token abbreviates, or whose initials it is."""
+def _most_similar(token: str, phrases: Iterable[str]) -> str:
+    """Choose the phrase that the token abbreviates, or whose initials it is."""
 
-    def likeness(phrase: str) -> float:
+    def similarity(phrase: str) -> float:
         initials = "".join(word[0] for word in phrase.split())
         return 1 if len(token) > 1 and initials == token else JaroWinkler.similarity(token, phrase)
 
-    return max(phrases, key=likeness, default=token)
+    return max(phrases, key=similarity, default=token)

@@ -7,14 +7,14 @@ import numpy as np
 
 from catalogs.loinc.index import LoincIndex
 from mapping_workbench.common.arrays import Array, factorize
-from predictions.engine.papers.va.settings import Holding
+from predictions.engine.papers.va.settings import InclusionCriteria
 from predictions.engine.records import Row
 
 AXES = ("component", "property", "time", "system", "scale")
 
 
 def equivalence_key(index: LoincIndex, code: str) -> str:
-    """Equal for codes that differ only in method. EXCLUDED, or a code that the release lacks, is its own key."""
+    """Codes that differ only in method share a key. EXCLUDED, or a code that the release lacks, is its own key."""
     place = index.position.get(code)
     return code if place is None else "|".join(index.column(axis)[place] for axis in AXES)
 
@@ -24,7 +24,7 @@ def equivalent(index: LoincIndex, code: str, other: str) -> bool:
 
 
 def rolled_up(index: LoincIndex, labels: Sequence[str], weights: Array) -> list[str]:
-    """Each label as the most used code of its key, so that a vote is always a code that the history has."""
+    """Replace each label by the most used code of its key, so that a vote is always a code that the history has."""
     label_of, distinct = factorize(labels)
     keys = [equivalence_key(index, label) for label in distinct]
     lightest_first = sorted(zip(np.bincount(label_of, weights).tolist(), distinct, keys, strict=True))
@@ -32,22 +32,22 @@ def rolled_up(index: LoincIndex, labels: Sequence[str], weights: Array) -> list[
     return [chosen[keys[label]] for label in label_of.tolist()]
 
 
-def held_back(rows: Sequence[Row], labels: Sequence[str], holding: Holding) -> Array:
-    """A flag for each mapping. `labels` are rolled up."""
+def held_back(rows: Sequence[Row], labels: Sequence[str], inclusion: InclusionCriteria) -> Array:
+    """Flag the mappings that fail the criteria. `labels` must be rolled up."""
     sites: defaultdict[str, set[str]] = defaultdict(set)
     results: Counter[str] = Counter()
     for row, label in zip(rows, labels, strict=True):
         sites[label].add(row.site)
         # A test whose site gave no count is not known to be rare.
-        results[label] += int(dict(row.results).get("count", holding.fewest_results))
+        results[label] += int(dict(row.results).get("count", inclusion.fewest_results))
     rules = (
-        [results[label] < holding.fewest_results for label in labels],
-        [len(sites[label]) < holding.fewest_sites for label in labels],
-        [holding.needs_specimen and not row.specimen for row in rows],
+        [results[label] < inclusion.fewest_results for label in labels],
+        [len(sites[label]) < inclusion.fewest_sites for label in labels],
+        [inclusion.needs_specimen and not row.specimen for row in rows],
     )
     held = np.zeros(len(rows), bool)
     for rule in rules:
         wider = held | np.array(rule, bool)
-        if (~wider).sum() > holding.least_kept * len(rows):
+        if (~wider).sum() > inclusion.least_share * len(rows):
             held = wider
     return held

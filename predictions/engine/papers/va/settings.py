@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from predictions.engine.papers.oncology.settings import Settings as Fitting
+from predictions.engine.papers.oncology.settings import Hyperparameters
 
 
 class Classifier(StrEnum):
@@ -15,27 +15,27 @@ class Classifier(StrEnum):
 
 
 @dataclass(frozen=True)
-class Holding:
-    """Which mappings are held back from training, to be classified again. The defaults hold back none."""
+class InclusionCriteria:
+    """Mappings that fail these are held back from training, to be classified again. The defaults hold back none."""
 
     needs_specimen: bool = False
-    fewest_results: int = 0  # under a label, where the sites gave counts
-    fewest_sites: int = 1  # that use a label
-    least_kept: float = 0  # a rule is waived if it would leave no more than this share of the mappings
+    fewest_results: int = 0  # A label needs this many, where the sites gave counts.
+    fewest_sites: int = 1  # This many must use a label.
+    least_share: float = 0  # A rule is waived if it would leave no more than this share of the mappings.
 
 
 @dataclass(frozen=True)
 class Settings:
     """The defaults are the study's."""
 
-    holding: Holding = Holding(needs_specimen=True, fewest_results=10, fewest_sites=2)
-    frequent_share: float = 0.04  # of a site's tokens, above which one is dropped
-    whole_release: bool = True  # match against all of LOINC, or only against the history's codes
-    bags_of_words: bool = False  # each word of the term, specimen and panel is a feature too
+    inclusion: InclusionCriteria = InclusionCriteria(needs_specimen=True, fewest_results=10, fewest_sites=2)
+    frequent_share: float = 0.04  # A token is dropped if it makes up more than this share of a site's tokens.
+    whole_release: bool = True  # Text is matched against all of LOINC, or else only against the history's codes.
+    bags_of_words: bool = False  # Each word of the term, specimen and panel is a feature too.
 
     classifier: Classifier = Classifier.ONE_VERSUS_REST
-    # The study does not print the values that its tuning chose. These are where ours starts.
-    fitting: Fitting = field(default_factory=lambda: Fitting(inverse_penalty=1, trees=100))
+    # The study does not print the values that its grid search chose. These are where ours starts.
+    hyperparameters: Hyperparameters = field(default_factory=lambda: Hyperparameters(inverse_penalty=1, trees=100))
     iterations: int = 200
     trees_per_class: int = 50
 
@@ -43,11 +43,11 @@ class Settings:
 PUBLISHED = Settings()
 
 FAST = Settings(
-    holding=Holding(fewest_results=10, fewest_sites=2, least_kept=0.8),
+    inclusion=InclusionCriteria(fewest_results=10, fewest_sites=2, least_share=0.8),
     whole_release=False,
     bags_of_words=True,
     classifier=Classifier.FOREST,
-    fitting=Fitting(
+    hyperparameters=Hyperparameters(
         max_classes=800, max_panels=12, max_rows=15_000, inverse_penalty=1, trees=20, projections=64, extra_trees=True
     ),
     iterations=40,

@@ -8,7 +8,7 @@ from catalogs.loinc.text import words
 from predictions.engine.records import Row
 
 MOST_TOKENS = 24
-FEWEST_USES = 20  # at a site with a handful of tests, every token is over the share
+FEWEST_USES = 20  # At a site with a handful of tests, every token is over the share.
 # A general list would also drop "a", "i", "no" and "not", which name vitamins, troponins and results.
 STOP_WORDS = frozenset(
     ["an", "and", "as", "at", "by", "for", "from", "in", "is", "of", "on", "or", "the", "to", "with"]
@@ -32,7 +32,7 @@ _BRACKETED = re.compile(r"\[[^\[\]]*\]")
 
 
 def tokens(text: str) -> list[str]:
-    """Without punctuation, dates and stop words."""
+    """Split the text into words, without punctuation, dates and stop words."""
     return [word for word in words(_DATE.sub(" ", text)) if word not in STOP_WORDS][:MOST_TOKENS]
 
 
@@ -41,7 +41,7 @@ def loinc_tokens(name: str) -> list[str]:
 
 
 def frequent_tokens(rows: Iterable[Row], share: float) -> dict[str, list[str]]:
-    """For each site, the tokens that are too common in its test names to tell them apart, such as "sendout"."""
+    """Find each site's own stop words, which are too common in its test names to tell them apart, such as "sendout"."""
     uses: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for site, term in {(row.site, row.term) for row in rows}:
         uses[site].update(tokens(term))

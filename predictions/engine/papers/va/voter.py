@@ -18,11 +18,16 @@ from mapping_workbench.common.arrays import (
     unpack_sparse,
     unpack_texts,
 )
-from predictions.engine.papers.oncology.ensemble import Ballots
-from predictions.engine.papers.oncology.sample import heaviest_classes
-from predictions.engine.papers.va.classifiers import Fitted, fit_classifier, pack_classifier, unpack_classifier
+from predictions.engine.papers.oncology.ensemble import Votes
+from predictions.engine.papers.oncology.training_set import heaviest_classes
+from predictions.engine.papers.va.classifiers import (
+    FittedClassifier,
+    fit_classifier,
+    pack_classifier,
+    unpack_classifier,
+)
 from predictions.engine.papers.va.crosswalk import Crosswalk, release_crosswalk
-from predictions.engine.papers.va.features import Encoder
+from predictions.engine.papers.va.features import ConceptLookup, FeatureEncoder
 from predictions.engine.papers.va.labels import equivalence_key, equivalent, held_back, rolled_up
 from predictions.engine.papers.va.settings import FAST, Settings
 from predictions.engine.records import Row
@@ -36,9 +41,9 @@ class NoisyLabelForest:
 
     classes: list[str]
     keys: frozenset[str]
-    encoder: Encoder
-    condensing: Array | sparse.csr_matrix
-    classifier: Fitted
+    encoder: FeatureEncoder
+    projection: Array | sparse.csr_matrix
+    classifier: FittedClassifier
 
     @classmethod
     def fit(
@@ -49,55 +54,56 @@ class NoisyLabelForest:
         weights: Array,
         settings: Settings = FAST,
         unlabelled: Sequence[Row] = (),
+        concepts_of: ConceptLookup | None = None,
     ) -> Self:
         """`unlabelled` rows only show which tokens are over-frequent at their sites."""
         labels = rolled_up(index, labels, weights)
-        weights = weights * ~held_back(rows, labels, settings.holding)
-        classes, history = heaviest_classes(rows, labels, weights, settings.fitting.max_classes)
-        sample = history.merged(lambda row: _view(row, settings)).thinned(settings.fitting)
+        weights = weights * ~held_back(rows, labels, settings.inclusion)
+        classes, history = heaviest_classes(rows, labels, weights, settings.hyperparameters.max_classes)
+        training_set = history.deduplicated(lambda row: _view(row, settings)).subsampled(settings.hyperparameters)
         terms = [term for term in map(index.term, classes) if term]
         crosswalk = release_crosswalk(index) if settings.whole_release else Crosswalk.of(terms)
-        encoder, encoded = Encoder.fit(crosswalk, sample.rows, unlabelled, settings)
-        condensing = encoder.condensing(encoded, sample, settings)
-        classifier = fit_classifier(encoded @ condensing, sample.labels, sample.weights, settings)
+        encoder, encoded = FeatureEncoder.fit(crosswalk, training_set.rows, unlabelled, settings, concepts_of)
+        projection = encoder.projection(encoded, training_set, settings)
+        classifier = fit_classifier(encoded @ projection, training_set.labels, training_set.weights, settings)
         keys = frozenset(equivalence_key(index, label) for label in classes)
-        return cls(classes, keys, encoder, condensing, classifier)
+        return cls(classes, keys, encoder, projection, classifier)
 
-    def vote(self, rows: Sequence[Row]) -> Ballots:
+    def vote(self, rows: Sequence[Row]) -> Votes:
         choices, probability = np.zeros(len(rows), np.int32), np.zeros(len(rows), np.float32)
         for start in range(0, len(rows), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            shares = self.classifier.probabilities(self.encoder.encode(rows[block]) @ self.condensing)
+            shares = self.classifier.probabilities(self.encoder.encode(rows[block]) @ self.projection)
             choices[block], probability[block] = shares.argmax(axis=1), shares.max(axis=1)
-        return Ballots(np.array(self.classes)[choices], probability)
+        return Votes(np.array(self.classes)[choices], probability)
 
     def knows(self, index: LoincIndex, code: str) -> bool:
         """Whether it could vote for this code or an equivalent."""
         return equivalence_key(index, code) in self.keys
 
-    def reclassify(self, index: LoincIndex, rows: Sequence[Row], codes: Sequence[str]) -> Ballots:
-        """As `vote`, but a row keeps the code that it has where the vote is equivalent to it."""
+    def reclassify(self, index: LoincIndex, rows: Sequence[Row], codes: Sequence[str]) -> Votes:
+        """This is `vote`, except that a row keeps its code where the vote is equivalent to it."""
         votes, probability = self.vote(rows)
         pairs = zip(codes, votes.tolist(), strict=True)
-        return Ballots(np.array([code if equivalent(index, code, vote) else vote for code, vote in pairs]), probability)
+        return Votes(np.array([code if equivalent(index, code, vote) else vote for code, vote in pairs]), probability)
 
     def to_arrays(self) -> Arrays:
-        condensing = self.condensing
+        projection = self.projection
         return {
             "classes": pack_texts(self.classes),
             "keys": pack_texts(sorted(self.keys)),
             **nest("encoder", self.encoder.to_arrays()),
-            **(nest("condensing", pack_sparse(condensing)) if sparse.issparse(condensing) else {"dense": condensing}),
+            **(nest("projection", pack_sparse(projection)) if sparse.issparse(projection) else {"dense": projection}),
             **nest("classifier", pack_classifier(self.classifier)),
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
+    def from_arrays(cls, arrays: Arrays, concepts_of: ConceptLookup | None = None) -> Self:
         return cls(
             unpack_texts(arrays["classes"]),
             frozenset(unpack_texts(arrays["keys"])),
-            Encoder.from_arrays(nested("encoder", arrays)),
-            arrays["dense"] if "dense" in arrays else unpack_sparse(nested("condensing", arrays)),
+            FeatureEncoder.from_arrays(nested("encoder", arrays), concepts_of),
+            arrays["dense"] if "dense" in arrays else unpack_sparse(nested("projection", arrays)),
             unpack_classifier(nested("classifier", arrays)),
         )
 

@@ -17,16 +17,16 @@ from urllib.request import urlopen
 from mapping_workbench.folders import cache_folder
 
 SEARCH_URL = "https://uts-ws.nlm.nih.gov/rest/search/current"
-KEPT = 3
+MOST_CONCEPTS = 3
 MOST_BYTES = 1_000_000
-# In seconds. A large upload must not wait hours: what is not asked in one spell is asked in a later one.
-TIMEOUT, BETWEEN_REQUESTS, SPELL, REST = 10, 0.06, 120, 600
+# These are seconds. A large upload must not wait hours, so what exceeds the budget is asked after the cooldown.
+TIMEOUT, BETWEEN_REQUESTS, BUDGET, COOLDOWN = 10, 0.06, 120, 600
 
 logger = logging.getLogger(__name__)
 
 
 def concepts_of(texts: Iterable[str]) -> dict[str, list[str]]:
-    """Up to three concept ids for each text. None without a key, and none while the service fails."""
+    """Find up to three concept ids for each text. There are none without a key, or while the service fails."""
     if not (key := os.environ.get("WORKBENCH_UMLS_KEY", "").strip()):
         return {}
     return _service(os.environ.get("WORKBENCH_UMLS_URL") or SEARCH_URL, key, cache_folder()).concepts_of(texts)
@@ -40,7 +40,7 @@ class _Service:
     def __init__(self, url: str, key: str, folder: Path) -> None:
         self._url, self._key, self._folder = url, key, folder
         self._lock = threading.Lock()
-        self._spent = self._rests_until = self._last_asked = 0.0
+        self._spent = self._paused_until = self._last_asked = 0.0
 
     def concepts_of(self, texts: Iterable[str]) -> dict[str, list[str]]:
         found = {}
@@ -61,7 +61,7 @@ class _Service:
         concepts = self._search(answers, text, "exact") or self._search(answers, text, "words")
         if not concepts:
             concepts = [concept for token in text.split() for concept in self._search(answers, token, "exact")[:1]]
-        return concepts[:KEPT]
+        return concepts[:MOST_CONCEPTS]
 
     def _search(self, answers: sqlite3.Connection, text: str, kind: str) -> list[str]:
         question = urlencode({"string": text, "searchType": kind})
@@ -73,27 +73,27 @@ class _Service:
         return concepts
 
     def _ask(self, question: str) -> list[str] | None:
-        if (started := time.monotonic()) < self._rests_until:
+        if (started := time.monotonic()) < self._paused_until:
             return None
         time.sleep(max(self._last_asked + BETWEEN_REQUESTS - started, 0))
         self._last_asked = time.monotonic()
         try:
             with urlopen(f"{self._url}?{question}&{urlencode({'apiKey': self._key})}", timeout=TIMEOUT) as response:
                 results = json.loads(response.read(MOST_BYTES))["result"]["results"]
-            concepts = [str(result["ui"]) for result in results if result["ui"] != "NONE"][:KEPT]
+            concepts = [str(result["ui"]) for result in results if result["ui"] != "NONE"][:MOST_CONCEPTS]
         except (OSError, HTTPException, ValueError, LookupError, TypeError) as error:
             # The key travels in the URL, which the error's own words may quote.
             cause = f"HTTP {status}" if (status := getattr(error, "code", None)) else type(error).__name__
             logger.warning("UMLS gave no answer (%s). New names go without its features for a while.", cause)
-            self._rest()
+            self._pause()
             return None
         self._spent += time.monotonic() - started
-        if self._spent > SPELL:
-            self._rest()
+        if self._spent > BUDGET:
+            self._pause()
         return concepts
 
-    def _rest(self) -> None:
-        self._spent, self._rests_until = 0, time.monotonic() + REST
+    def _pause(self) -> None:
+        self._spent, self._paused_until = 0, time.monotonic() + COOLDOWN
 
 
 _service = cache(_Service)
