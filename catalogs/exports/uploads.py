@@ -22,6 +22,15 @@ def rejected_download(upload: Upload) -> Download:
     return table_download(_name(upload, "rejected"), _header(upload, ["line", "reason"]), rows)
 
 
+def row_outcomes(upload: Upload) -> Iterator[tuple[object, ...]]:
+    """Each line's number, outcome, term and remark, and what a changed term had before."""
+    rows = upload.rows.order_by("line")
+    changed = rows.filter(source_term__predecessor__isnull=False).select_related("source_term__predecessor")
+    for batch in batches(rows.values_list("line", "outcome", "source_term__term", "note").iterator(BATCH)):
+        before = {row.line: row.changed_from for row in changed.filter(line__range=(batch[0][0], batch[-1][0]))}
+        yield from ((*row, before.get(row[0], "")) for row in batch)
+
+
 def _mapped_rows(upload: Upload) -> Iterator[list[object]]:
     fields = ("cells", "source_term", "source_term__is_visible", "source_term__mapping")
     for batch in batches(upload.rows.order_by("line").values_list(*fields).iterator(BATCH)):

@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import BooleanField, ExpressionWrapper, Q
 
 from catalogs.bulk import BATCH, batches, listed, scratch_on_disk
 from catalogs.files.grouping import Spool
@@ -29,7 +29,6 @@ _LIKENESSES = [
     )
 ]
 _KEY_FIELDS = ("site__name", *TermKey._fields[1:])
-_IS_MAPPED = Q(mapping__isnull=False)
 
 
 class EarlierTerm(NamedTuple):
@@ -77,10 +76,10 @@ def pair_previewed(new: Sequence[TermKey], held: Collection[int], *, is_partial:
     terms = SourceTerm.objects.filter(site__name__in={site for site, _ in by_code})
     earlier = defaultdict(list)
     for codes in batches({code for _, code in by_code}):
-        rows = terms.filter(code__in=listed(codes)).values_list("pk", _IS_MAPPED, is_superseded(), *_KEY_FIELDS)
-        for pk, is_mapped, superseded, *texts in rows:
+        rows = terms.filter(code__in=listed(codes)).values_list("pk", "mapping", is_superseded(), *_KEY_FIELDS)
+        for pk, mapping, superseded, *texts in rows:
             key, is_gone = TermKey(*texts), not (is_partial or superseded or pk in held)
-            earlier[key.site, key.code].append(EarlierTerm(pk, key, is_mapped, is_gone))
+            earlier[key.site, key.code].append(EarlierTerm(pk, key, bool(mapping), is_gone))
     return {key: old for code, keys in by_code.items() for key, old in pair(keys, earlier[code]).items()}
 
 
@@ -107,13 +106,13 @@ def _staged_pairs(upload: Upload) -> Iterator[tuple[int, int]]:
         .filter(code__in=earlier_codes)
         .order_by("site_id", "code", "pk")
     )
-    is_gone = Q(~held_by(upload), ~is_superseded())
-    fields = rows.values_list("pk", "is_visible", _IS_MAPPED, is_gone, *_KEY_FIELDS)
+    is_gone = ExpressionWrapper(~held_by(upload) & ~is_superseded(), BooleanField())
+    fields = rows.values_list("pk", "is_visible", "mapping", is_gone, *_KEY_FIELDS)
     for _, same_code in groupby(fields.iterator(BATCH), lambda row: row[4:6]):
         new_ids, earlier = {}, []
-        for pk, is_visible, is_mapped, gone, *texts in same_code:
+        for pk, is_visible, mapping, gone, *texts in same_code:
             if is_visible:
-                earlier.append(EarlierTerm(pk, TermKey(*texts), is_mapped, gone))
+                earlier.append(EarlierTerm(pk, TermKey(*texts), bool(mapping), gone))
             else:
                 new_ids[TermKey(*texts)] = pk
         yield from ((old.pk, new_ids[key]) for key, old in pair(list(new_ids), earlier).items())

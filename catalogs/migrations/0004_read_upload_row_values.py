@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
+from typing import Any
 
 from django.db import migrations
 
@@ -11,13 +13,13 @@ from catalogs.bulk import batches, update_rows
 from catalogs.files.numbers import MAX_COUNT, as_count, evident_mark, readings
 
 
-def read_values(apps, schema_editor):
+def read_values(apps: Any, schema_editor: Any) -> None:
     for upload in apps.get_model("catalogs", "Upload").objects.filter(state__in=["imported", "withdrawn"]):
         for batch in batches(_values(upload)):
             update_rows(upload.rows.model, ("count", "summary", "context"), batch)
 
 
-def _values(upload):
+def _values(upload: Any) -> Iterator[tuple[int | None, str, str, int]]:
     position = {heading: at for at, heading in enumerate(upload.kept.get("columns", ()))}
     roles = {role: position[heading] for role, heading in upload.kept.get("roles", ())}
     numbers = {role: at for role, at in roles.items() if role == "count" or role in upload.kept["summary"]}
@@ -31,11 +33,11 @@ def _values(upload):
     )
 
     @cache
-    def mark():
+    def mark() -> str:
         texts = (cells[at] for *_, cells in rows.iterator() for at in numbers.values())
         return upload.options.get("decimal") or evident_mark(map(readings, texts)) or "."
 
-    def read(cells):
+    def read(cells: list[str]) -> tuple[int | None, dict[str, float]]:
         found = {role: values for role, at in numbers.items() if (values := readings(cells[at]))}
         count = as_count(found.pop("count", {}), mark())
         return count, {role: values.get(mark(), max(values.values())) for role, values in found.items()}

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from catalogs.errors import CatalogError
-from catalogs.exports.uploads import rejected_download
+from catalogs.exports.uploads import rejected_download, row_outcomes
 from catalogs.files.columns import role_name
 from catalogs.files.errors import PatientDataError
 from catalogs.filters import UploadFilter
@@ -145,8 +145,8 @@ def _row_tabs(upload: Upload) -> dict[str, QuerySet[UploadRow]]:
 def report(request: SignedInRequest, pk: int) -> HttpResponseBase:
     upload = get_object_or_404(Upload, pk=pk, state__in=(Upload.State.IMPORTED, Upload.State.WITHDRAWN))
     require_readable_rows(request.user, upload)
-    rows = upload.rows.order_by("line").values_list("line", "outcome", "source_term__term", "note")
-    return csv_download(f"upload-{upload.pk}-rows.csv", ["line", "outcome", "term", "note"], rows.iterator())
+    header = ["line", "outcome", "term", "note", "changed_from"]
+    return csv_download(f"upload-{upload.pk}-rows.csv", header, row_outcomes(upload))
 
 
 @allow(Role.VIEWER)

@@ -12,7 +12,7 @@ from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, SourceTerm
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
 from predictions.services.storing import store_predictions
-from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, send, term, upload
+from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, downloaded, send, term, upload
 
 HEADER = "code,term,unit,panel,loinc\n"
 NEW_PANEL = f"{HEADER}G,Sugar,mg/dL,Renal,\n"
@@ -85,6 +85,8 @@ def test_a_renamed_test_and_an_open_one_with_a_new_unit_are_paired_by_local_code
     for page in (preview.text, client.get(newer.get_absolute_url()).text):
         assert "the name “Glucose”" in page
         assert "the unit “mg/dL”" in page
+    report = downloaded(client.get(reverse("catalogs:upload_report", args=[newer.pk])))
+    assert [row["changed_from"] for row in report] == ["the name “Glucose”", "the unit “mg/dL”", ""]
     screen = client.get(reverse("review:screen"), {"row": term("Sugar").pk}).text
     assert f'data-highlights="{GLUCOSE}">Highlight it' in screen
     assert upload(terminologist, rows).gone_count == 0
