@@ -1,4 +1,4 @@
-"""A source term's count, result values and context: what its standing uploads say, each updating those before it."""
+"""A source term's count, result values, context and traits: what its standing uploads say, each updating the last."""
 
 import json
 from typing import Any, NamedTuple
@@ -10,24 +10,34 @@ from catalogs.models import SourceTerm, Upload, UploadRow
 
 _encoded = json.JSONEncoder(separators=(",", ":")).encode
 
+StoredValues = tuple[int | None, str, str, str | None]
+
 
 class TermValues(NamedTuple):
     result_count: int | None
     summary: dict[str, float]
     context: dict[str, str]
+    traits: dict[str, str]
 
     def updated_by(self, later: "TermValues") -> "TermValues":
         """What the later file leaves blank stays as it was."""
         count = self.result_count if later.result_count is None else later.result_count
-        return TermValues(count, later.summary or self.summary, self.context | later.context)
+        return TermValues(
+            count, later.summary or self.summary, self.context | later.context, self.traits | later.traits
+        )
 
-    def stored(self) -> tuple[int | None, str, str]:
+    def stored(self) -> StoredValues:
         """As the database holds them."""
-        return self.result_count, as_json(self.summary), as_json(self.context)
+        return (
+            self.result_count,
+            as_json(self.summary),
+            as_json(self.context),
+            as_json(self.traits) if self.traits else None,
+        )
 
 
-VALUE_COLUMNS = ("count", "summary", "context")
-NO_VALUES = TermValues(0, {}, {})
+VALUE_COLUMNS = ("count", "summary", "context", "traits")
+NO_VALUES = TermValues(0, {}, {}, {})
 
 
 def refresh_values(terms: QuerySet[SourceTerm]) -> None:
@@ -35,7 +45,7 @@ def refresh_values(terms: QuerySet[SourceTerm]) -> None:
     for ids in batches(list(terms.values_list("pk", flat=True))):
         due = _said_by_uploads(ids)
         current = SourceTerm.with_hidden.filter(pk__in=listed_ids(ids)).values_list("pk", *VALUE_COLUMNS)
-        changes = [(*due[pk].stored(), pk) for pk, *values in current if due[pk] != tuple(values)]
+        changes = [(*due[pk].stored(), pk) for pk, *values in current if due[pk] != _read(*values)]
         update_rows(SourceTerm, VALUE_COLUMNS, changes)
 
 
@@ -43,9 +53,13 @@ def _said_by_uploads(ids: list[int]) -> dict[int, TermValues]:
     said = dict.fromkeys(ids, NO_VALUES)
     rows = UploadRow.objects.filter(source_term__in=listed_ids(ids), upload__state=Upload.State.IMPORTED)
     # Rows are numbered in the order of their imports, which uploads need not be.
-    for pk, count, summary, context in rows.order_by("pk").values_list("source_term", *VALUE_COLUMNS).iterator(BATCH):
-        said[pk] = said[pk].updated_by(TermValues(count, summary or {}, context or {}))
+    for pk, *values in rows.order_by("pk").values_list("source_term", *VALUE_COLUMNS).iterator(BATCH):
+        said[pk] = said[pk].updated_by(_read(*values))
     return said
+
+
+def _read(count: int | None, *others: dict[str, Any] | None) -> TermValues:
+    return TermValues(count, *(values or {} for values in others))
 
 
 def as_json(values: dict[str, Any] | None) -> str:

@@ -9,7 +9,7 @@ from django.db.models import Case, QuerySet, Value, When
 from django.utils import timezone
 
 from catalogs.bulk import BATCH, batches
-from catalogs.files.columns import summary_place
+from catalogs.files.columns import TRAIT_ROLES, summary_place
 from catalogs.files.layouts import COMMENTS, CONTEXT_PREFIX, ORIGIN, SUSPICION
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
 from catalogs.models.mappings import shown_trust
@@ -51,7 +51,7 @@ _BRIEF: dict[str, Any] = {
 }
 _STORED: dict[str, Any] = {
     **_BRIEF,
-    **{column: column for column in ("count", "summary", "context")},
+    **{column: column for column in ("count", "summary", "context", "traits")},
     **{column: f"mapping__{column}" for column in (*TARGET_COLUMNS[1:], *ORIGIN, "origin")},
     "trust": shown_trust("mapping__"),
     "suspicion_reason": "mapping__suspicion__reason",
@@ -116,6 +116,7 @@ def mapping_rows(terms: QuerySet[SourceTerm]) -> Iterator[Row]:
             if said := _joined(context.pop(COMMENTS, ""), remarks.get(row["id"], ())):
                 row[COMMENTS] = said
             row.update(row.pop("summary", ()))
+            row.update(row.pop("traits", ()))
             row.update((f"{CONTEXT_PREFIX}{name}", text) for name, text in context.items())
             row.update((f"original_{name}", text) for name, text in row.pop("origin", {}).items())
             yield row
@@ -131,17 +132,26 @@ def _stored_rows(terms: QuerySet[SourceTerm], fields: dict[str, Any]) -> Iterato
 
 
 def _kept_columns(terms: QuerySet[SourceTerm]) -> list[str]:
-    """The result values and context that these terms' uploads kept."""
+    """The traits, result values and context that these terms' uploads kept."""
     uploads = {pk: kept for pk, kept in Upload.objects.values_list("pk", "kept") if _has_extras(kept)}
     holding = UploadRow.objects.filter(source_term__in=terms.values("pk")).values_list("upload", flat=True).distinct()
     kept = [uploads[pk] for pk in holding if pk in uploads] if uploads else []
     summary = sorted({role for columns in kept for role in columns["summary"]}, key=summary_place)
     context = sorted({name for columns in kept for name in columns["context"]} - {COMMENTS})
-    return [*summary, *(f"{CONTEXT_PREFIX}{name}" for name in context)]
+    traits = {role for columns in kept for role in _traits(columns)}
+    return [
+        *(role for role in TRAIT_ROLES if role in traits),
+        *summary,
+        *(f"{CONTEXT_PREFIX}{name}" for name in context),
+    ]
 
 
-def _has_extras(kept: dict[str, list[str]]) -> bool:
-    return bool(kept.get("summary") or kept.get("context"))
+def _traits(kept: dict[str, Any]) -> list[str]:
+    return [role for role, _ in kept.get("roles", ()) if role in TRAIT_ROLES]
+
+
+def _has_extras(kept: dict[str, Any]) -> bool:
+    return bool(kept.get("summary") or kept.get("context") or _traits(kept))
 
 
 def _joined(imported: str, remarks: Iterable[Remark]) -> str:

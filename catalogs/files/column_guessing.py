@@ -4,7 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from catalogs.files.cell_kinds import Rows, filled_cells, is_loinc_code, is_number, is_unit, share
 from catalogs.files.cells import standard_text
-from catalogs.files.columns import DETAIL_ROLES, ROLES, hinted_role, is_about_something_else, is_summary, meaning
+from catalogs.files.columns import (
+    DETAIL_ROLES,
+    ROLES,
+    TRAIT_ROLES,
+    hinted_role,
+    is_about_something_else,
+    is_summary,
+    meaning,
+    named_trait,
+)
 from catalogs.files.errors import FileError
 from catalogs.files.layouts import layout_of, squeezed
 
@@ -26,13 +35,15 @@ def likeliest_columns(header: Sequence[str], rows: Rows, taken: Sequence[str] = 
         guesses = {name: guess for name, guess in guesses.items() if guess[0] != "loinc" and name not in layout.details}
         guesses[layout.label] = ("loinc", 0)
     guesses |= _loincs_own_names(header, guesses)
+    if _has_loincs_axes(header):  # so its method is LOINC's too, and would agree with any code
+        guesses = {name: guess for name, guess in guesses.items() if guess[0] != "method"}
     guesses = {name: guess for name, guess in guesses.items() if name not in taken}
     surest = dict(sorted(guesses.values(), reverse=True))
     return {role: [heading for heading in guesses if guesses[heading] == (role, surest[role])] for role in surest}
 
 
 def _guess(heading: str, rows: Rows, position: int) -> Guess | None:
-    named = meaning(heading)
+    named = meaning(heading) or named_trait(heading)
     if named and (named[0] != "term" or not named[1]):
         return named
     cells = filled_cells(rows, position)[:200]
@@ -48,10 +59,14 @@ def _guess(heading: str, rows: Rows, position: int) -> Guess | None:
     return next(((role, _BY_CELLS) for role in ("unit", "loinc") if share(cells, _CELLS_OF[role]) >= 0.6), None)
 
 
+def _has_loincs_axes(header: Sequence[str]) -> bool:
+    return len(_LOINC_AXES.intersection(map(squeezed, header))) >= 3
+
+
 def _loincs_own_names(header: Sequence[str], guesses: Mapping[str, Guess]) -> dict[str, Guess]:
     """Other guesses for columns that may have been copied from LOINC, and so would agree with any code."""
     names = [heading for heading in header if squeezed(heading) in _LOINC_NAMES]
-    if len(_LOINC_AXES.intersection(map(squeezed, header))) >= 3:
+    if _has_loincs_axes(header):
         copied = [*names, *(heading for heading in header if heading == "SHORTNAME")]
         return dict.fromkeys(copied, ("term", _LAST_RESORT))
     has_codes = any(role == "loinc" for role, _ in guesses.values())
@@ -70,12 +85,12 @@ def assign_columns(header: Sequence[str], rows: Rows, chosen: Mapping[str, str])
     """Each role's position in the header: as the user chose, or else as guessed."""
     columns: dict[str, int] = {}
     for role, heading in chosen.items():
-        if role not in ROLES | DETAIL_ROLES and not is_summary(role):
+        if role not in ROLES | TRAIT_ROLES | DETAIL_ROLES and not is_summary(role):
             raise FileError(f"“{role}” is not a column's role. The main ones are {', '.join(ROLES)}.", "columns")
         if heading:
             columns[role] = position_of(heading, header)
     for role, headings in likeliest_columns(header, rows, taken=[header[at] for at in columns.values()]).items():
-        if role in chosen:
+        if role in chosen or (role in TRAIT_ROLES and len(headings) > 1):  # a file serves without its traits
             continue
         if len(headings) > 1:
             raise FileError(

@@ -16,6 +16,13 @@ ROLES = {
     "count": "Result count",
     "loinc": "LOINC code",
 }
+# They describe a test, and are no part of what identifies it.
+TRAIT_ROLES = {
+    "method": "Method",
+    "result_type": "Result type",
+    "answers": "Sample answers",
+    "reference_range": "Reference range",
+}
 DETAIL_ROLES = {
     "equivalence": "Equivalence",
     "exclusion_reason": "Exclusion reason",
@@ -81,6 +88,15 @@ _SYNONYMS = {
     "mean": ("average, avg, mean value",),
     "median": ("p50, median value",),
 }
+_TRAIT_SYNONYMS = {
+    "method": "methods, methodology, test method, method name, method description, assay method, analytical method, "
+    "technique, methode, méthode, método",
+    "result_type": "value type, data type, result data type, result format, type of result, answer type, obx 2",
+    "answers": "sample answers, example answers, possible answers, answer list, sample results, example results, "
+    "possible results, sample values, example values, possible values, allowed values, coded results",
+    "reference_range": "reference ranges, ref range, reference interval, reference intervals, reference values, "
+    "normal range, normal values, obx 7, referenzbereich, referentiewaarden",
+}
 # For a heading that is none of those: patterns for its words, such as “default unit”. The first that fits counts.
 _TEST = "test|result|procedure|analyte|component|observation|assay|exam|item|local"
 _HINTS = {
@@ -116,6 +132,17 @@ _MEANINGS = {
     for vagueness, names in enumerate((role, *_SYNONYMS.get(role, ())))
     for name in names.split(",")
 }
+_TRAITS = {
+    squeezed(name): (role, vagueness)
+    for role, synonyms in _TRAIT_SYNONYMS.items()
+    for vagueness, names in enumerate((role, synonyms))
+    for name in names.split(",")
+}
+
+
+def named_trait(heading: str) -> tuple[str, int] | None:
+    """As `meaning`, for TRAIT_ROLES. They are kept apart because files of patients' results have them too."""
+    return _TRAITS.get(squeezed(_DECORATION.sub("", heading[:200])))
 
 
 @lru_cache(maxsize=4096)
@@ -151,7 +178,7 @@ def is_summary(role: str) -> bool:
 
 
 def role_name(role: str) -> str:
-    return (ROLES | DETAIL_ROLES | SUMMARY_ROLES).get(role) or f"Percentile {role[1:]}"
+    return (ROLES | TRAIT_ROLES | DETAIL_ROLES | SUMMARY_ROLES).get(role) or f"Percentile {role[1:]}"
 
 
 def summary_in_order(summary: Mapping[str, float]) -> list[tuple[str, float]]:

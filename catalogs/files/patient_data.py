@@ -10,7 +10,7 @@ from functools import cached_property
 from catalogs.files import cell_kinds
 from catalogs.files.cell_kinds import Rows, filled_cells, share
 from catalogs.files.column_guessing import guessed_columns
-from catalogs.files.columns import is_summary, meaning, names_a_patient
+from catalogs.files.columns import TRAIT_ROLES, is_summary, meaning, names_a_patient
 from catalogs.files.errors import PatientDataError
 from catalogs.files.layouts import squeezed
 
@@ -45,7 +45,9 @@ class _Columns:
         roles = {role: header.index(heading) for role, heading in guessed_columns(header, rows).items()}
         self.term = roles.get("term")
         self.has_totals = any(role == "count" or is_summary(role) for role in roles)
-        self.unused = [at for at in self.cells if at not in roles.values()]
+        # A column headed "Sample results" may hold real ones.
+        used = {at for role, at in roles.items() if role not in TRAIT_ROLES}
+        self.unused = [at for at in self.cells if at not in used]
 
     def described(self, position: int) -> str:
         """A heading that means nothing here may be a patient's own cell, in a file with no header."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from catalogs.files.cells import standard_cell, standard_text
 from catalogs.files.codebook import NO_CODEBOOK, Codebook
 from catalogs.files.column_guessing import assign_columns, position_of
-from catalogs.files.columns import DETAIL_ROLES, is_summary
+from catalogs.files.columns import DETAIL_ROLES, TRAIT_ROLES, is_summary
 from catalogs.files.errors import FileError
 from catalogs.files.labels import read_labels
 from catalogs.files.layouts import CONTEXT_PREFIX, layout_of, origin_positions
@@ -47,6 +47,7 @@ class Record(NamedTuple):
     result_count: int | None
     summary: dict[str, float]
     context: dict[str, str]
+    traits: dict[str, str]  # by columns.TRAIT_ROLES
     label: str  # a LOINC code with a right check digit, EXCLUDED, or empty
     details: dict[str, str]  # of the label, by columns.DETAIL_ROLES and layouts.ORIGIN
     rejection: str  # why the row cannot be used; empty when it can
@@ -126,6 +127,7 @@ class RecordReader:
             counts,
             _by_row(summaries),
             _by_row({name: [cell or None for cell in column] for name, column in context.items()}),
+            _by_row({role: _traits(cells[role]) for role in TRAIT_ROLES if role in cells}),
             labels,
             details,
             (part.faults.get(line) or faults.get(index, "") for index, line in enumerate(lines)),
@@ -212,6 +214,12 @@ def _standardized(role: str, column: list[str]) -> list[str]:
     return [standard[text] for text in column]
 
 
+def _traits(column: list[str]) -> list[str | None]:
+    """A long one is cut short, since it is no reason to lose the row."""
+    standard = {text: None if is_missing(text) else standard_text(text)[:MAX_CELL_LENGTH] for text in set(column)}
+    return [standard[text] or None for text in column]
+
+
 def _details(role: str, column: list[str]) -> list[str | None]:
     if role in ("equivalence", "exclusion_reason"):
         return [standard_text(text).lower().replace(" ", "_") or None for text in column]
@@ -231,7 +239,7 @@ def _faults(cells: dict[str, list[str]], context: dict[str, list[str]]) -> dict[
     faults = {index: "It has no term." for index, term in enumerate(cells["term"]) if not term}
     for name, column in (*cells.items(), *context.items()):
         limit = MAX_ROLE_LENGTHS.get(name, MAX_CELL_LENGTH)
-        if name != "loinc" and max(map(len, column)) > limit:
+        if name not in ("loinc", *TRAIT_ROLES) and max(map(len, column)) > limit:
             too_long = f"Its {name} is over {limit:,} characters long."
             faults |= {index: too_long for index, text in enumerate(column) if len(text) > limit}
     return faults

@@ -9,7 +9,7 @@ from django import forms
 from django.http import QueryDict
 
 from catalogs.files.column_guessing import guessed_columns, likeliest_columns
-from catalogs.files.columns import DETAIL_ROLES, ROLES, SUMMARY_ROLES, looks_identifying, role_name
+from catalogs.files.columns import DETAIL_ROLES, ROLES, SUMMARY_ROLES, TRAIT_ROLES, looks_identifying, role_name
 from catalogs.files.errors import FileError
 from catalogs.files.layouts import layout_of
 from catalogs.files.options import ReadOptions
@@ -38,7 +38,9 @@ class ColumnChoices:
 
         likeliest, earlier = likeliest_columns(table.header, table.sample), earlier_columns(table, self.site)
         earlier_roles = earlier.columns if earlier else {}
-        self._roles = list(dict.fromkeys([*ROLES, *DETAIL_ROLES, *SUMMARY_ROLES, *likeliest, *earlier_roles]))
+        self._roles = list(
+            dict.fromkeys([*ROLES, *TRAIT_ROLES, *DETAIL_ROLES, *SUMMARY_ROLES, *likeliest, *earlier_roles])
+        )
         if posted is not None:
             self._uses = self._posted_uses(table.header, posted)
             if earlier and self.site and _uses_in(earlier) != self._uses:
@@ -92,11 +94,12 @@ def _uses_in(choices: ReadOptions | EarlierColumns) -> dict[str, str]:
 
 
 def _offered_uses(roles: list[str], *, is_detail: bool) -> list[tuple[str, Any]]:
-    summaries = [role for role in roles if role not in ROLES | DETAIL_ROLES]
+    summaries = [role for role in roles if role not in ROLES | TRAIT_ROLES | DETAIL_ROLES]
     return [
         ("", "Read with the code" if is_detail else "Leave out"),
         (CONTEXT, "Keep as context"),
         *ROLES.items(),
+        ("About the test", list(TRAIT_ROLES.items())),
         ("Result values", [(role, role_name(role)) for role in summaries]),
         ("About the LOINC code", list(DETAIL_ROLES.items())),
     ]

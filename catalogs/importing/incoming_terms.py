@@ -31,11 +31,12 @@ class IncomingTerm:
         """Counts are added up. Summaries cannot be, so the row with the most results speaks for all."""
         if len(self.records) == 1:
             (record,) = self.records
-            return TermValues(record.result_count, record.summary, record.context)
+            return TermValues(record.result_count, record.summary, record.context, record.traits)
         counts = [record.result_count for record in self.records if record.result_count is not None]
         fullest = max(self.records, key=lambda record: (bool(record.summary), record.result_count or 0))
         context = {name: text for record in reversed(self.records) for name, text in record.context.items()}
-        return TermValues(min(sum(counts), MAX_COUNT) if counts else None, fullest.summary, context)
+        traits = {role: text for record in reversed(self.records) for role, text in record.traits.items()}
+        return TermValues(min(sum(counts), MAX_COUNT) if counts else None, fullest.summary, context, traits)
 
 
 @dataclass

@@ -45,9 +45,10 @@ def known_terms(terms: Iterable[IncomingTerm]) -> dict[str, KnownTerm]:
     known = {}
     for batch in batches(term.identity for term in terms):
         rows = stored.filter(identity__in=listed(batch))
-        for identity, pk, is_visible, count, summary, context, replaceable, code, *rest in rows:
+        for identity, pk, is_visible, count, summary, context, traits, replaceable, code, *rest in rows:
             target = Target(code, *rest) if code else None
-            known[identity] = KnownTerm(pk, is_visible, TermValues(count, summary, context), target, replaceable)
+            values = TermValues(count, summary, context, traits or {})
+            known[identity] = KnownTerm(pk, is_visible, values, target, replaceable)
     return known
 
 

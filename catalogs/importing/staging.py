@@ -16,7 +16,7 @@ from catalogs.importing.staged_mappings import StagedMappings
 from catalogs.mappings.locks import hold_all, lock_terms
 from catalogs.models import Site, SourceTerm, Upload, UploadRow
 from catalogs.signals import upload_imported
-from catalogs.term_values import NO_VALUES, VALUE_COLUMNS, refresh_values
+from catalogs.term_values import NO_VALUES, VALUE_COLUMNS, StoredValues, refresh_values
 
 NEW, KNOWN, REJECTED = (outcome.value for outcome in UploadRow.Outcome)
 _TERM_COLUMNS = ("identity", "site_id", "code", "term", "unit", "panel", "specimen", "search_text", *VALUE_COLUMNS)
@@ -83,13 +83,13 @@ class Staging:
             refresh_values(terms)
         upload_imported.send(Upload, upload=upload)
 
-    def _add_terms(self, terms: list[IncomingTerm], values: dict[str, tuple[int | None, str, str]]) -> dict[str, int]:
+    def _add_terms(self, terms: list[IncomingTerm], values: dict[str, StoredValues]) -> dict[str, int]:
         """Returns their ids, by identity."""
         rows = []
         for term in terms:
-            (site, *texts), (count, summary, context) = term.key, values[term.identity]
+            (site, *texts), (count, *others) = term.key, values[term.identity]
             searched = " ".join(texts).casefold()
-            rows.append((term.identity, self.site_ids[site], *texts, searched, count or 0, summary, context))
+            rows.append((term.identity, self.site_ids[site], *texts, searched, count or 0, *others))
         latest = SourceTerm.with_hidden.aggregate(pk=Max("pk", default=0))["pk"]
         insert_rows(SourceTerm, _TERM_COLUMNS, rows, upload=self.upload, is_visible=False)
         return dict(SourceTerm.with_hidden.filter(pk__gt=latest).values_list("identity", "pk"))

@@ -12,16 +12,25 @@ from django.db.models.lookups import Contains
 from django.urls import reverse
 
 from catalogs.differences import COMPARED_FIELDS, what_it_had
+from catalogs.files.columns import TRAIT_ROLES
 from catalogs.files.errors import FileError
 from mapping_workbench.storage import UPLOADS_FOLDER
 
 AWAITING_APPROVAL = models.Q(site__needs_approval=True, mapping__approved_by__isnull=True)
 
 
+class UnitSystem(models.TextChoices):
+    SI = "si", "SI (mmol/L)"
+    CONVENTIONAL = "conventional", "Conventional (mg/dL)"
+
+
 class Site(models.Model):
     name = models.CharField(max_length=100, unique=True)
     needs_approval = models.BooleanField("a second person approves each mapping before it is exported", default=False)
     panels_inherit = models.BooleanField("the local code, unit and specimen identify a test", default=False)
+    # Its profile. Each is empty until someone has said.
+    unit_system = models.CharField(max_length=12, choices=UnitSystem, blank=True, default="")
+    language = models.CharField(max_length=2, blank=True, default="")  # of its tests' names, by ISO 639
 
     class Meta:
         ordering = [Lower("name")]
@@ -77,7 +86,7 @@ class Upload(models.Model):
 
     sites = models.ManyToManyField(Site, blank=True, related_name="uploads")
     header = models.JSONField(default=list)  # every heading of the file
-    kept = models.JSONField(default=dict)  # "columns" in the file's order, their "roles", "summary" and "context"
+    kept = models.JSONField(default=dict)  # "columns" in file order, their "roles", "summary" and "context"
 
     new_count = models.PositiveIntegerField(default=0)
     changed_count = models.PositiveIntegerField(default=0)  # of the new rows, those with a predecessor
@@ -206,6 +215,7 @@ class SourceTerm(models.Model):
     count = models.PositiveBigIntegerField(default=0)  # of results; 0 when the site did not say
     summary = models.JSONField(default=dict, blank=True)  # of result values: {"median": 4.1, "p10": 3.5}
     context = models.JSONField(default=dict, blank=True)  # the other columns that the user kept, by heading
+    traits = models.JSONField(null=True, blank=True)  # its method, reference range and so on, by TRAIT_ROLES
 
     upload = models.ForeignKey(Upload, models.PROTECT, related_name="+", db_index=False)  # the first to bring it
     is_visible = models.BooleanField(default=True)  # false while it is being imported, and once withdrawn
@@ -262,6 +272,10 @@ class SourceTerm(models.Model):
         return what_it_had(*map(attrgetter(*COMPARED_FIELDS), (self.predecessor, self)))
 
     @property
+    def named_traits(self) -> list[tuple[str, str]]:
+        return [(name, text) for role, name in TRAIT_ROLES.items() if (text := (self.traits or {}).get(role))]
+
+    @property
     def awaits_approval(self) -> bool:
         return self.mapping is not None and self.site.needs_approval and not self.mapping.approved_by_id
 
@@ -287,6 +301,7 @@ class UploadRow(models.Model):
     count = models.PositiveBigIntegerField(null=True, blank=True)
     summary = models.JSONField(null=True, blank=True)
     context = models.JSONField(null=True, blank=True)
+    traits = models.JSONField(null=True, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["upload", "line"], name="one_row_per_line")]

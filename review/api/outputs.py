@@ -47,7 +47,7 @@ def _person(role: str) -> serializers.CharField:
 class SiteSerializer(Named, serializers.ModelSerializer):
     class Meta:
         model = Site
-        fields = ["id", "name", "needs_approval", "panels_inherit"]
+        fields = ["id", "name", "needs_approval", "panels_inherit", "unit_system", "language"]
 
 
 class LoincTermSerializer(Named, serializers.ModelSerializer):
@@ -82,6 +82,7 @@ class MappingSerializer(serializers.ModelSerializer):
 
 class SourceTermSerializer(Named, serializers.ModelSerializer):
     site = serializers.CharField(source="site.name")
+    traits = serializers.SerializerMethodField(help_text="Its method, result_type, answers and reference_range.")
     mapping = MappingSerializer(allow_null=True)
     awaits_approval = serializers.BooleanField(help_text="If so, exports and look-ups hold its mapping back.")
 
@@ -89,8 +90,11 @@ class SourceTermSerializer(Named, serializers.ModelSerializer):
         model = SourceTerm
         fields = [
             *("id", "version", "site", "code", "term", "unit", "panel", "specimen"),
-            *("count", "summary", "context", "mapping", "awaits_approval"),
+            *("count", "summary", "context", "traits", "mapping", "awaits_approval"),
         ]
+
+    def get_traits(self, term: SourceTerm) -> dict[str, str]:
+        return term.traits or {}
 
     @staticmethod
     def codes(item: SourceTerm) -> list[str]:

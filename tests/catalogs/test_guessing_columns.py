@@ -32,7 +32,7 @@ def test_a_unit_column_is_found_by_a_word_or_by_its_cells(heading):
         ("Nursing Unit", "ICU", None),
         ("unit_id", "8753", None),
         ("EXAMPLE_UCUM_UNITS", "mmol/L", None),
-        ("Reference range", "135-145 mmol/L", None),
+        ("Reference range", "135-145 mmol/L", "reference_range"),
         ("Order LOINC", "24326-1", None),
         ("suggested_loinc", "2951-2", None),
         ("Body site", "Arm", None),
