@@ -55,6 +55,11 @@ def assert_holds_all_of(backup, earlier):
         if mapping["trust"] == "suspect":  # which is now kept apart from how the mapping was made
             assert mapping["id"] in suspects
             mapping["trust"] = "imported" if mapping["upload_id"] else "bulk"
+    respelled = {term["id"]: term for term in now["tables"]["catalogs_sourceterm"]}
+    for term in then["tables"]["catalogs_sourceterm"]:
+        if (term["code"], term["specimen"]) == ("\\N", "NULL"):  # a database's blanks are now blanks
+            term |= {"code": "", "specimen": ""}
+            term |= {derived: respelled[term["id"]][derived] for derived in ("identity", "search_text")}
     for name, rows in then["tables"].items():
         assert [{column: row[column] for column in rows[0]} for row in now["tables"][name]] == rows, name
         assert now["last_ids"][name] == then["last_ids"][name], name

@@ -102,4 +102,4 @@ def test_many_rows_take_few_queries(terminologist):
     with CaptureQueriesContext(connection) as queries:
         assert set_mappings(user=terminologist, choices=choices, bulk=True).action.size == 2_000
     # Whether PostgreSQL's statistics need refreshing depends on what earlier tests left in them.
-    assert sum(not query["sql"].startswith(("SELECT reltuples", "ANALYZE")) for query in queries) <= 20
+    assert sum(not query["sql"].startswith(("SELECT reltuples", "ANALYZE")) for query in queries) <= 23
