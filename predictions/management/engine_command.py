@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from catalogs.files.reader import SourceFile
+from catalogs.files.reader import Record, SourceFile
 from catalogs.loinc.index import LoincIndex
 from catalogs.progress import Progress
 from mapping_workbench.common.arrays import ArrayFileError
 from predictions.engine.ranking.ranker import Ranker
-from predictions.engine.records import Example
+from predictions.engine.reading.profile import Profile
+from predictions.engine.records import Example, Row
 from predictions.management import input_files, output_files
 from predictions.management.progress import shown_progress
 
@@ -24,6 +25,10 @@ class Inputs:
     history: list[Example]
     ranker: Ranker
     volumes: Counter[str]
+    profile: Profile
+
+    def row_of(self, record: Record) -> Row:
+        return input_files.row_of(record, self.volumes, self.profile)
 
     def name_of(self, code: str) -> str:
         place = self.index.position.get(code)
@@ -49,6 +54,13 @@ class EngineCommand(BaseCommand):
         parser.add_argument("--output", type=Path, required=True, metavar="OUT.csv")
         parser.add_argument("--ranker", type=Path, metavar="FILE", help="ranker weights other than the shipped ones")
         parser.add_argument("--site", default="", help="the site of rows that name none")
+        parser.add_argument(
+            "--units",
+            type=str.lower,
+            choices=input_files.UNIT_SYSTEMS,
+            help="what the laboratory reports in: si (mmol/L) or conventional (mg/dL)",
+        )
+        parser.add_argument("--language", default="", metavar="CODE", help="of the names in all the files, such as de")
         input_files.add_read_arguments(parser, prefix="", title="where INPUT is not read rightly by itself")
         input_files.add_read_arguments(parser, prefix="history-", title="the same for the history files")
 
@@ -61,9 +73,10 @@ class EngineCommand(BaseCommand):
         with shown_progress(quiet=not options["verbosity"]) as progress:
             progress("Opening LOINC (the first time, it is indexed)", 0, 0)
             index = input_files.load_index(loinc)
+            profile = input_files.load_profile(loinc, index, options["units"] or "", options["language"])
             volumes = input_files.site_volumes([*(file for _, file in mapped), source])
-            examples = input_files.examples_of(mapped, index, volumes, self.say, options["verbosity"])
-            answers = self.answer(Inputs(source, index, examples, ranker, volumes), progress)
+            examples = input_files.examples_of(mapped, index, volumes, self.say, options["verbosity"], profile)
+            answers = self.answer(Inputs(source, index, examples, ranker, volumes, profile), progress)
         output_files.write_answers(output, source, self.columns, answers.rows)
         if options["verbosity"]:
             self.say(f"Wrote {output}: {answers.summary}")

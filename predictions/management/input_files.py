@@ -19,8 +19,10 @@ from catalogs.files.labels import is_not_applicable
 from catalogs.files.limits import refuse_large_file
 from catalogs.files.reader import ReadOptions, Record, SourceFile, read_source_file
 from catalogs.loinc.index import LoincIndex, open_index
+from catalogs.loinc.languages.cache import open_translator
 from catalogs.loinc.release import ReleaseError, require_full_table
 from mapping_workbench.folders import cache_folder
+from predictions.engine.reading.profile import NO_PROFILE, Profile
 from predictions.engine.reading.result_values import results_of
 from predictions.engine.records import EXCLUDED, Example, Row
 
@@ -33,6 +35,7 @@ FLAGS = {
     "encoding": "encoding",
 }
 NOTES_SHOWN = 10
+UNIT_SYSTEMS = ("si", "conventional")
 _NA_REMEDY = "If it means that a test needs no code, use --na-is-excluded."
 
 
@@ -106,6 +109,17 @@ def load_index(path: Path) -> LoincIndex:
         raise CommandError(f"{path}: {error}") from error
 
 
+def load_profile(loinc: Path, index: LoincIndex, units: str, language: str) -> Profile:
+    """`language` may be typed as a locale is, such as de-AT."""
+    language = language.replace("_", "-").partition("-")[0].strip().lower()
+    if language in ("", "en"):
+        return Profile(units)
+    try:
+        return Profile(units, open_translator(loinc, language, index, cache_folder()))
+    except ReleaseError as error:
+        raise CommandError(f"{loinc}: {error}") from error
+
+
 def site_volumes(files: Iterable[SourceFile]) -> Counter[str]:
     """Each site's results in all of a run's files. A term in several counts once, as in the workbench."""
     counts = {
@@ -120,9 +134,10 @@ def site_volumes(files: Iterable[SourceFile]) -> Counter[str]:
     return volumes
 
 
-def row_of(record: Record, volumes: Counter[str]) -> Row:
+def row_of(record: Record, volumes: Counter[str], profile: Profile = NO_PROFILE) -> Row:
     results = results_of(record.summary, record.result_count, volumes.get(record.site, 0))
-    return Row(record.term, record.unit, record.panel, record.specimen, record.site, record.code, results)
+    row = Row(record.term, record.unit, record.panel, record.specimen, record.site, record.code, results)
+    return profile.applied_to(row, record.traits)
 
 
 def examples_of(
@@ -131,6 +146,7 @@ def examples_of(
     volumes: Counter[str],
     say: Callable[[str], None],
     verbosity: int = 1,
+    profile: Profile = NO_PROFILE,
 ) -> list[Example]:
     """The usable mappings of the history files. `say` is told of the lines that were left out or repaired."""
     examples, fault_of = [], cache(partial(_code_fault, index))
@@ -142,7 +158,7 @@ def examples_of(
             label = record.training_label
             fault = record.rejection or fault_of(label)
             if label and not fault:
-                examples.append(Example(row_of(record, volumes), label))
+                examples.append(Example(row_of(record, volumes, profile), label))
             if note := fault or record.note:
                 notes.append(f"{path}, line {record.line:,}: {note}")
             unexplained += not record.label and is_not_applicable(record.cells[file.columns["loinc"]])

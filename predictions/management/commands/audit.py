@@ -10,7 +10,6 @@ from catalogs.files.reader import Record, SourceFile
 from catalogs.progress import Progress
 from predictions.engine.audit.auditor import SUSPECT_FROM, audit
 from predictions.engine.records import Example
-from predictions.management import input_files
 from predictions.management.engine_command import Answers, EngineCommand, Inputs
 
 
@@ -32,7 +31,7 @@ class Command(EngineCommand):
         is_typed = not (layout.is_omop_based and source.header[column] == layout.label)
         labels = [_label(record, record.cells[column] if is_typed else "") for record in source.records]
         labelled = list(zip(source.records, labels, strict=True))
-        mappings = [Example(input_files.row_of(record, inputs.volumes), label) for record, label in labelled if label]
+        mappings = [Example(inputs.row_of(record), label) for record, label in labelled if label]
         findings = audit(index, mappings, history, ranker=ranker, progress=progress)
 
         in_order = iter(findings)

@@ -28,6 +28,14 @@ class Command(BaseCommand):
             metavar="NAME",
             help="also write without-NAME beside the output, fitted without NAME.csv and its relatives",
         )
+        for flag, metavar, example in (("units", "NAME=SYSTEM", "oslo=si"), ("language", "NAME=CODE", "wien=de")):
+            parser.add_argument(
+                f"--{flag}",
+                action="append",
+                default=[],
+                metavar=metavar,
+                help=f"of NAME.csv and its relatives, such as {example}",
+            )
         parser.set_defaults(site="")
         input_files.add_read_arguments(
             parser, prefix="history-", title="where the files are not read rightly by themselves"
@@ -40,6 +48,9 @@ class Command(BaseCommand):
             raise CommandError(f"--without {unknown[0]}: none of the files has that name.")
         if without and len(files) < 2:
             raise CommandError("--without needs two laboratories or more.")
+        units, languages = (_by_laboratory(flag, options[flag], owners) for flag in ("units", "language"))
+        if wrong := set(units.values()).difference(input_files.UNIT_SYSTEMS):
+            raise CommandError(f"--units takes si or conventional, not “{min(wrong)}”.")
         output_files.check_output(output, [options["loinc"], *(path for paths in files.values() for path in paths)])
         index = input_files.load_index(options["loinc"])
         examples: dict[str, list[Example]] = {}
@@ -48,8 +59,11 @@ class Command(BaseCommand):
                 (path, input_files.read_file(path, options, self.stderr.write, prefix="history-")) for path in paths
             ]
             volumes = input_files.site_volumes(file for _, file in read)
+            profile = input_files.load_profile(
+                options["loinc"], index, units.get(laboratory, ""), languages.get(laboratory, "")
+            )
             examples[laboratory] = input_files.examples_of(
-                read, index, volumes, self.stderr.write, options["verbosity"]
+                read, index, volumes, self.stderr.write, options["verbosity"], profile
             )
             if len(examples[laboratory]) < FEWEST_MAPPINGS:
                 raise CommandError(f"{laboratory}: a laboratory needs at least {FEWEST_MAPPINGS} usable mappings.")
@@ -63,3 +77,13 @@ class Command(BaseCommand):
                 ranker = pretraining.fit(without=left_out)
                 with path.open("wb") as file:
                     ranker.save(file)
+
+
+def _by_laboratory(flag: str, choices: list[str], owners: dict[str, str]) -> dict[str, str]:
+    chosen = {}
+    for choice in choices:
+        name, _, value = choice.rpartition("=")
+        if name not in owners:
+            raise CommandError(f"--{flag} {choice}: start with the name of one of the files, and then “=”.")
+        chosen[owners[name]] = value.lower()
+    return chosen

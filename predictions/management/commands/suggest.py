@@ -6,7 +6,6 @@ from catalogs.files.reader import SourceFile
 from catalogs.progress import Progress
 from predictions.engine.records import Lane, Prediction, Row
 from predictions.engine.suggester import Suggester
-from predictions.management import input_files
 from predictions.management.engine_command import Answers, EngineCommand, Inputs
 from predictions.management.forking import in_processes
 from predictions.umls import concepts_of
@@ -28,7 +27,7 @@ class Command(EngineCommand):
             from predictions.engine.training.train import train  # scikit-learn takes a second to import
 
             model = train(index, history, ranker=ranker, concepts_of=concepts_of, progress=progress)
-        rows = [input_files.row_of(record, inputs.volumes) for record in source.records if not record.rejection]
+        rows = [inputs.row_of(record) for record in source.records if not record.rejection]
         suggester, distinct = Suggester(index, history, model, ranker), list(dict.fromkeys(rows))
 
         def answer_all(some: Sequence[Row], report: Progress) -> list[tuple[str, ...]]:
