@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from django.db.models import BooleanField, ExpressionWrapper
+
 from catalogs.bulk import batches, listed
 from catalogs.importing.incoming_terms import IncomingTerm
 from catalogs.lookup import TermKey
@@ -39,9 +41,8 @@ class Replacement(NamedTuple):
 def known_terms(terms: Iterable[IncomingTerm]) -> dict[str, KnownTerm]:
     """By identity."""
     of_target = (f"mapping__{field}" for field in Target._fields)
-    stored = SourceTerm.with_hidden.values_list(
-        "identity", "pk", "is_visible", *VALUE_COLUMNS, is_replaceable("mapping"), *of_target
-    )
+    from_file = ExpressionWrapper(is_replaceable("mapping"), BooleanField())
+    stored = SourceTerm.with_hidden.values_list("identity", "pk", "is_visible", *VALUE_COLUMNS, from_file, *of_target)
     known = {}
     for batch in batches(term.identity for term in terms):
         rows = stored.filter(identity__in=listed(batch))

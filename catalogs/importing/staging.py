@@ -41,7 +41,8 @@ class Staging:
         ids |= self._add_terms([term for term in terms if term.identity not in known], values)
         notes = self.mappings.add(terms, ids, known)
 
-        rows, updates = [], []
+        rows: list[tuple] = []
+        updates = []
         for term in terms:
             first, term_id, outcome = term.records[0], ids[term.identity], NEW
             if stored := known.get(term.identity):
