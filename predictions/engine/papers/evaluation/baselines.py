@@ -20,11 +20,9 @@ def baseline_votes(history: Dataset, rows: Sequence[Row], targets: Mapping[str, 
     catalog = Dataset([Row(*targets.get(code, ("", ""))) for code in codes], np.array(codes))
     typical = _typical_rows(history)
     return {
-        "Maximal target string match (term + unit)": _most_similar(rows, catalog, term=TERM_SHARE, unit=UNIT_SHARE),
-        "Maximal source string match (term)": _most_similar(rows, typical, term=1),
-        "Maximal source string match (term + unit + panel)": _most_similar(
-            rows, typical, term=0.6, unit=0.2, panel=0.2
-        ),
+        "Maximal target string match (term + unit)": _nearest(rows, catalog, term=TERM_SHARE, unit=UNIT_SHARE),
+        "Maximal source string match (term)": _nearest(rows, typical, term=1),
+        "Maximal source string match (term + unit + panel)": _nearest(rows, typical, term=0.6, unit=0.2, panel=0.2),
     }
 
 
@@ -40,7 +38,7 @@ def _typical_rows(history: Dataset) -> Dataset:
     return history.take(np.array(chosen))
 
 
-def _most_similar(rows: Sequence[Row], known: Dataset, **shares: float) -> Array:
+def _nearest(rows: Sequence[Row], known: Dataset, **shares: float) -> Array:
     columns = {field: [getattr(row, field) for row in known.rows] for field in shares}
     best: list[int] = []
     for start in range(0, len(rows), BLOCK_ROWS):

@@ -48,12 +48,10 @@ class Dataset(NamedTuple):
     @classmethod
     def of(cls, examples: Sequence[Example], codes: int | None) -> "Dataset":
         common = dict(Counter(example.label for example in examples).most_common(codes))
-        selected = [example for example in examples if example.label in common]
-        if len(selected) < FEWEST_MAPPINGS:
-            raise TooFewError(
-                f"An evaluation needs {FEWEST_MAPPINGS} different mappings, and there are {len(selected)}."
-            )
-        return cls([example.row for example in selected], np.array([example.label for example in selected]))
+        kept = [example for example in examples if example.label in common]
+        if len(kept) < FEWEST_MAPPINGS:
+            raise TooFewError(f"An evaluation needs {FEWEST_MAPPINGS} different mappings, and there are {len(kept)}.")
+        return cls([example.row for example in kept], np.array([example.label for example in kept]))
 
     def take(self, places: Array) -> "Dataset":
         """`places` are positions or a boolean mask."""

@@ -63,14 +63,11 @@ class _CrossValidation:
         return np.array([[getattr(each, measure) for each in scored] for measure in MEASURES])
 
     def _grid_search(self, train: Dataset, start: Settings) -> Settings:
-        hyperparameters = start.hyperparameters
+        base = start.hyperparameters
         if start.classifier in L1_RATIOS:
-            grid = [
-                replace(hyperparameters, inverse_penalty=hyperparameters.inverse_penalty * factor)
-                for factor in (1, 0.1, 10)
-            ]
+            grid = [replace(base, inverse_penalty=base.inverse_penalty * factor) for factor in (1, 0.1, 10)]
         else:
-            grid = [replace(hyperparameters, features_per_split=share) for share in (None, 0.3, 0.6)]
+            grid = [replace(base, features_per_split=share) for share in (None, 0.3, 0.6)]
 
         def weighted_f1(settings: Settings) -> float:
             return self.measures(train, self.votes(train, settings))[list(MEASURES).index("weighted_f1")].mean()

@@ -39,6 +39,19 @@ class _Classifiers:
     forest: RandomForest
     settings: Hyperparameters
 
+    @classmethod
+    def fit(cls, encoder: LevenshteinEncoder | TokenEncoder, history: TrainingSet, settings: Hyperparameters) -> Self:
+        rows, labels, weights = training_set = history.deduplicated(encoder.view).subsampled(settings)
+        features = encoder.encode(rows)
+        features = features.projected(axes := features.principal_axes(settings.pca_variance))
+        of_tokens = isinstance(encoder, TokenEncoder)
+        iterations = settings.token_iterations if of_tokens else settings.levenshtein_iterations
+        problem = (features, labels, weights, settings.inverse_penalty, iterations)
+        components = None if of_tokens else settings.components
+        regression = fit_whitened(*problem, components) if components else LogisticRegression.fit(*problem)
+        forest = RandomForest.fit(features, labels, weights, settings, settings.projections if of_tokens else None)
+        return cls(encoder, axes, training_set, regression, forest, settings)
+
     @cached_property
     def neighbours(self) -> NearestNeighbours:
         rows, labels, weights = self.training_set
@@ -71,10 +84,8 @@ class _Classifiers:
     @classmethod
     def from_arrays(cls, arrays: Arrays, encoder: LevenshteinEncoder | TokenEncoder, settings: Hyperparameters) -> Self:
         training_set = TrainingSet.from_arrays(nested("sample", arrays))
-        regression, forest = (
-            LogisticRegression(**nested("regression", arrays)),
-            RandomForest(**nested("forest", arrays)),
-        )
+        regression = LogisticRegression(**nested("regression", arrays))
+        forest = RandomForest(**nested("forest", arrays))
         return cls(encoder, arrays["axes"], training_set, regression, forest, settings)
 
 
@@ -98,8 +109,8 @@ class Ensemble:
         named = [targets[label] for label in classes if label in targets]
         levenshtein = LevenshteinEncoder([name for name, _ in named], [units for _, units in named])
         encodings = {
-            "levenshtein": _fit_levenshtein(levenshtein, history, settings),
-            "token": _fit_tokens(TokenEncoder.fit(*history, settings), history, settings),
+            "levenshtein": _Classifiers.fit(levenshtein, history, settings),
+            "token": _Classifiers.fit(TokenEncoder.fit(*history, settings), history, settings),
         }
         return cls(classes, settings, encodings)
 
@@ -125,28 +136,5 @@ class Ensemble:
             "levenshtein": LevenshteinEncoder.from_arrays(nested("levenshtein.encoder", arrays)),
             "token": TokenEncoder.from_arrays(nested("token.encoder", arrays), settings),
         }
-        encodings = {
-            name: _Classifiers.from_arrays(nested(name, arrays), encoders[name], settings) for name in encoders
-        }
-        return cls(unpack_texts(arrays["classes"]), settings, encodings)
-
-
-def _fit_levenshtein(encoder: LevenshteinEncoder, history: TrainingSet, settings: Hyperparameters) -> _Classifiers:
-    rows, labels, weights = training_set = history.deduplicated(encoder.view).subsampled(settings)
-    encoded = encoder.encode(rows)
-    encoded = encoded.projected(axes := encoded.principal_axes(settings.pca_variance))
-    problem = (encoded, labels, weights, settings.inverse_penalty, settings.levenshtein_iterations)
-    regression = (
-        fit_whitened(*problem, settings.components) if settings.components else LogisticRegression.fit(*problem)
-    )
-    forest = RandomForest.fit(encoded, labels, weights, settings)
-    return _Classifiers(encoder, axes, training_set, regression, forest, settings)
-
-
-def _fit_tokens(encoder: TokenEncoder, history: TrainingSet, settings: Hyperparameters) -> _Classifiers:
-    rows, labels, weights = training_set = history.deduplicated(encoder.view).subsampled(settings)
-    encoded = encoder.encode(rows)
-    encoded = encoded.projected(axes := encoded.principal_axes(settings.pca_variance))
-    regression = LogisticRegression.fit(encoded, labels, weights, settings.inverse_penalty, settings.token_iterations)
-    forest = RandomForest.fit(encoded, labels, weights, settings, settings.projections)
-    return _Classifiers(encoder, axes, training_set, regression, forest, settings)
+        loaded = {name: _Classifiers.from_arrays(nested(name, arrays), encoders[name], settings) for name in encoders}
+        return cls(unpack_texts(arrays["classes"]), settings, loaded)

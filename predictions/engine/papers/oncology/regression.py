@@ -1,7 +1,7 @@
 """Multinomial logistic regression with an L2, L1 or elastic-net penalty, fitted by SciPy's L-BFGS-B.
 
 The loss is that of scikit-learn's LogisticRegression, which needs the feature matrix multiplied out. On 8,520 LabCorp
-mappings that class took 10.2 s of CPU time against 2 s here, which would nearly double an 11 s `suggest --history`.
+mappings that class took 10.2 s of CPU time against about 2 s here. All of `suggest --history` takes about 11 s.
 """
 
 from collections.abc import Callable

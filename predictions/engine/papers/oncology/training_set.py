@@ -33,12 +33,10 @@ class TrainingSet(NamedTuple):
         within = rank < (settings.max_panels or len(order))
         # Each test's first row comes before any test's second, and each class's first before any class's second.
         order = order[within][np.argsort(rank[within], kind="stable")]
-        selected = np.sort(order[np.argsort(_ranks_in_group(self.labels[order]), kind="stable")][: settings.max_rows])
-        test = test_of[selected]
-        growth = np.bincount(test_of, self.weights)[test] / np.bincount(test, self.weights[selected])[test]
-        return TrainingSet(
-            [self.rows[place] for place in selected], self.labels[selected], self.weights[selected] * growth
-        )
+        kept = np.sort(order[np.argsort(_ranks_in_group(self.labels[order]), kind="stable")][: settings.max_rows])
+        test = test_of[kept]
+        growth = np.bincount(test_of, self.weights)[test] / np.bincount(test, self.weights[kept])[test]
+        return TrainingSet([self.rows[place] for place in kept], self.labels[kept], self.weights[kept] * growth)
 
     def to_arrays(self) -> Arrays:
         texts = {field: pack_texts([getattr(row, field) for row in self.rows]) for field in STORED_FIELDS}
@@ -61,10 +59,8 @@ def heaviest_classes(
         raise ValueError("The published models need at least one mapping to learn from.")
     number = {label: place for place, label in enumerate(classes)}
     numbers = np.array([number.get(label, -1) for label in distinct], np.int32)[label_of]
-    selected = np.flatnonzero((numbers >= 0) & (weights > 0))
-    return classes, TrainingSet(
-        [rows[place] for place in selected.tolist()], numbers[selected], weights[selected].astype(float)
-    )
+    kept = np.flatnonzero((numbers >= 0) & (weights > 0))
+    return classes, TrainingSet([rows[place] for place in kept.tolist()], numbers[kept], weights[kept].astype(float))
 
 
 def _ranks_in_group(groups: Array) -> Array:

@@ -23,36 +23,29 @@ class OneVersusRest(NamedTuple):
         return own / np.maximum(own.sum(axis=1, keepdims=True), 1)
 
 
-FittedClassifier = LogisticRegression | RandomForest | OneVersusRest
+Estimator = LogisticRegression | RandomForest | OneVersusRest
 
 
-def fit_classifier(
-    features: Array | sparse.csr_matrix, labels: Array, weights: Array, settings: Settings
-) -> FittedClassifier:
-    encoded, hyperparameters = (
-        FactoredMatrix(sparse.identity(len(labels), np.float32, "csr"), features),
-        settings.hyperparameters,
-    )
+def fit_classifier(features: Array | sparse.csr_matrix, labels: Array, weights: Array, settings: Settings) -> Estimator:
+    matrix, chosen = FactoredMatrix(sparse.identity(len(labels), np.float32, "csr"), features), settings.hyperparameters
     if settings.classifier == Classifier.FOREST:
-        return RandomForest.fit(encoded, labels, weights, hyperparameters)
+        return RandomForest.fit(matrix, labels, weights, chosen)
     if settings.classifier == Classifier.ONE_VERSUS_REST:
-        hyperparameters = replace(hyperparameters, trees=settings.trees_per_class)
+        chosen = replace(chosen, trees=settings.trees_per_class)
         others = ((labels != label).astype(np.int32) for label in range(labels.max() + 1))
-        return OneVersusRest([RandomForest.fit(encoded, rest, weights, hyperparameters) for rest in others])
+        return OneVersusRest([RandomForest.fit(matrix, rest, weights, chosen) for rest in others])
     l1_ratio = L1_RATIOS[settings.classifier]
-    return LogisticRegression.fit(
-        encoded, labels, weights, hyperparameters.inverse_penalty, settings.iterations, l1_ratio
-    )
+    return LogisticRegression.fit(matrix, labels, weights, chosen.inverse_penalty, settings.iterations, l1_ratio)
 
 
-def pack_classifier(fitted: FittedClassifier) -> Arrays:
+def pack_classifier(fitted: Estimator) -> Arrays:
     if not isinstance(fitted, OneVersusRest):
         return fitted._asdict()
     packed = [nest(str(number), forest._asdict()) for number, forest in enumerate(fitted.forests)]
     return {name: array for arrays in packed for name, array in arrays.items()}
 
 
-def unpack_classifier(arrays: Arrays) -> FittedClassifier:
+def unpack_classifier(arrays: Arrays) -> Estimator:
     if "coefficients" in arrays:
         return LogisticRegression(**arrays)
     if "roots" in arrays:

@@ -20,12 +20,7 @@ from mapping_workbench.common.arrays import (
 )
 from predictions.engine.papers.oncology.ensemble import Votes
 from predictions.engine.papers.oncology.training_set import heaviest_classes
-from predictions.engine.papers.va.classifiers import (
-    FittedClassifier,
-    fit_classifier,
-    pack_classifier,
-    unpack_classifier,
-)
+from predictions.engine.papers.va.classifiers import Estimator, fit_classifier, pack_classifier, unpack_classifier
 from predictions.engine.papers.va.crosswalk import Crosswalk, release_crosswalk
 from predictions.engine.papers.va.features import ConceptLookup, FeatureEncoder
 from predictions.engine.papers.va.labels import equivalence_key, equivalent, held_back, rolled_up
@@ -43,7 +38,7 @@ class NoisyLabelForest:
     keys: frozenset[str]
     encoder: FeatureEncoder
     projection: Array | sparse.csr_matrix
-    classifier: FittedClassifier
+    classifier: Estimator
 
     @classmethod
     def fit(
