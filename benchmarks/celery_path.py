@@ -32,11 +32,11 @@ def time_upload(source: Path, release: Path, folder: Path) -> Timings:
 
     from catalogs.files.options import ReadOptions
     from catalogs.importing.uploads import IMPORT_JOB, start_import, store_upload
-    from catalogs.services.releases import load_release
+    from catalogs.loinc_releases.loading import load_release
     from mapping_workbench.accounts.models import Role, User
     from mapping_workbench.jobs.models import ACTIVE_STATES, Job, Worker, WorkerQueue
-    from mapping_workbench.launcher import workers
-    from predictions.services.schedule import PREDICT
+    from mapping_workbench.running.launcher import workers
+    from predictions.schedule import PREDICT
 
     call_command("migrate", verbosity=0)
     user = User.objects.create(username="admin", role=Role.ADMIN)
@@ -65,10 +65,10 @@ def _store_again() -> tuple[int, float]:
     """A worker does not time its parts. Storing the same predictions again is that work, and superseding besides."""
     from django.utils import timezone
 
-    from catalogs.bulk import batches
+    from mapping_workbench.common.bulk import batches
     from predictions.engine import records
     from predictions.models import Prediction
-    from predictions.services.storing import store_predictions
+    from predictions.predicting.storing import store_predictions
 
     stored, seconds = list(Prediction.objects.all()), 0.0
     for batch in batches(stored):

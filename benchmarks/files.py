@@ -60,9 +60,9 @@ def importing(user: "User", source: Path, size: int) -> Iterator[Figure]:
 
 def exporting(user: "User") -> Iterator[Figure]:
     from catalogs.exports.formats import FORMATS, Choices, export
+    from catalogs.exports.freezing import freeze_release
     from catalogs.exports.selection import select_mappings
     from catalogs.models import LoincTerm, OmopConcept, SourceTerm
-    from catalogs.services.mapping_releases import freeze_release
 
     OmopConcept.objects.bulk_create(
         OmopConcept(concept_id=term.pk, code=term.code, is_standard=True) for term in LoincTerm.objects.all()
@@ -84,8 +84,8 @@ def measure(folder: Path, size: int, database_url: str, with_exports: bool) -> l
     set_up({"WORKBENCH_DATA_DIR": str(folder), "DATABASE_URL": database_url})
     from django.core.management import call_command
 
+    from catalogs.loinc_releases.loading import load_release
     from catalogs.models import LoincTerm
-    from catalogs.services.releases import load_release
     from mapping_workbench.accounts.models import Role, User
     from review.demo.catalog import write_loinc_csv
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
 
-from catalogs.bulk import batches
-from catalogs.indexes import release_index
+from catalogs.index_cache import release_index
 from catalogs.models import EXCLUDED, ExclusionReason, LoincRelease, SourceTerm
 from catalogs.models.mappings import shown_trust
+from mapping_workbench.common.bulk import batches
 
 if TYPE_CHECKING:
     from catalogs.loinc.index import LoincIndex

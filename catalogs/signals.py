@@ -8,7 +8,7 @@ upload_withdrawn = Signal()  # upload
 mappings_changed = Signal()  # action: its `changes` say which, from what and to what
 suspicions_changed = Signal()  # mapping_ids: each has just become doubted, or has ceased to be
 
-remarks_wanted = Signal()  # A question, and no write. source_term_ids: receivers return their catalogs.remarks.Remark
+remarks_wanted = Signal()  # A question, and no write. source_term_ids: receivers return their Remarks on these
 # site: it was renamed, or has taken in the rows of `merged`, which is about to go; twins: the tests that both held
 site_changed = Signal()
 # An upload is being erased. Receivers delete what refers to these, and what was made from them.

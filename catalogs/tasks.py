@@ -5,19 +5,19 @@ from django.dispatch import receiver
 from django.template.defaultfilters import pluralize
 
 from catalogs.errors import CatalogError
+from catalogs.exports.freezing import FREEZE_JOB, freeze_filtered
 from catalogs.importing.importer import run_import
 from catalogs.importing.uploads import IMPORT_JOB, discard_abandoned_uploads
+from catalogs.loinc_releases.loading import LOAD_JOB, prepare_release
 from catalogs.mappings.inheritance import reopen_false_heirs
 from catalogs.models import LoincRelease, MappingRelease, Upload
-from catalogs.progress import Progress
 from catalogs.selectors import current_index
-from catalogs.services.mapping_releases import FREEZE_JOB, freeze_filtered
-from catalogs.services.releases import LOAD_JOB, prepare_release
-from catalogs.tallies import update_tallies
+from catalogs.sites.tallies import update_tallies
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.progress import Progress
 from mapping_workbench.jobs.registry import JobError, job_kind
 from mapping_workbench.jobs.signals import tidying
-from mapping_workbench.signals import warming_up
+from mapping_workbench.running.signals import warming_up
 
 
 @job_kind(LOAD_JOB, title="Loading LOINC")

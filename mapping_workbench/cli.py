@@ -21,7 +21,8 @@ def main() -> None:
     try:
         _run_command()
     except Exception as error:
-        from mapping_workbench.outages import in_one_line, outage_behind  # late: the batch commands start without it
+        # Late, since the batch commands start without it.
+        from mapping_workbench.running.outages import in_one_line, outage_behind
 
         if not (cause := outage_behind(error)):
             raise

@@ -81,7 +81,7 @@ INSTALLED_APPS = [
     "review",
 ]
 MIDDLEWARE = [
-    "mapping_workbench.request_log.request_log",
+    "mapping_workbench.running.request_log.request_log",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -92,8 +92,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "catalogs.indexes.impatient_pages",
-    "mapping_workbench.outages.OutageMiddleware",
+    "catalogs.index_cache.impatient_pages",
+    "mapping_workbench.running.outages.OutageMiddleware",
     "mapping_workbench.accounts.gate.GateMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -240,7 +240,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "mapping_workbench.redaction.RedactingFormatter",
+            "class": "mapping_workbench.running.log_redaction.RedactingFormatter",
             "format": "{asctime} {levelname} {name}: {message}",
             "style": "{",
         }

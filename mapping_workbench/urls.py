@@ -10,8 +10,8 @@ urlpatterns = [
     path("jobs/", include("mapping_workbench.jobs.urls")),
     path("catalogs/", include("catalogs.urls")),
     path("models/", include("predictions.urls")),
-    path("review/", include("review.urls")),
-    path("qa/", include("review.qa.urls")),
+    path("review/", include("review.urls.reviewing")),
+    path("qa/", include("review.urls.qa")),
     path("api/", include("review.api.urls")),
     path("", include("review.home.urls")),
 ]

@@ -117,7 +117,7 @@ def _queue_index(name: str, order: str) -> models.Index:
 
 
 class QueuedRow(models.Model):
-    """What the queue filters and sorts by, copied from an open row and its prediction. See services/queueing.py."""
+    """What the queue filters and sorts by, copied from an open row and its prediction. See predicting/queueing.py."""
 
     prediction = models.OneToOneField(Prediction, primary_key=True, **_COPIED)
     source_term = models.OneToOneField(SourceTerm, **_COPIED)
@@ -157,7 +157,7 @@ class LeftOutRow(models.Model):
 
 
 class SpotCheck(models.Model):
-    """How a ready suggestion came out in single review. See services/spot_checks.py."""
+    """How a ready suggestion came out in single review. See ready_lane/spot_checks.py."""
 
     source_term = models.OneToOneField(SourceTerm, models.CASCADE, related_name="+")
     confidence = models.FloatField()

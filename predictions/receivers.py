@@ -6,15 +6,15 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from catalogs import signals
-from catalogs.bulk import batches
 from catalogs.models import Action, LoincRelease, Mapping, Site, SourceTerm, Upload
 from catalogs.models.mappings import UNREVIEWED
+from mapping_workbench.common.bulk import batches
 from mapping_workbench.jobs.services import enqueue
+from predictions.erasure import erase_models, erase_predictions
 from predictions.models import QueuedRow, Reweighing, UnlearnedAction
-from predictions.services.erasure import erase_models, erase_predictions
-from predictions.services.queueing import requeue
-from predictions.services.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
-from predictions.services.spot_checks import record_outcomes
+from predictions.predicting.queueing import requeue
+from predictions.ready_lane.spot_checks import record_outcomes
+from predictions.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
 
 
 @receiver([signals.release_loaded, signals.site_changed])

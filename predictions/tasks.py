@@ -2,15 +2,17 @@
 
 from datetime import datetime
 
-from catalogs.bulk import BATCH, refresh_statistics
 from catalogs.models import LoincRelease
-from catalogs.progress import Progress
+from mapping_workbench.common.bulk import BATCH, refresh_statistics
+from mapping_workbench.common.progress import Progress
 from mapping_workbench.jobs.models import WorkerQueue
 from mapping_workbench.jobs.plans import Plan
 from mapping_workbench.jobs.registry import job_kind
 from mapping_workbench.jobs.services import enqueue
 from predictions.models import ModelVersion, Prediction, QueuedRow
-from predictions.services.schedule import (
+from predictions.predicting.storing import forgotten_predictions, prune_predictions
+from predictions.ready_lane.withholding import rows_in_wrong_lane
+from predictions.schedule import (
     CHANGE_LANES,
     END_PREDICTING,
     LEARN,
@@ -21,20 +23,18 @@ from predictions.services.schedule import (
     changes_until_training,
     request_training,
 )
-from predictions.services.storing import forgotten_predictions, prune_predictions
-from predictions.services.withholding import rows_in_wrong_lane
 
 
 @job_kind(PREDICT, title="Suggesting codes", any_editor_retries=True)
 def predict(progress: Progress, *, upload_id: int | None = None, term_ids: list[int] | None = None) -> Plan:
-    from predictions.services.predicting import plan_predictions
+    from predictions.predicting.open_rows import plan_predictions
 
     return plan_predictions(upload_id=upload_id, term_ids=term_ids)
 
 
 @job_kind(PREDICT_PART, title="Suggesting codes")
 def predict_part(progress: Progress, *, term_ids: list[int], since: str) -> None:
-    from predictions.services.predicting import predict_rows
+    from predictions.predicting.open_rows import predict_rows
 
     predict_rows(term_ids, datetime.fromisoformat(since))
 
@@ -57,7 +57,7 @@ def prune(progress: Progress) -> None:
 def learn(progress: Progress) -> str:
     if not LoincRelease.current():
         return "Waiting for a LOINC release."
-    from predictions.services.predicting import predict_like_rows
+    from predictions.predicting.open_rows import predict_like_rows
 
     if not changes_until_training():
         request_training()
@@ -68,7 +68,7 @@ def learn(progress: Progress) -> str:
 
 @job_kind(CHANGE_LANES, title="Moving rows between the lanes")
 def change_lanes(progress: Progress) -> Plan:
-    from predictions.services.predicting import plan_predictions
+    from predictions.predicting.open_rows import plan_predictions
 
     term_ids = {pk for rows in rows_in_wrong_lane() for pk in rows.values_list("source_term", flat=True)}
     return plan_predictions(term_ids=sorted(term_ids))
@@ -76,8 +76,8 @@ def change_lanes(progress: Progress) -> Plan:
 
 @job_kind(TRAIN, title="Retraining", queue=WorkerQueue.TRAIN, any_editor_retries=True)
 def train(progress: Progress) -> str | Plan:
-    from predictions.services.predicting import plan_predictions
-    from predictions.services.retraining import retrain
+    from predictions.model_versions.retraining import retrain
+    from predictions.predicting.open_rows import plan_predictions
 
     version = retrain(progress)
     if version.state != ModelVersion.State.LIVE:

@@ -13,10 +13,10 @@ from catalogs.models import LoincRelease
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.jobs.models import Job
-from predictions import charts
+from predictions import schedule
 from predictions.engine.records import VOTER_NAMES
+from predictions.model_versions import charts, promotion
 from predictions.models import ModelVersion, Policy
-from predictions.services import promotion, schedule
 
 PAGE_SIZE = 20
 

@@ -9,13 +9,13 @@ from django.dispatch import receiver
 from catalogs import signals
 from catalogs.mappings.site_changes import Twins
 from catalogs.models import Action, LoincRelease, MappingChange, Site, SourceTerm, Upload
-from catalogs.remarks import Remark
+from catalogs.terms.remarks import Remark
 from mapping_workbench.accounts.models import User
+from review.audit.findings import follow_approvals
+from review.audit.inconsistencies import compare_groups_of
+from review.audit.schedule import request_audit
+from review.erasure import erase_reviews
 from review.models import Note, Ruling, Sample, Switch
-from review.qa.findings import follow_approvals
-from review.qa.inconsistencies import compare_groups_of
-from review.qa.schedule import request_audit
-from review.services.erasure import erase_reviews
 
 
 @receiver(signals.upload_imported)

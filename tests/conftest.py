@@ -12,7 +12,7 @@ from hypothesis.internal.constants_ast import Constants
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
-from predictions.services import spot_checks
+from predictions.ready_lane import spot_checks
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis.settings.load_profile("quick")

@@ -24,7 +24,7 @@ def measure(module: str, environment: dict[str, str], *settings: object) -> bool
 
     from django.core.management import call_command
 
-    from catalogs.services.releases import load_release
+    from catalogs.loinc_releases.loading import load_release
     from mapping_workbench.accounts.models import Role, User
 
     call_command("migrate", verbosity=0)

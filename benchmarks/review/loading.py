@@ -13,15 +13,15 @@ from django.conf import settings
 from django.test import Client
 
 from benchmarks.speed import DEFAULT_RELEASE, ROOT
-from catalogs.bulk import refresh_statistics
 from catalogs.importing.uploads import import_file
 from catalogs.models import EXCLUDED, SourceTerm, Upload
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.bulk import refresh_statistics
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
 from predictions.engine.records import Lane, Reason
 from predictions.models import Prediction, QueuedRow
-from predictions.services.queueing import requeue
+from predictions.predicting.queueing import requeue
 
 PATIENCE = 1_800  # seconds
 

@@ -17,7 +17,7 @@ from benchmarks.speed import Figure
 from catalogs.models import Site, SourceTerm, Upload
 from mapping_workbench.accounts.models import User
 from predictions.engine.records import Lane
-from review.queue import Queue, Sort
+from review.queue.base import Queue, Sort
 
 KEYS = 120
 READING_SECONDS = 0.5  # a row; the screen's aim of 1,000 rows an hour allows seven times that

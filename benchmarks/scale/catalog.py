@@ -8,25 +8,25 @@ from django.db.models import Q
 from benchmarks.generated_rows import write_distinct_rows, write_history
 from benchmarks.review.loading import declare_ready, generated, is_idle, wait_for
 from catalogs.importing.uploads import import_file
+from catalogs.mappings.targets import Target
 from catalogs.models import Action, Mapping, MappingChange, Site, SiteTally, SourceTerm, Upload, UploadRow
 from catalogs.selectors import ROW_FIELDS
-from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_job
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Lane, Row
 from predictions.models import Prediction, UnlearnedAction
-from predictions.services.queueing import requeue
-from predictions.services.schedule import request_training
-from predictions.services.storing import short_hash
+from predictions.predicting.queueing import requeue
+from predictions.predicting.storing import short_hash
+from predictions.schedule import request_training
+from review.audit.schedule import request_audit
+from review.deciding.acceptance import accept_ready
+from review.deciding.decisions import Seen, decide
+from review.deciding.notes import add_note
 from review.models import Assignment, Decision, Finding, Inconsistency, Note
-from review.qa.schedule import request_audit
-from review.queue import Queue
-from review.services.acceptance import accept_ready
-from review.services.assignments import assign
-from review.services.decisions import Seen, decide
-from review.services.notes import add_note
+from review.queue.assignments import assign
+from review.queue.base import Queue
 
 SEED_TERMS = 10_000
 IMPORTED, IN_BULK, SINGLY = 3_000, 1_200, 300  # of those, so that 45% are mapped

@@ -13,12 +13,12 @@ from benchmarks.scale.reviewers import crowd
 from benchmarks.speed import Figure
 from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.models import SourceTerm
-from catalogs.targets import Target
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job, WorkerQueue
 from predictions.models import Prediction
-from predictions.services.schedule import TRAIN, request_training
+from predictions.schedule import TRAIN, request_training
 
 KEYS = 60
 REVIEWERS, STEPS = 20, 20

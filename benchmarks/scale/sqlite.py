@@ -13,7 +13,7 @@ from catalogs.files.options import ReadOptions
 from catalogs.importing.uploads import IMPORT_JOB, start_import, store_upload
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
-from predictions.services.schedule import PREDICT
+from predictions.schedule import PREDICT
 
 REVIEWERS, PAUSE = 5, 0.5
 OPEN_ROWS = 6_000

@@ -14,8 +14,8 @@ from catalogs.importing.uploads import import_file
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.services import enqueue
-from predictions.services.schedule import PREDICT
-from review.qa.schedule import request_audit
+from predictions.schedule import PREDICT
+from review.audit.schedule import request_audit
 
 TRAINED_ON = 2_000
 WARM_UP_ROWS = 6_000  # several parts, so that each worker takes one

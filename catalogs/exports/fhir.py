@@ -8,12 +8,12 @@ from operator import itemgetter
 from typing import Any
 from urllib.parse import quote
 
-from catalogs.bulk import batches
 from catalogs.errors import ExportError
 from catalogs.exports.selection import Row, Selection, timestamp
 from catalogs.exports.source_codes import SOURCE_CODES, ambiguous_codes
 from catalogs.loinc import NOTICE
 from catalogs.models import EXCLUDED, ExclusionReason
+from mapping_workbench.common.bulk import batches
 
 LOINC_SYSTEM = "http://loinc.org"
 MAP_URL = "urn:mapping-workbench:concept-map"

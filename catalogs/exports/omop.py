@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Collection, Iterator
 
-from catalogs.bulk import batches
 from catalogs.errors import ExportError
 from catalogs.exports.selection import Selection
 from catalogs.exports.source_codes import SOURCE_CODES, ambiguous_codes
 from catalogs.files.csv_writer import csv_chunks, guarded
 from catalogs.models import EXCLUDED, OmopConcept
+from mapping_workbench.common.bulk import batches
 
 HEADER = [
     "source_code",

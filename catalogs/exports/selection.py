@@ -8,15 +8,15 @@ from typing import Any
 from django.db.models import Case, QuerySet, Value, When
 from django.utils import timezone
 
-from catalogs.bulk import BATCH, batches
 from catalogs.files.columns import TRAIT_ROLES, summary_place
 from catalogs.files.layouts import COMMENTS, CONTEXT_PREFIX, ORIGIN, SUSPICION
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
 from catalogs.models.mappings import shown_trust
 from catalogs.models.sources import AWAITING_APPROVAL
-from catalogs.remarks import Remark, remarks_on
 from catalogs.selectors import loinc_terms_by_code
+from catalogs.terms.remarks import Remark, remarks_on
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.bulk import BATCH, batches
 
 Row = dict[str, Any]  # by column, with empty cells left out. Also holds `id`, the source term's
 

@@ -8,11 +8,11 @@ from typing import IO
 
 from django.db.models.fields.files import FieldFile
 
-from catalogs.bulk import batches
 from catalogs.exports.conflicts import has_conflict
 from catalogs.exports.selection import Row, Selection
 from catalogs.models import MappingRelease
-from mapping_workbench.outages import UnavailableError
+from mapping_workbench.common.bulk import batches
+from mapping_workbench.running.outages import UnavailableError
 
 
 def write_snapshot(selection: Selection, file: IO[bytes]) -> tuple[int, int]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from catalogs.bulk import BATCH, batches
 from catalogs.exports.formats import Download, table_download
 from catalogs.exports.selection import MAPPING_COLUMNS, exportable, mapping_rows
 from catalogs.models import EXCLUDED, SourceTerm, Upload, UploadRow
+from mapping_workbench.common.bulk import BATCH, batches
 
 
 def upload_download(upload: Upload, format: str = "csv") -> Download:

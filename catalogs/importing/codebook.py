@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from catalogs.bulk import batches
 from catalogs.files.codebook import Codebook, sole_codes
 from catalogs.models import LoincTerm, OmopConcept
+from mapping_workbench.common.bulk import batches
 
 
 def _existing(codes: Collection[str]) -> set[str]:

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from catalogs.bulk import listed_ids
-from catalogs.differences import what_it_had
 from catalogs.files.options import ReadOptions
 from catalogs.files.reader import Record
 from catalogs.importing.incoming_terms import gather_terms
@@ -13,9 +11,11 @@ from catalogs.importing.known_terms import Replacement, known_terms, replacement
 from catalogs.importing.predecessors import pair_previewed
 from catalogs.importing.sites import SitesInFile
 from catalogs.models import SourceTerm
+from catalogs.models.differences import what_it_had
 from catalogs.models.sources import is_superseded
 from catalogs.selectors import loinc_names
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.bulk import listed_ids
 
 SAMPLE_ROWS = 8
 LISTED_REPLACEMENTS = 200

@@ -8,7 +8,7 @@ from catalogs.files.layouts import layout_of
 from catalogs.files.options import ReadOptions
 from catalogs.files.table import Table
 from catalogs.importing.sites import SitesInFile
-from catalogs.lookup import TermKey
+from catalogs.mappings.lookup import TermKey
 from catalogs.models import Upload
 
 UPLOADS_SEARCHED = 200

@@ -9,7 +9,6 @@ from typing import IO
 
 from django.db import transaction
 
-from catalogs.bulk import batches, scratch_on_disk, tell_planner
 from catalogs.errors import CatalogError
 from catalogs.files.columns import is_summary, looks_identifying
 from catalogs.files.errors import FileError, PatientDataError
@@ -25,7 +24,8 @@ from catalogs.importing.predecessors import pair_staged
 from catalogs.importing.sites import SitesInFile
 from catalogs.importing.staging import Staging
 from catalogs.models import Mapping, Site, SourceTerm, Upload, UploadRow
-from catalogs.progress import Progress, no_progress
+from mapping_workbench.common.bulk import batches, scratch_on_disk, tell_planner
+from mapping_workbench.common.progress import Progress, no_progress
 
 NOTABLE_SHARE = 0.01  # of a table: enough rows to mislead the planner, if it does not know of them
 

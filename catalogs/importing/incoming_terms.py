@@ -7,11 +7,11 @@ from catalogs.errors import DeprecatedCodeError
 from catalogs.files.numbers import MAX_COUNT
 from catalogs.files.reader import Record
 from catalogs.importing.provenance import Provenance, origin_of, provenance_of
-from catalogs.lookup import TermKey
+from catalogs.mappings.lookup import TermKey
+from catalogs.mappings.targets import Target, code_faults
+from catalogs.mappings.ucum import ucum_fault
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, LoincRelease
-from catalogs.targets import Target, code_faults
-from catalogs.term_values import TermValues
-from catalogs.ucum import ucum_fault
+from catalogs.terms.values import TermValues
 
 
 @dataclass(slots=True)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from django.db.models import BooleanField, ExpressionWrapper
 
-from catalogs.bulk import batches, listed
 from catalogs.importing.incoming_terms import IncomingTerm
-from catalogs.lookup import TermKey
 from catalogs.mappings.imported import is_replaceable
+from catalogs.mappings.lookup import TermKey
+from catalogs.mappings.targets import Target
 from catalogs.models import SourceTerm
-from catalogs.targets import Target
-from catalogs.term_values import VALUE_COLUMNS, TermValues
+from catalogs.terms.values import VALUE_COLUMNS, TermValues
+from mapping_workbench.common.bulk import batches, listed
 
 
 class KnownTerm(NamedTuple):

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
-from catalogs.bulk import BATCH, batches, listed, scratch_on_disk
 from catalogs.files.grouping import Spool
-from catalogs.lookup import TermKey
+from catalogs.mappings.lookup import TermKey
 from catalogs.models import SourceTerm, Upload
 from catalogs.models.sources import held_by, is_superseded
+from mapping_workbench.common.bulk import BATCH, batches, listed, scratch_on_disk
 
 # What a pair has in common besides its local code, the likeliest first.
 _LIKENESSES = [

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from catalogs.bulk import insert_rows
 from catalogs.files.errors import FileError
 from catalogs.importing.incoming_terms import IncomingTerm
 from catalogs.importing.known_terms import KnownTerm, Replacement, replacement_by
 from catalogs.importing.provenance import People
-from catalogs.lookup import Ancestors
 from catalogs.mappings.imported import apply_imported_mappings
+from catalogs.mappings.lookup import Ancestors
 from catalogs.mappings.suspicion import restore_suspicions
+from catalogs.mappings.targets import Target
 from catalogs.models import Mapping, Trust, Upload
 from catalogs.models.mappings import SUSPECT
-from catalogs.targets import Target
-from catalogs.term_values import as_json
+from catalogs.terms.values import as_json
+from mapping_workbench.common.bulk import insert_rows
 
 EXAMPLES = 5
 

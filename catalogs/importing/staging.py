@@ -6,7 +6,6 @@ from json.encoder import encode_basestring
 
 from django.db.models import Max
 
-from catalogs.bulk import insert_rows, update_rows
 from catalogs.errors import CatalogError
 from catalogs.files.grouping import Spool
 from catalogs.files.reader import Record
@@ -16,7 +15,8 @@ from catalogs.importing.staged_mappings import StagedMappings
 from catalogs.mappings.locks import hold_all, lock_terms
 from catalogs.models import Site, SourceTerm, Upload, UploadRow
 from catalogs.signals import upload_imported
-from catalogs.term_values import NO_VALUES, VALUE_COLUMNS, StoredValues, refresh_values
+from catalogs.terms.values import NO_VALUES, VALUE_COLUMNS, StoredValues, refresh_values
+from mapping_workbench.common.bulk import insert_rows, update_rows
 
 NEW, KNOWN, REJECTED = (outcome.value for outcome in UploadRow.Outcome)
 _TERM_COLUMNS = ("identity", "site_id", "code", "term", "unit", "panel", "specimen", "search_text", *VALUE_COLUMNS)

@@ -8,16 +8,16 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from catalogs.bulk import batches, insert_rows
 from catalogs.errors import CatalogError, ConflictError
 from catalogs.mappings.history import Move, record
 from catalogs.mappings.locks import Standing, lock_terms
 from catalogs.mappings.suspicion import carry_suspicions
+from catalogs.mappings.targets import Target, code_faults
+from catalogs.mappings.ucum import ucum_fault
 from catalogs.models import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
 from catalogs.rights import require_edit_right
-from catalogs.targets import Target, code_faults
-from catalogs.ucum import ucum_fault
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.bulk import batches, insert_rows
 
 MAX_CORRECTION_LENGTH = 200
 

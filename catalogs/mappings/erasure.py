@@ -7,7 +7,6 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from catalogs.bulk import batches, listed_ids
 from catalogs.errors import CatalogError
 from catalogs.mappings.history import Move, record
 from catalogs.mappings.locks import hold_all
@@ -15,8 +14,9 @@ from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Mapping, MappingChange, MappingRelease, SiteTally, SourceTerm, Upload, UploadRow
 from catalogs.rights import require_admin
 from catalogs.signals import erasing_history, erasing_terms, upload_withdrawn
-from catalogs.term_values import refresh_values
+from catalogs.terms.values import refresh_values
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.bulk import batches, listed_ids
 from mapping_workbench.jobs.models import Job
 
 ERASABLE = (Upload.State.IMPORTED, Upload.State.WITHDRAWN, Upload.State.DISCARDED)

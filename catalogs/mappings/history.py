@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Value
 
-from catalogs.bulk import batches, insert_rows, insert_selected
 from catalogs.mappings.locks import lock_terms
+from catalogs.mappings.targets import Target
 from catalogs.models import Action, Mapping, MappingChange, SourceTerm
 from catalogs.signals import mappings_changed
-from catalogs.targets import Target
+from mapping_workbench.common.bulk import batches, insert_rows, insert_selected
 
 
 class Move(NamedTuple):

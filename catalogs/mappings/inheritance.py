@@ -5,14 +5,14 @@ from collections import defaultdict
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Subquery
 
-from catalogs.bulk import batches, insert_rows
 from catalogs.files.cells import standard_code
-from catalogs.lookup import Ancestors, TermKey
 from catalogs.mappings.history import Move, record, record_selected
 from catalogs.mappings.locks import hold_all
+from catalogs.mappings.lookup import Ancestors, TermKey
+from catalogs.mappings.targets import Target
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
-from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.bulk import batches, insert_rows
 
 
 def fill_open_rows(user: User, site: Site) -> Action | None:

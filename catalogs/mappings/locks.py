@@ -12,8 +12,8 @@ from typing import NamedTuple
 from django.db import connection
 from django.db.models import QuerySet
 
-from catalogs.bulk import BATCH, batches, listed_ids
 from catalogs.models import Mapping, SourceTerm
+from mapping_workbench.common.bulk import BATCH, batches, listed_ids
 
 
 class Standing(NamedTuple):

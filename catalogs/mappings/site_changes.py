@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from catalogs.bulk import batches, update_rows
 from catalogs.errors import CatalogError
 from catalogs.files.cells import standard_cell
-from catalogs.lookup import TermKey
 from catalogs.mappings.history import Move, record
 from catalogs.mappings.locks import hold_all
+from catalogs.mappings.lookup import TermKey
 from catalogs.mappings.suspicion import carry_suspicions
+from catalogs.mappings.targets import Target
 from catalogs.models import Action, Mapping, Site, SiteTally, SourceTerm, Trust, Upload, UploadRow
 from catalogs.rights import require_admin
 from catalogs.signals import site_changed
-from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.bulk import batches, update_rows
 
 
 class Twins(NamedTuple):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from django.db.models import Value
 
-from catalogs.bulk import batches, insert_rows, insert_selected
 from catalogs.mappings.history import Move
 from catalogs.models import Mapping, Suspicion, Upload
 from catalogs.signals import suspicions_changed
+from mapping_workbench.common.bulk import batches, insert_rows, insert_selected
 
 
 class Doubt(NamedTuple):

@@ -9,7 +9,7 @@ from catalogs.mappings.locks import hold_all, lock_all
 from catalogs.models import Action, Mapping, SourceTerm, Upload
 from catalogs.rights import may_take_back, require_edit_right
 from catalogs.signals import upload_withdrawn
-from catalogs.term_values import refresh_values
+from catalogs.terms.values import refresh_values
 from mapping_workbench.accounts.models import User
 
 

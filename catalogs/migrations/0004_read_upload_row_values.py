@@ -9,8 +9,8 @@ from typing import Any
 
 from django.db import migrations
 
-from catalogs.bulk import batches, update_rows
 from catalogs.files.numbers import MAX_COUNT, as_count, evident_mark, readings
+from mapping_workbench.common.bulk import batches, update_rows
 
 
 def read_values(apps: Any, schema_editor: Any) -> None:

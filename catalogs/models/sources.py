@@ -11,9 +11,9 @@ from django.db.models.functions import Concat, Lower, Upper
 from django.db.models.lookups import Contains
 from django.urls import reverse
 
-from catalogs.differences import COMPARED_FIELDS, what_it_had
 from catalogs.files.columns import TRAIT_ROLES
 from catalogs.files.errors import FileError
+from catalogs.models.differences import COMPARED_FIELDS, what_it_had
 from mapping_workbench.storage import UPLOADS_FOLDER
 
 AWAITING_APPROVAL = models.Q(site__needs_approval=True, mapping__approved_by__isnull=True)
@@ -297,7 +297,7 @@ class UploadRow(models.Model):
     note = models.TextField(blank=True)  # why the row was rejected, or what in it was not used
     cells = models.JSONField(default=list)  # of the upload's kept columns, as the file had them
 
-    # What the file said of the term, on the first line that names it: see catalogs.term_values.
+    # What the file said of the term, on the first line that names it: see catalogs.terms.values.
     count = models.PositiveBigIntegerField(null=True, blank=True)
     summary = models.JSONField(null=True, blank=True)
     context = models.JSONField(null=True, blank=True)

@@ -14,8 +14,8 @@ from catalogs.exports.selection import select_mappings
 from catalogs.exports.source_codes import KEY_NAMES
 from catalogs.exports.uploads import upload_download
 from catalogs.forms import ConceptsForm, ExportForm
+from catalogs.loinc_releases.omop_concepts import load_concepts
 from catalogs.models import OmopConcept, Upload
-from catalogs.services.concepts import load_concepts
 from catalogs.views.responses import streamed
 from catalogs.views.terms import mapping_filters
 from mapping_workbench.accounts.gate import SignedInRequest, allow

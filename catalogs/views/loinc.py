@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from catalogs.errors import CatalogError
 from catalogs.filters import LoincFilter
 from catalogs.forms import ReleaseForm
-from catalogs.indexes import release_index
+from catalogs.index_cache import release_index
 from catalogs.loinc import NOTICE
+from catalogs.loinc_releases.loading import LOAD_JOB, queue_release
 from catalogs.models import LoincRelease, LoincTerm, SourceTerm
 from catalogs.selectors import loinc_names
-from catalogs.services.releases import LOAD_JOB, queue_release
 from catalogs.views.responses import page_of
 from catalogs.views.terms import term_page
 from mapping_workbench.accounts.gate import SignedInRequest, allow, public

@@ -10,11 +10,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from catalogs.errors import CatalogError
 from catalogs.exports.comparison import LEFT_OUT, comparison_download, differences
 from catalogs.exports.formats import FORMATS
+from catalogs.exports.freezing import FREEZE_SUBJECT, release_download, start_freezing
 from catalogs.exports.selection import exportable, in_conflict
 from catalogs.exports.snapshots import select_release
 from catalogs.forms import ComparisonForm, FreezeForm
 from catalogs.models import MappingRelease
-from catalogs.services.mapping_releases import FREEZE_SUBJECT, release_download, start_freezing
 from catalogs.views.exports import download
 from catalogs.views.responses import PAGE_SIZE, page_of, streamed
 from catalogs.views.terms import mapping_filters

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from catalogs.counting import AtLeast, Pages
 from catalogs.exports.formats import Download, table_download
 from catalogs.selectors import objects_for
+from mapping_workbench.common.counting import AtLeast, Pages
 
 PAGE_SIZE = 50
 

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 from catalogs.forms import SiteLimitForm
 from catalogs.models import Site
 from catalogs.rights import editable_sites, is_limited
-from catalogs.services.sites import limit_to_sites, set_inheritance, set_second_approval
-from catalogs.tallies import site_progress
+from catalogs.sites.rules import limit_to_sites, set_inheritance, set_second_approval
+from catalogs.sites.tallies import site_progress
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
 

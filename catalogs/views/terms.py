@@ -5,18 +5,18 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from catalogs.counting import AtLeast, counted
 from catalogs.exports.selection import in_conflict
 from catalogs.files.columns import summary_in_order
 from catalogs.filters import MappingFilter, SourceTermFilter
 from catalogs.models import LoincTerm, SourceTerm, Upload
 from catalogs.models.sources import AWAITING_APPROVAL
-from catalogs.remarks import remarks_on
 from catalogs.rights import editable_sites, require_readable_rows
 from catalogs.selectors import loinc_names
+from catalogs.terms.remarks import remarks_on
 from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
+from mapping_workbench.common.counting import AtLeast, counted
 
 
 def term_page(request: SignedInRequest, terms: QuerySet[SourceTerm]) -> Page:

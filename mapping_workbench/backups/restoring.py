@@ -12,7 +12,7 @@ from django.db import connection
 
 from mapping_workbench.backups import archive, tables
 from mapping_workbench.backups.archive import Archive, BackupError, Manifest
-from mapping_workbench.schema import Schema
+from mapping_workbench.backups.schema import Schema
 from mapping_workbench.storage import digest_of, stored_digest
 
 

@@ -8,7 +8,7 @@ from django.db import connection, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from mapping_workbench.backups.archive import Rows, TableEntry
-from mapping_workbench.schema import LIBRARY_APPS
+from mapping_workbench.backups.schema import LIBRARY_APPS
 
 Table = type[models.Model]
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from mapping_workbench.backups import archive, tables
 from mapping_workbench.backups.archive import Archive, BackupError, Manifest, TableEntry
-from mapping_workbench.schema import Schema
+from mapping_workbench.backups.schema import Schema
 from mapping_workbench.storage import UPLOADS_FOLDER, named_files
 
 

@@ -18,7 +18,7 @@ from mapping_workbench.jobs.parts import advance, run_here, share_out, waiting_p
 from mapping_workbench.jobs.plans import Plan
 from mapping_workbench.jobs.registry import KINDS, JobError, one_at_a_time_kinds
 from mapping_workbench.jobs.services import MAX_ATTEMPTS, startable_jobs
-from mapping_workbench.outages import DATABASE_AWAY, DATABASE_BUSY, in_one_line, outage_behind
+from mapping_workbench.running.outages import DATABASE_AWAY, DATABASE_BUSY, in_one_line, outage_behind
 
 logger = logging.getLogger(__name__)
 

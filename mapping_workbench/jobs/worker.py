@@ -15,9 +15,9 @@ from mapping_workbench.jobs.models import Worker, WorkerQueue
 from mapping_workbench.jobs.runner import HEARTBEAT_SECONDS, repeating
 from mapping_workbench.jobs.services import sweep
 from mapping_workbench.jobs.signals import tidying
-from mapping_workbench.outages import RETRY_SECONDS, in_one_line
+from mapping_workbench.running.outages import RETRY_SECONDS, in_one_line
+from mapping_workbench.running.upgrade import usable_schema
 from mapping_workbench.storage import check_storage
-from mapping_workbench.upgrade import usable_schema
 
 logger = logging.getLogger(__name__)
 

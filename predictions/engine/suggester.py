@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from catalogs.loinc.index import LoincIndex
-from catalogs.progress import Progress, no_progress
+from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.catalog import catalog_of
 from predictions.engine.checks.registry import Verdict, check_code
 from predictions.engine.lanes.group_model import GroupModel

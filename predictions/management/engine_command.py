@@ -9,8 +9,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from catalogs.files.reader import Record, SourceFile
 from catalogs.loinc.index import LoincIndex
-from catalogs.progress import Progress
 from mapping_workbench.common.arrays import ArrayFileError
+from mapping_workbench.common.progress import Progress
 from predictions.engine.ranking.ranker import Ranker
 from predictions.engine.reading.profile import Profile
 from predictions.engine.records import Example, Row

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from catalogs.progress import Progress, no_progress
+from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.parallel import BATCH_ROWS, cores
 
 Item = TypeVar("Item")

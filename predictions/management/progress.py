@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as ProgressBars
 
-from catalogs.progress import Progress
+from mapping_workbench.common.progress import Progress
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from rest_framework.views import exception_handler
 
 from catalogs.errors import CatalogError, ConflictError, DeprecatedCodeError, ExportError
 from mapping_workbench.jobs.registry import JobError
-from review.services.decisions import NeedsConfirmationError
+from review.deciding.decisions import NeedsConfirmationError
 
 PROBLEMS_SHOWN = 20
 

@@ -13,13 +13,13 @@ from catalogs.files.decoding import ENCODINGS
 from catalogs.files.limits import MAX_CELL_LENGTH, MAX_ROLE_LENGTHS, MAX_ROWS
 from catalogs.files.options import ReadOptions
 from catalogs.mappings.deciding import MAX_CORRECTION_LENGTH
+from catalogs.mappings.targets import Target
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason
-from catalogs.targets import Target
-from review.forms import MAX_ID
-from review.qa.rulings import KEEP
-from review.queue import MAX_GROUP
-from review.services.acceptance import MAX_BULK
-from review.services.decisions import Seen
+from review.audit.rulings import KEEP
+from review.deciding.acceptance import MAX_BULK
+from review.deciding.decisions import Seen
+from review.forms.reviewing import MAX_ID
+from review.queue.base import MAX_GROUP
 
 MAX_LOOKUPS = 5_000
 MAX_SUGGESTIONS = 2_000

@@ -6,7 +6,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from catalogs.lookup import Found
+from catalogs.mappings.lookup import Found
 from catalogs.models import LoincTerm, Mapping, MappingRelease, Site, SourceTerm, Upload, UploadRow
 from catalogs.models.mappings import SHOWN_TRUSTS
 from catalogs.selectors import loinc_terms_by_code

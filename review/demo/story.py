@@ -10,27 +10,27 @@ from django.db import transaction
 from django.utils import timezone
 
 from catalogs.importing.uploads import import_file
+from catalogs.loinc_releases.loading import load_release
 from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.targets import Target
 from catalogs.mappings.undo import undo_action
 from catalogs.models import EXCLUDED, Action, ExclusionReason, Mapping, Site, SourceTerm, Upload
-from catalogs.services.releases import load_release
-from catalogs.services.sites import set_second_approval
-from catalogs.targets import Target
+from catalogs.sites.rules import set_second_approval
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
 from predictions.engine.records import Lane
 from predictions.models import Prediction
+from review.deciding.acceptance import accept_ready
+from review.deciding.decisions import Seen, decide
+from review.deciding.notes import add_note
 from review.demo.catalog import write_loinc_csv
 from review.demo.months import CANCER_CENTER, PUZZLE_CODE, Months, made_up_months
 from review.demo.sites import Line, as_csv
 from review.models import Category, Note, Sample
-from review.qa.sampling import draw_sample, record_verdict
-from review.queue import Queue
-from review.services.acceptance import accept_ready
-from review.services.assignments import assign
-from review.services.decisions import Seen, decide
-from review.services.notes import add_note
+from review.queue.assignments import assign
+from review.queue.base import Queue
+from review.samples.sampling import draw_sample, record_verdict
 
 SEED = 1
 DAYS = 28

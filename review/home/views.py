@@ -6,21 +6,21 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from catalogs.counting import counted
 from catalogs.forms import ReleaseForm
+from catalogs.loinc_releases.loading import LOAD_JOB
 from catalogs.models import LoincRelease, SourceTerm, Upload
 from catalogs.rights import editable_sites
-from catalogs.services.releases import LOAD_JOB
-from catalogs.tallies import site_progress
+from catalogs.sites.tallies import site_progress
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.common.counting import counted
 from mapping_workbench.jobs.models import Job
 from predictions.models import Policy
+from review.audit.queue import AuditQueue
 from review.home.chart import day_chart
 from review.home.figures import DAYS, LATEST_DECISIONS, acceptance, decisions_per_day
 from review.models import Decision, Note, Sample
-from review.qa.queue import AuditQueue
-from review.queue import Queue, Show
+from review.queue.base import Queue, Show
 
 SITES_SHOWN = 15
 MOST_COUNTED = 1_000  # of each kind of side work

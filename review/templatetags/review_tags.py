@@ -7,8 +7,8 @@ from django.utils.html import format_html_join
 from catalogs.files.columns import summary_in_order
 from catalogs.models import SourceTerm
 from predictions.models import Prediction
-from review.evidence import Vote
-from review.queue import Advice
+from review.evidence.candidates import Vote
+from review.queue.base import Advice
 
 register = template.Library()
 

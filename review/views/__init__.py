@@ -1,1 +1,1 @@
-"""The review pages."""
+"""The pages of review and of quality assurance."""

@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh, retarget
 
-from catalogs.counting import Pages
 from catalogs.errors import CatalogError
 from catalogs.mappings.undo import undo_action
 from catalogs.models import Action
@@ -16,10 +15,11 @@ from catalogs.selectors import loinc_names
 from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
-from review.forms import ActivityForm
+from mapping_workbench.common.counting import Pages
+from review.deciding.notes import resolve_note
+from review.forms.reviewing import ActivityForm
 from review.models import Note
-from review.queue import Queue
-from review.services.notes import resolve_note
+from review.queue.base import Queue
 from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for
 from review.views.panel import filters_of, show, terms
 

@@ -21,10 +21,10 @@ from catalogs.models import Action, MappingChange
 from catalogs.selectors import current_index
 from mapping_workbench.accounts.gate import SignedInRequest
 from mapping_workbench.accounts.models import User
-from review.forms import PlaceForm, QueueForm
+from review.forms.qa import AuditForm
+from review.forms.reviewing import PlaceForm, QueueForm
 from review.models import Note
-from review.qa.forms import AuditForm
-from review.queue import Queue
+from review.queue.base import Queue
 
 UNDO_KEY_REACH = timedelta(hours=1)  # older actions are undone from the activity page, on purpose
 AUDIT_MARK = "audit"  # in the query string of each request from the audit's screen

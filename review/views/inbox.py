@@ -13,9 +13,9 @@ from catalogs.rights import editable_sites
 from catalogs.views.responses import csv_download, page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
-from review.forms import MAX_NOTE_LENGTH, AnswerForm, InboxForm
+from review.deciding.notes import resolve_note
+from review.forms.reviewing import MAX_NOTE_LENGTH, AnswerForm, InboxForm
 from review.models import Finding, Note
-from review.services.notes import resolve_note
 from review.views.common import explains_refusals, go_back, valid
 
 QUESTION_COLUMNS = ("site", "code", "term", "unit", "panel", "specimen", "question", "asked_by", "asked_on", "answer")

@@ -11,11 +11,11 @@ from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, MappingChang
 from catalogs.rights import editable_sites
 from mapping_workbench.accounts.gate import SignedInRequest
 from predictions.models import Prediction
-from review.evidence import candidate_codes, engine_row, options, votes
+from review.evidence.candidates import candidate_codes, engine_row, options, votes
+from review.evidence.similar_rows import leading_decision, similar_rows
 from review.models import Assignment, Finding, Note
-from review.queue import Advice, Entry, Queue
-from review.services.claims import hand_out, hold
-from review.similar import leading_decision, similar_rows
+from review.queue.base import Advice, Entry, Queue
+from review.queue.claims import hand_out, hold
 from review.views.common import AUDIT_MARK, Place, loaded_index
 
 TOP_UP_AT = 12  # undecided rows left below the current one

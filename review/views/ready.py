@@ -9,19 +9,20 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from catalogs.counting import ListedPages
 from catalogs.mappings.deciding import Written
 from catalogs.models import MappingChange
 from catalogs.selectors import loinc_names, objects_for
 from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
+from mapping_workbench.common.counting import ListedPages
 from predictions.models import ModelVersion, Prediction
-from predictions.services.spot_checks import current_verdict
-from predictions.services.withholding import set_left_out
-from review.forms import PackedIdsField, ReadyQueueForm, RowsForm, UntickedForm, WholeListForm
-from review.queue import Queue
-from review.services import acceptance, claims
+from predictions.ready_lane.spot_checks import current_verdict
+from predictions.ready_lane.withholding import set_left_out
+from review.deciding import acceptance
+from review.forms.reviewing import PackedIdsField, ReadyQueueForm, RowsForm, UntickedForm, WholeListForm
+from review.queue import claims
+from review.queue.base import Queue
 from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for, valid
 
 

@@ -8,20 +8,21 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import retarget
 
-from catalogs.counting import total
 from catalogs.errors import CatalogError, ConflictError
 from catalogs.models import ExclusionReason, LoincRelease, SourceTerm
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
-from review.evidence import engine_row
-from review.forms import MAX_NOTE_LENGTH, DecisionForm, LookupForm, NoteForm, OpenRowForm, QueueForm
-from review.lookup import search_for_row, step_to_sibling
+from mapping_workbench.common.counting import total
+from review.audit.rulings import rule
+from review.deciding import decisions
+from review.deciding.decisions import NeedsConfirmationError
+from review.deciding.notes import add_note
+from review.evidence.candidates import engine_row
+from review.evidence.code_search import search_for_row, step_to_sibling
+from review.forms.reviewing import MAX_NOTE_LENGTH, DecisionForm, LookupForm, NoteForm, OpenRowForm, QueueForm
 from review.models import Note
-from review.qa.rulings import rule
-from review.queue import Entry, Queue, Show
-from review.services import claims, decisions
-from review.services.decisions import NeedsConfirmationError
-from review.services.notes import add_note
+from review.queue import claims
+from review.queue.base import Entry, Queue, Show
 from review.views.common import explains_refusals, loaded_index, place_of, queue_of, receipt_for, valid
 from review.views.panel import advance, filters_of, notes_on, panel_context, show, table_context, terms
 

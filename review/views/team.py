@@ -7,7 +7,6 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from catalogs.counting import counted
 from catalogs.errors import CatalogError
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.models import SourceTerm
@@ -16,9 +15,10 @@ from catalogs.selectors import current_index
 from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
-from review.evidence import mapping_conflicts
-from review.forms import AssignForm, QueueForm, RowsForm, SiteForm
-from review.services.assignments import assign
+from mapping_workbench.common.counting import counted
+from review.evidence.candidates import mapping_conflicts
+from review.forms.reviewing import AssignForm, QueueForm, RowsForm, SiteForm
+from review.queue.assignments import assign
 from review.views.common import count_of, explains_refusals, go_back, receipt_for, valid
 from review.views.panel import terms
 

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from catalogs.importing.uploads import import_file
 from catalogs.models import Site
-from predictions.services import kept
+from predictions.predicting import engine_cache
 from review.api.views import batches
 from tests.api.conftest import Api
 
@@ -50,8 +50,8 @@ def test_suggestions_are_those_that_an_upload_gets_and_nothing_is_stored(lab, ap
 
 
 def test_the_engine_stays_ready_but_knows_each_decision_at_once(lab, api, map_row, monkeypatch):
-    built, build = [], kept.Suggester
-    monkeypatch.setattr(kept, "Suggester", lambda *inputs: built.append(1) or build(*inputs))
+    built, build = [], engine_cache.Suggester
+    monkeypatch.setattr(engine_cache, "Suggester", lambda *inputs: built.append(1) or build(*inputs))
 
     def precedent():
         return api.post("suggest/", rows=[GLUCOSE]).json()["results"][0]["votes"].get("precedent")

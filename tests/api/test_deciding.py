@@ -1,7 +1,7 @@
 from catalogs.importing.uploads import import_file
 from catalogs.models import LoincTerm, Site, SiteLimit
+from review.audit.schedule import request_audit
 from review.models import Decision
-from review.qa.schedule import request_audit
 
 
 def refusal(response):

@@ -1,7 +1,7 @@
 import doctest
 from pathlib import Path
 
-from catalogs.services.releases import load_release
+from catalogs.loinc_releases.loading import load_release
 from review.demo.catalog import write_loinc_csv
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "api.md"

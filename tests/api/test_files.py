@@ -2,8 +2,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from catalogs.exports.freezing import freeze_release
 from catalogs.models import OmopConcept, SourceTerm, Upload
-from catalogs.services.mapping_releases import freeze_release
 
 FILE = "Bezeichnung;Einheit;LOINC;Gerät\nKreatinin;µmol/L;14682-9;A\n;mg/dL;;B\nKalium;mmol/L;;C\n".encode("cp1252")
 

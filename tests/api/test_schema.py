@@ -19,8 +19,8 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from catalogs.exports.freezing import freeze_release
 from catalogs.models import SourceTerm
-from catalogs.services.mapping_releases import freeze_release
 from mapping_workbench.jobs.models import Job
 from review.api.urls import urlpatterns
 from tests.support.accessibility import problems

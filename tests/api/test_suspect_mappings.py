@@ -8,10 +8,10 @@ import pytest
 from django.urls import reverse
 
 from catalogs.exports.fhir import LOINC_SYSTEM, site_system
+from catalogs.exports.freezing import start_freezing
+from catalogs.loinc_releases.omop_concepts import load_concepts
 from catalogs.mappings.suspicion import Doubt, set_suspicions
 from catalogs.models import MappingRelease
-from catalogs.services.concepts import load_concepts
-from catalogs.services.mapping_releases import start_freezing
 from tests.catalogs.conftest import loinc, release_zip  # noqa: F401
 from tests.catalogs.support import CONCEPTS, GLUCOSE, MOLAR_GLUCOSE, SODIUM, downloaded, term, upload
 

@@ -6,31 +6,31 @@ from io import BytesIO
 from django.core.files.base import ContentFile
 
 from catalogs.exports.formats import Choices
+from catalogs.exports.freezing import freeze_release, release_download
 from catalogs.importing.uploads import discard_upload, import_file, store_upload
+from catalogs.loinc_releases.loading import load_release, switch_release
+from catalogs.loinc_releases.omop_concepts import load_concepts
 from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.targets import Target
 from catalogs.mappings.undo import undo_action
 from catalogs.models import EXCLUDED, ExclusionReason, Site, SourceTerm, Upload
-from catalogs.services.concepts import load_concepts
-from catalogs.services.mapping_releases import freeze_release, release_download
-from catalogs.services.releases import load_release, switch_release
-from catalogs.services.sites import limit_to_sites
-from catalogs.targets import Target
+from catalogs.sites.rules import limit_to_sites
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
 from predictions.models import Prediction, SpotCheck
-from predictions.services.withholding import set_left_out
+from predictions.ready_lane.withholding import set_left_out
+from review.audit.rulings import KEEP, rule
+from review.deciding.decisions import Seen, decide
+from review.deciding.notes import add_note
 from review.demo.catalog import write_loinc_csv
 from review.models import Finding, Note, Sample
-from review.qa.rulings import KEEP, rule
-from review.qa.sample_reviewers import replace_reviewer
-from review.qa.sampling import draw_sample
-from review.queue import Queue
-from review.services.assignments import assign
-from review.services.claims import hand_out
-from review.services.decisions import Seen, decide
-from review.services.notes import add_note
+from review.queue.assignments import assign
+from review.queue.base import Queue
+from review.queue.claims import hand_out
+from review.samples.reviewers import replace_reviewer
+from review.samples.sampling import draw_sample
 from tests.predictions.files import SODIUM, history_csv
 
 PASSWORD = "a made-up pass phrase"

@@ -17,7 +17,7 @@ from catalogs.models import ReleaseFile, Site, SourceTerm, Upload
 from mapping_workbench.accounts.models import User
 from mapping_workbench.backups import archive
 from mapping_workbench.backups.writing import back_up
-from mapping_workbench.launcher import sole_launcher
+from mapping_workbench.running.launcher import sole_launcher
 from predictions.models import ModelVersion
 from tests.backups.support import SAMPLE, assert_holds_all_of, contents, lasting_files
 from tests.support.product import manage, own_installation

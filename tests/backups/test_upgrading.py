@@ -9,12 +9,12 @@ from django.core.management import CommandError, call_command
 from django.db.migrations.recorder import MigrationRecorder
 from django.urls import reverse
 
+from catalogs.mappings.targets import Target
 from catalogs.models import MappingRelease, ReleaseFile, SourceTerm, Upload
-from catalogs.targets import Target
 from mapping_workbench.accounts.models import User
 from predictions.models import ModelVersion
-from predictions.services.schedule import request_training
-from review.services.decisions import Seen, decide
+from predictions.schedule import request_training
+from review.deciding.decisions import Seen, decide
 from tests.backups.story import PASSWORD
 from tests.backups.support import LATER, SAMPLE, VERSIONS, assert_holds_all_of, contents, data_folder_of, lasting_files
 from tests.support.product import manage, own_installation, running

@@ -31,7 +31,7 @@ def write(folder, scratch):
     from django.db import connection
 
     from mapping_workbench.backups.writing import back_up
-    from mapping_workbench.upgrade import migrate
+    from mapping_workbench.running.upgrade import migrate
     from tests.backups.story import fill_every_table
 
     migrate()

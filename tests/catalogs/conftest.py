@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from catalogs.services.releases import load_release
+from catalogs.loinc_releases.loading import load_release
 from review.demo.catalog import write_loinc_csv
 from tests.catalogs.support import COPYRIGHTED, DEPRECATED, GLUCOSE, upload
 

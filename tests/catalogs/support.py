@@ -13,8 +13,8 @@ from catalogs.exports.formats import export
 from catalogs.exports.selection import select_mappings
 from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.models import SourceTerm
-from catalogs.targets import Target
 
 GLUCOSE, MOLAR_GLUCOSE, SODIUM, CREATININE = "2345-7", "14749-6", "2951-2", "2160-0"
 DEPRECATED, COPYRIGHTED, UNKNOWN = "99990-4", "99991-2", "99992-0"  # made up, with right check digits

@@ -1,8 +1,8 @@
 """Three files as their makers published them, through the preview, against real LOINC."""
 
 from catalogs.importing.importer import run_import
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import SourceTerm, Upload
-from catalogs.services.releases import load_release
 from tests.catalogs.support import answer, send
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from catalogs.errors import CatalogError
-from catalogs.ucum import ucum_fault
+from catalogs.mappings.ucum import ucum_fault
 from tests.catalogs.support import GLUCOSE, catalog, decide, term, upload
 
 

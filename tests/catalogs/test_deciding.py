@@ -5,10 +5,10 @@ from django.test.utils import CaptureQueriesContext
 
 from catalogs.errors import CatalogError, ConflictError, DeprecatedCodeError
 from catalogs.mappings.deciding import Choice, approve_mappings, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.models import Action, Site, SourceTerm
 from catalogs.selectors import training_history
-from catalogs.services.sites import limit_to_sites
-from catalogs.targets import Target
+from catalogs.sites.rules import limit_to_sites
 from tests.catalogs.support import DEPRECATED, GLUCOSE, MOLAR_GLUCOSE, SODIUM, UNKNOWN, catalog, decide, term, upload
 
 pytestmark = pytest.mark.usefixtures("tests")

@@ -1,16 +1,16 @@
 import pytest
 from django.urls import reverse
 
+from catalogs.exports import freezing
+from catalogs.exports.freezing import start_freezing
 from catalogs.mappings.undo import undo_action
 from catalogs.models import MappingRelease, Site
-from catalogs.services import mapping_releases
-from catalogs.services.mapping_releases import start_freezing
 from tests.catalogs.support import CREATININE, GLUCOSE, SODIUM, decide, downloaded
 
 
 @pytest.mark.parametrize("frozen_at_once", [0, 100], ids=["by a job", "at once"])
 def test_a_release_shows_its_filter(tests, admin, client_for, monkeypatch, run_jobs, frozen_at_once):
-    monkeypatch.setattr(mapping_releases, "FROZEN_AT_ONCE", frozen_at_once)
+    monkeypatch.setattr(freezing, "FROZEN_AT_ONCE", frozen_at_once)
     decide(admin, "Glucose", GLUCOSE)
     client, north = client_for(admin), Site.objects.get(name="north")
     freeze = f"{reverse('catalogs:freeze')}?site={north.pk}&status=coded&sort=term"

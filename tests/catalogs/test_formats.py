@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 from catalogs.errors import CatalogError, ExportError
 from catalogs.exports.formats import Choices
+from catalogs.loinc_releases.omop_concepts import load_concepts
 from catalogs.models import OmopConcept, Site
-from catalogs.services.concepts import load_concepts
 from tests.catalogs.support import (
     CONCEPTS,
     COPYRIGHTED,

@@ -4,14 +4,13 @@ import pytest
 from django.urls import reverse
 
 from catalogs.errors import CatalogError
-from catalogs.exports import formats
+from catalogs.exports import formats, freezing
 from catalogs.exports.formats import FORMATS, Choices
+from catalogs.exports.freezing import freeze_release, release_download
+from catalogs.loinc_releases.omop_concepts import load_concepts
 from catalogs.mappings.undo import undo_action
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import LoincTerm, MappingRelease, Site, SourceTerm
-from catalogs.services import mapping_releases
-from catalogs.services.concepts import load_concepts
-from catalogs.services.mapping_releases import freeze_release, release_download
 from mapping_workbench.jobs.models import Job
 from tests.catalogs.support import CONCEPTS, CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, decide, downloaded, upload
 
@@ -63,7 +62,7 @@ def test_a_release_gives_the_same_bytes_whatever_changes(tests, admin, client_fo
 
 
 def test_a_job_freezes_a_large_catalog_once_and_its_failure_is_shown(tests, admin, client_for, monkeypatch, run_jobs):
-    monkeypatch.setattr(mapping_releases, "FROZEN_AT_ONCE", 1)
+    monkeypatch.setattr(freezing, "FROZEN_AT_ONCE", 1)
     decide(admin, "Glucose Creat", GLUCOSE)
     Job.objects.all().delete()
     client = client_for(admin)

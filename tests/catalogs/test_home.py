@@ -3,13 +3,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from catalogs.mappings.targets import Target
 from catalogs.mappings.undo import undo_action
 from catalogs.models import Action, Site, SourceTerm
-from catalogs.targets import Target
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
 from predictions.models import Policy
-from predictions.services.storing import store_predictions
-from review.services import acceptance, decisions
+from predictions.predicting.storing import store_predictions
+from review.deciding import acceptance, decisions
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, upload
 
 WARNING = "overridden more than its target allows"

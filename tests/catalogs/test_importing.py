@@ -3,15 +3,15 @@ from django.core.exceptions import PermissionDenied
 from django.core.files.base import ContentFile
 from django.urls import reverse
 
-from catalogs import bulk
 from catalogs.errors import CatalogError
 from catalogs.files import table
 from catalogs.files.options import ReadOptions
 from catalogs.importing.importer import run_import
 from catalogs.importing.uploads import start_import, store_upload
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import Action, Mapping, Site, SourceTerm, Upload
-from catalogs.services.releases import load_release
-from catalogs.services.sites import limit_to_sites
+from catalogs.sites.rules import limit_to_sites
+from mapping_workbench.common import bulk
 from tests.catalogs.support import (
     CREATININE,
     DEPRECATED,

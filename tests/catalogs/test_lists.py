@@ -116,7 +116,7 @@ def test_only_an_admin_sets_a_sites_rules(tests, client_for, terminologist):
 
 
 def test_a_long_list_is_counted_only_so_far_but_can_be_paged_to_its_end(admin, get, monkeypatch):
-    monkeypatch.setattr("catalogs.counting.MOST_COUNTED", 100)
+    monkeypatch.setattr("mapping_workbench.common.counting.MOST_COUNTED", 100)
     upload(admin, "term\n" + "".join(f"Test {number}\n" for number in range(160)))
     first, second, last = (get("source_terms", page=page) for page in (1, 2, 9))
     assert "50 of 100+<" in first.text

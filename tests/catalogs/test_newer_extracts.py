@@ -5,13 +5,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from catalogs.lookup import TermKey, look_up
 from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.lookup import TermKey, look_up
 from catalogs.mappings.undo import undo_action
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, SourceTerm
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
-from predictions.services.storing import store_predictions
+from predictions.predicting.storing import store_predictions
 from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, downloaded, send, term, upload
 
 HEADER = "code,term,unit,panel,loinc\n"
@@ -101,7 +101,7 @@ def test_each_panel_of_a_renamed_test_finds_its_own_row_and_one_still_in_use_is_
 
 def test_a_test_in_many_panels_is_read_once_however_many_batches_inherit(inheriting, terminologist, monkeypatch):
     upload(terminologist, HEADER + "".join(f"G,Glucose,mg/dL,Old {n},{GLUCOSE}\n" for n in range(60)), use_codes=True)
-    monkeypatch.setattr("catalogs.bulk.BATCH", 10)
+    monkeypatch.setattr("mapping_workbench.common.bulk.BATCH", 10)
     with CaptureQueriesContext(connection) as queries:
         newer = upload(terminologist, HEADER + "".join(f"G,Glucose,mg/dL,New {n},\n" for n in range(40)))
     assert (newer.mapped_count, sum('AS "first"' in query["sql"] for query in queries)) == (40, 1)

@@ -3,9 +3,9 @@
 import pytest
 
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.mappings.undo import undo_action
 from catalogs.models import MappingChange, SourceTerm
-from catalogs.targets import Target
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, upload
 from tests.support.races import at_once
 

@@ -10,9 +10,9 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 
 from catalogs.loinc.release import BEYOND_THE_CORE
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import LoincRelease
 from catalogs.selectors import current_index
-from catalogs.services.releases import load_release
 from tests.catalogs.support import DEPRECATED, GLUCOSE, MOLAR_GLUCOSE, upload
 
 RELEASES = reverse("catalogs:releases")

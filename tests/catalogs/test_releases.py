@@ -3,9 +3,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import LoincRelease, LoincTerm
 from catalogs.selectors import current_index
-from catalogs.services.releases import load_release
 from review.demo.catalog import write_loinc_csv
 from tests.catalogs.support import COPYRIGHTED, GLUCOSE, catalog, decide, downloaded
 
@@ -48,7 +48,7 @@ def test_the_command(db, release_zip, tmp_path, capsys):
 
 
 def test_an_interrupted_load_is_finished_by_the_next(db, release_zip, monkeypatch):
-    monkeypatch.setattr("catalogs.services.releases.BATCH", 100)
+    monkeypatch.setattr("catalogs.loinc_releases.loading.BATCH", 100)
 
     def die_midway(stage, done, total):
         if done:

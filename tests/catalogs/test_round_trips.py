@@ -22,7 +22,7 @@ from catalogs.importing.importer import run_import
 from catalogs.importing.uploads import import_file, start_import, store_upload
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.models import Site, SourceTerm
-from review.services.notes import add_note, resolve_note
+from review.deciding.notes import add_note, resolve_note
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, downloaded, exported, rolled_back, term, upload
 
 TEXT = (

@@ -1,6 +1,6 @@
 from catalogs.mappings.undo import undo_action
 from catalogs.mappings.withdrawal import withdraw_upload
-from catalogs.tallies import site_progress, update_tallies
+from catalogs.sites.tallies import site_progress, update_tallies
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, upload
 
 

@@ -13,7 +13,7 @@ from catalogs.importing.uploads import start_import, store_upload
 from catalogs.mappings.undo import undo_action
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import SourceTerm, UploadRow
-from catalogs.tallies import site_progress
+from catalogs.sites.tallies import site_progress
 from tests.catalogs.support import as_text
 
 

@@ -3,11 +3,11 @@ from django.core.exceptions import PermissionDenied
 
 from catalogs.errors import CatalogError, ConflictError
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.mappings.undo import undo_action
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import MappingChange
-from catalogs.tallies import site_progress
-from catalogs.targets import Target
+from catalogs.sites.tallies import site_progress
 from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, SODIUM, catalog, decide, term
 
 pytestmark = pytest.mark.usefixtures("tests")

@@ -7,8 +7,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from catalogs.importing.staging import Staging
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import Upload
-from catalogs.services.releases import load_release
 from mapping_workbench.backups.writing import back_up
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.signals import tidying

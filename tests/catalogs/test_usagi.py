@@ -6,8 +6,8 @@ from django.core.management import call_command
 from catalogs.exports.formats import Choices
 from catalogs.files.codebook import Codebook
 from catalogs.files.reader import read_source_file
+from catalogs.loinc_releases.omop_concepts import load_concepts
 from catalogs.models import SourceTerm
-from catalogs.services.concepts import load_concepts
 from tests.catalogs.support import (
     CONCEPTS,
     GLUCOSE,

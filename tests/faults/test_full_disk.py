@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from mapping_workbench.outages import DISK_FULL
+from mapping_workbench.running.outages import DISK_FULL
 from tests.backups.support import VERSIONS, data_folder_of
 from tests.faults.support import admin_of
 from tests.support.product import running, wait_until

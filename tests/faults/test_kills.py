@@ -10,15 +10,15 @@ from django.utils import timezone
 
 from catalogs.files.options import ReadOptions
 from catalogs.importing.uploads import start_import, store_upload
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import Mapping, MappingChange, SourceTerm, Upload
-from catalogs.services.releases import load_release
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
 from predictions.models import ModelVersion, Prediction
-from predictions.services.schedule import request_training
+from predictions.schedule import request_training
+from review.audit.schedule import request_audit
 from review.demo.catalog import write_loinc_csv
 from review.models import Decision, Finding
-from review.qa.schedule import request_audit
 from tests.predictions.files import NEW_ROWS, SODIUM, history_csv
 from tests.review.conftest import lab  # noqa: F401
 from tests.support.product import DOOMED, PATIENCE, running, shared_database_environment, wait_for_jobs

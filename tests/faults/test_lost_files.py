@@ -13,17 +13,17 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.management import call_command
 
-from catalogs import indexes
+from catalogs import index_cache
 from catalogs.loinc import index as index_module
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import LoincRelease
 from catalogs.selectors import current_index
-from catalogs.services.releases import load_release
 from mapping_workbench.common.arrays import ArrayFileError, load_arrays, save_arrays
 from mapping_workbench.jobs.models import Job
 from predictions.engine.training import model
 from predictions.models import ModelVersion
-from predictions.services.inputs import live_model
-from predictions.services.schedule import TRAIN
+from predictions.predicting.engine_inputs import live_model
+from predictions.schedule import TRAIN
 from review.demo.catalog import write_loinc_csv
 from tests.backups.support import SAMPLE
 
@@ -36,7 +36,7 @@ def loinc_csv(db, settings, tmp_path, monkeypatch):
     settings.INDEX_CACHE_DIR = tmp_path / "cache"
     write_loinc_csv(path := tmp_path / "Loinc.csv")
     load_release(path=path)
-    monkeypatch.setattr(indexes, "_indexes", {})
+    monkeypatch.setattr(index_cache, "_indexes", {})
     return path
 
 
@@ -51,7 +51,7 @@ def test_no_page_waits_for_an_index_that_is_built_again(loinc_csv, fault, settin
         return build(*arguments)
 
     monkeypatch.setattr(index_module, "open_index", build_slowly)
-    monkeypatch.setattr(indexes, "PAGE_PATIENCE", 0)
+    monkeypatch.setattr(index_cache, "PAGE_PATIENCE", 0)
     client = client_for("viewer")
     for _ in range(2):
         page = client.get(SEARCH)
@@ -65,7 +65,7 @@ def test_no_page_waits_for_an_index_that_is_built_again(loinc_csv, fault, settin
 
 @pytest.mark.once
 def test_loading_a_release_again_mends_its_file(loinc_csv, settings, client_for, monkeypatch):
-    monkeypatch.setattr(indexes, "PAGE_PATIENCE", 60)
+    monkeypatch.setattr(index_cache, "PAGE_PATIENCE", 60)
     next(settings.INDEX_CACHE_DIR.iterdir()).unlink()
     (settings.MEDIA_ROOT / LoincRelease.current().file.name).write_text("damaged")
     client = client_for("viewer")

@@ -8,7 +8,7 @@ import pytest
 from celery import Celery
 
 from mapping_workbench.jobs.messages import RUN_TASK
-from mapping_workbench.outages import DATABASE_AWAY
+from mapping_workbench.running.outages import DATABASE_AWAY
 from tests.backups.support import SAMPLE
 from tests.faults.support import admin_of
 from tests.support import servers

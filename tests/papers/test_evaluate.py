@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 
 from catalogs.files.csv_writer import csv_chunks
 from catalogs.importing.uploads import import_file
-from catalogs.services.releases import load_release
+from catalogs.loinc_releases.loading import load_release
 from predictions.engine.papers.evaluation.baselines import baseline_votes
 from predictions.engine.papers.evaluation.significance import difference_table, with_interval
 from predictions.engine.papers.evaluation.study import Dataset, scores

@@ -2,9 +2,9 @@
 
 from catalogs.files.reader import ReadOptions, read_source_file
 from catalogs.importing.uploads import import_file
-from catalogs.services.releases import load_release
+from catalogs.loinc_releases.loading import load_release
 from predictions.management import input_files
-from predictions.services.inputs import read_history
+from predictions.predicting.engine_inputs import read_history
 
 FILE = b"""term,count,p10,median,loinc
 Sodium,300,135,140,2951-2

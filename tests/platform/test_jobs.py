@@ -12,8 +12,8 @@ from mapping_workbench.jobs.models import Job, Worker, WorkerQueue
 from mapping_workbench.jobs.registry import KINDS, JobError, JobKind
 from mapping_workbench.jobs.runner import run_job
 from mapping_workbench.jobs.services import MAX_ATTEMPTS, enqueue, sweep
-from mapping_workbench.outages import DATABASE_AWAY
-from predictions.services.schedule import LEARN
+from mapping_workbench.running.outages import DATABASE_AWAY
+from predictions.schedule import LEARN
 from tests.support.product import MANAGE, shared_database_environment
 
 pytestmark = pytest.mark.django_db

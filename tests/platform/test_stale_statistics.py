@@ -1,7 +1,7 @@
 from django.db import connection, transaction
 
 from catalogs.importing.uploads import import_file
-from catalogs.services.releases import load_release
+from catalogs.loinc_releases.loading import load_release
 from review.demo.catalog import write_loinc_csv
 
 ROWS = 300

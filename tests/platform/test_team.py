@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from catalogs.importing.uploads import import_file
-from catalogs.services.releases import load_release
+from catalogs.loinc_releases.loading import load_release
 from mapping_workbench.jobs.models import Worker
 from predictions.models import ModelVersion, Prediction
 from review.demo.catalog import write_loinc_csv

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.services import enqueue
-from predictions.services.schedule import LEARN
+from predictions.schedule import LEARN
 from tests.support.product import wait_for_jobs
 
 

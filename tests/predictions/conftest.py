@@ -1,10 +1,10 @@
 import pytest
 
 from catalogs.importing.uploads import import_file
+from catalogs.loinc_releases.loading import load_release
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.models import SourceTerm
-from catalogs.services.releases import load_release
-from catalogs.targets import Target
 from review.demo.catalog import write_loinc_csv
 from tests.predictions.files import NEW_ROWS, history_csv
 

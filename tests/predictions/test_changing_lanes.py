@@ -5,8 +5,8 @@ from django.utils import timezone
 from catalogs.models import SourceTerm
 from predictions.engine.records import Lane, Prediction, Reason
 from predictions.models import QueuedRow, SpotCheck
-from predictions.services.storing import store_predictions
-from predictions.services.withholding import rows_in_wrong_lane, set_left_out
+from predictions.predicting.storing import store_predictions
+from predictions.ready_lane.withholding import rows_in_wrong_lane, set_left_out
 from tests.predictions.files import PLAIN_WBC, SODIUM
 
 

@@ -6,17 +6,17 @@ import pytest
 from django.db import connection
 from django.urls import reverse
 
+from catalogs.exports.freezing import freeze_release
 from catalogs.importing.uploads import import_file
+from catalogs.mappings.targets import Target
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, SourceTerm, Upload
-from catalogs.services.mapping_releases import freeze_release
-from catalogs.tallies import site_progress
-from catalogs.targets import Target
+from catalogs.sites.tallies import site_progress
 from predictions.models import ModelVersion, Prediction
+from review.deciding.decisions import Seen, decide
+from review.deciding.notes import add_note
 from review.models import Note
-from review.qa.sampling import draw_sample
-from review.services.decisions import Seen, decide
-from review.services.notes import add_note
+from review.samples.sampling import draw_sample
 from tests.predictions.files import SODIUM
 
 MARKER = "zqxpatient"

@@ -3,22 +3,22 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
+from catalogs.loinc_releases.loading import load_release
 from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.mappings.suspicion import Doubt, set_suspicions
+from catalogs.mappings.targets import Target
 from catalogs.mappings.undo import undo_action
 from catalogs.models import SourceTerm
 from catalogs.selectors import current_index
-from catalogs.services.releases import load_release
-from catalogs.targets import Target
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.services import enqueue
 from predictions.engine import records
 from predictions.engine.suggester import Suggester
 from predictions.models import ModelVersion, Prediction
-from predictions.services.inputs import live_model, read_history
-from predictions.services.schedule import PREDICT
-from predictions.services.storing import prune_predictions, store_predictions
-from predictions.services.suggesting import suggest_rows
+from predictions.predicting.engine_inputs import live_model, read_history
+from predictions.predicting.storing import prune_predictions, store_predictions
+from predictions.predicting.unstored_rows import suggest_rows
+from predictions.schedule import PREDICT
 from review.models import Decision
 from tests.predictions.files import AUTOMATED_WBC, NEW_ROWS, PLAIN_WBC, SODIUM
 
@@ -76,7 +76,7 @@ def test_quick_decisions_share_one_job(open_rows, decide, run_jobs):
 def test_rows_beyond_one_part_are_predicted_once_each_and_learn_too(
     release, upload_rows, decide, run_jobs, monkeypatch
 ):
-    monkeypatch.setattr("predictions.services.predicting.PART_ROWS", 1)
+    monkeypatch.setattr("predictions.predicting.open_rows.PART_ROWS", 1)
     upload = upload_rows(NEW_ROWS + "wbc3,leukocytes,10*3/uL,Ward,Blood\n")
     run_jobs()
     job = Job.objects.get(subject=upload.job_subject)

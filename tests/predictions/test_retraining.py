@@ -6,14 +6,14 @@ import pytest
 from django.core.files.base import ContentFile
 
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import SourceTerm
-from catalogs.targets import Target
 from predictions.engine.fine_tuning.folds import fingerprint
 from predictions.engine.training.model import Model
 from predictions.models import ModelVersion, Policy, Prediction
-from predictions.services.inputs import read_history
-from predictions.services.schedule import FEWEST_CHANGES
+from predictions.predicting.engine_inputs import read_history
+from predictions.schedule import FEWEST_CHANGES
 from tests.predictions.files import SODIUM, history_csv
 
 State = ModelVersion.State

@@ -3,12 +3,12 @@ from django.urls import reverse
 
 from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.models import Site, SourceTerm, Trust
-from catalogs.tallies import site_progress
-from catalogs.targets import Target
+from catalogs.sites.tallies import site_progress
 from predictions.models import QueuedRow
+from review.deciding.notes import add_note
 from review.models import Note
-from review.services.notes import add_note
 from tests.predictions.files import SODIUM
 
 POTASSIUM = "2823-3"

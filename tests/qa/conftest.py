@@ -5,13 +5,13 @@ import pytest
 from django.urls import reverse
 
 from catalogs.importing.uploads import import_file
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import SourceTerm
-from catalogs.services.releases import load_release
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_job
+from review.audit.schedule import AUDIT
 from review.demo.catalog import write_loinc_csv
 from review.models import Finding
-from review.qa.schedule import AUDIT
 from review.templatetags.review_tags import seen
 
 COLUMNS = ("site", "code", "term", "unit", "specimen", "panel", "count", "loinc", "exclusion_reason")

@@ -8,11 +8,11 @@ from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, Site, SiteLimit, Trust
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_job
-from predictions.services.inputs import read_history
+from predictions.predicting.engine_inputs import read_history
+from review.audit import auditing
+from review.audit.judge_cache import judge_cache
+from review.audit.schedule import request_audit
 from review.models import Cause, Finding, Ruling
-from review.qa import auditing
-from review.qa.judge_cache import judge_cache
-from review.qa.schedule import request_audit
 
 WRONG = ["glucose", "creatinine_liver"]
 

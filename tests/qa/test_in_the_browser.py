@@ -4,8 +4,8 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from catalogs.importing.uploads import import_file
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import SourceTerm
-from catalogs.services.releases import load_release
 from review.models import Finding, Sample
 from tests.predictions.files import history_csv
 from tests.support.accessibility import problems

@@ -4,15 +4,15 @@ import pytest
 from django.urls import reverse
 
 from catalogs.importing.uploads import import_file
+from catalogs.loinc_releases.loading import load_release, switch_release
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.mappings.undo import undo_action
 from catalogs.models import Action, Site, SourceTerm
-from catalogs.services.releases import load_release, switch_release
-from predictions.services.storing import shared_now
+from predictions.predicting.storing import shared_now
+from review.audit import auditing
+from review.audit.findings import mark_suspects, store_findings
+from review.audit.judging import Judge
 from review.models import Cause, Finding
-from review.qa import auditing
-from review.qa.findings import mark_suspects, store_findings
-from review.qa.judging import Judge
 from tests.api.conftest import api_for  # noqa: F401
 
 DEPRECATED, ANOTHER_METHOD = {"STATUS": "DEPRECATED"}, {"METHOD_TYP": "ISE"}

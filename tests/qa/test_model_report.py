@@ -2,9 +2,9 @@ import pytest
 from django.urls import reverse
 
 from catalogs.mappings.withdrawal import withdraw_upload
-from predictions import charts
+from predictions.model_versions import charts
 from predictions.models import ModelVersion
-from predictions.services.schedule import request_training
+from predictions.schedule import request_training
 
 
 @pytest.fixture

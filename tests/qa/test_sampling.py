@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from catalogs.services.sites import limit_to_sites
+from catalogs.sites.rules import limit_to_sites
 from review.models import Sample
-from review.qa.estimates import Observation, cohens_kappa, error_rate
+from review.samples.estimates import Observation, cohens_kappa, error_rate
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import LoincRelease
-from catalogs.services.releases import load_release
 from review.models import Cause, Finding
 
 CHANGES = {

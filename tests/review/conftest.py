@@ -6,13 +6,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from catalogs.importing.uploads import import_file
+from catalogs.loinc_releases.loading import load_release
 from catalogs.models import SourceTerm
-from catalogs.services.releases import load_release
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import EXCLUDED, Candidate, Lane, Prediction, Reason
-from predictions.services.storing import store_predictions
+from predictions.predicting.storing import store_predictions
 from review.demo.catalog import write_loinc_csv
-from review.evidence import engine_row
+from review.evidence.candidates import engine_row
 from review.templatetags.review_tags import seen
 
 COLUMNS = ("site", "code", "term", "unit", "specimen", "panel", "count")

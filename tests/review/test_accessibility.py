@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from catalogs.importing.uploads import store_upload
 from catalogs.models import Site
-from predictions.services.schedule import request_training
+from predictions.schedule import request_training
 from tests.support.accessibility import problems
 from tests.support.screen import key
 

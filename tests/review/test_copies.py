@@ -8,12 +8,12 @@ import pytest
 
 from catalogs.errors import CatalogError
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.mappings.undo import undo_action
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, SourceTerm, Upload
-from catalogs.tallies import site_progress, update_tallies
-from catalogs.targets import Target
-from review.queue import Queue
+from catalogs.sites.tallies import site_progress, update_tallies
+from review.queue.base import Queue
 from tests.review.conftest import ROWS
 from tests.support.races import at_once
 

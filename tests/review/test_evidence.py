@@ -6,7 +6,7 @@ from django.urls import reverse
 from catalogs.models import SourceTerm
 from catalogs.selectors import current_index
 from predictions.engine.records import Row
-from review import evidence
+from review.evidence import candidates
 
 
 @pytest.fixture
@@ -49,8 +49,8 @@ def test_each_candidate_shows_its_units(get):
     ],
 )
 def test_an_axis_is_questioned_only_where_the_row_or_the_code_says_more_than_the_other(lab, term, code, axis, verdict):
-    (option,) = evidence.options(current_index(), Row(term, "", ""), [code])
-    assert option.cells[evidence.AXES.index(axis)].verdict == verdict
+    (option,) = candidates.options(current_index(), Row(term, "", ""), [code])
+    assert option.cells[candidates.AXES.index(axis)].verdict == verdict
 
 
 def test_the_row_shows_its_reason_values_kept_columns_and_votes(lab, get):

@@ -7,12 +7,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from catalogs.mappings.deciding import Choice, set_mappings
+from catalogs.mappings.targets import Target
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Site, SiteLimit
-from catalogs.targets import Target
 from review.models import Claim
-from review.queue import Queue, Sort
-from review.services import claims
+from review.queue import claims
+from review.queue.base import Queue, Sort
 
 TRIAGE = ["glucose", "creatinine", "comment", "wbc"]
 READY = ["sodium", "potassium", "chloride"]
@@ -46,7 +46,7 @@ def test_filters_and_order_come_from_the_url(listed, filters, expected):
 
 
 def test_a_word_that_many_rows_have_finds_the_same_rows_as_a_rare_one(listed, monkeypatch):
-    monkeypatch.setattr("review.queue.BATCH", 1)
+    monkeypatch.setattr("review.queue.base.BATCH", 1)
     assert listed("viewer", q="mmol") == READY
     assert listed("viewer", q="gluc cmp") == ["glucose_cmp"]
 
@@ -150,7 +150,7 @@ def test_the_first_rows_of_both_lanes_are_those_of_the_whole_order(lab, terminol
 
 
 def test_a_long_queue_says_that_it_has_more_rows_than_were_counted(lab, client_for, monkeypatch):
-    monkeypatch.setattr("catalogs.counting.MOST_COUNTED", 3)
+    monkeypatch.setattr("mapping_workbench.common.counting.MOST_COUNTED", 3)
     screen = client_for("viewer").get(reverse("review:screen")).text
     assert ">6</strong>+ to review" in screen
     assert ">3 ready to accept" in screen
@@ -158,7 +158,7 @@ def test_a_long_queue_says_that_it_has_more_rows_than_were_counted(lab, client_f
 
 def test_a_common_word_finds_the_same_rows_as_a_rare_one(listed, monkeypatch):
     rare = listed("viewer", q="serum BMP")
-    monkeypatch.setattr("review.queue.BATCH", 2)
+    monkeypatch.setattr("review.queue.base.BATCH", 2)
     assert listed("viewer", q="serum BMP") == rare == ["glucose", "creatinine", *READY]
 
 

@@ -3,8 +3,8 @@ from django.urls import reverse
 
 from catalogs.models import Action, LoincRelease
 from predictions.models import ModelVersion
+from review.deciding import acceptance
 from review.models import Decision
-from review.services import acceptance
 
 READY = {"sodium": "2951-2", "potassium": "2823-3", "chloride": "2075-0"}
 

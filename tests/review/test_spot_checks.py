@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from catalogs.models import Action
 from predictions.models import Prediction, QueuedRow
-from predictions.services import spot_checks
-from predictions.services.spot_checks import CLOSED, SHARE, Outcome, judge
+from predictions.ready_lane import spot_checks
+from predictions.ready_lane.spot_checks import CLOSED, SHARE, Outcome, judge
 from tests.api.conftest import _fresh_rate_limits, api, api_for, rows  # noqa: F401
 
 SODIUM, ANOTHER = "2951-2", "2947-0"

@@ -17,17 +17,17 @@ from hypothesis.stateful import (
 from catalogs.errors import CatalogError, ConflictError
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.mappings.suspicion import Doubt, set_suspicions
+from catalogs.mappings.targets import Target
 from catalogs.mappings.undo import undo_action
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import SourceTerm
-from catalogs.tallies import site_progress, update_tallies
-from catalogs.targets import Target
+from catalogs.sites.tallies import site_progress, update_tallies
 from mapping_workbench.accounts.models import User
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
 from predictions.models import QueuedRow
-from predictions.services.storing import store_predictions
-from review.services.acceptance import accept_ready
-from review.services.decisions import Seen, decide
+from predictions.predicting.storing import store_predictions
+from review.deciding.acceptance import accept_ready
+from review.deciding.decisions import Seen, decide
 from tests.catalogs.conftest import loinc, release_zip  # noqa: F401
 from tests.catalogs.support import CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, rolled_back, upload
 from tests.rules.model import RefusedError, Workbench

@@ -6,22 +6,22 @@ import pytest
 from django.core.cache import cache
 from django.core.files.base import ContentFile
 
+from catalogs.exports.freezing import freeze_release
 from catalogs.importing.uploads import import_file, store_upload
+from catalogs.loinc_releases.loading import load_release
 from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.targets import Target
 from catalogs.models import Site, SourceTerm
-from catalogs.services.mapping_releases import freeze_release
-from catalogs.services.releases import load_release
-from catalogs.targets import Target
 from mapping_workbench.accounts.models import ApiToken, Role, User
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
 from predictions.models import Prediction, QueuedRow
-from predictions.services.schedule import TRAIN
+from predictions.schedule import TRAIN
+from review.deciding.decisions import Seen, decide
+from review.deciding.notes import add_note, resolve_note
 from review.demo.catalog import write_loinc_csv
 from review.models import Note
-from review.qa.sampling import draw_sample
-from review.services.decisions import Seen, decide
-from review.services.notes import add_note, resolve_note
+from review.samples.sampling import draw_sample
 from tests.catalogs.support import CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, as_text
 from tests.security.support import HOSTILE
 

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from catalogs.models import MappingChange
 from mapping_workbench.accounts.models import Role, User
-from review.forms import PackedIdsField
+from review.forms.reviewing import PackedIdsField
 from tests.catalogs.support import CONCEPTS, GLUCOSE
 from tests.security.support import HOSTILE
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote, urljoin, urlsplit
 
 from django.urls import resolve, reverse
 
-from review.qa.sampling import record_verdict
+from review.samples.sampling import record_verdict
 from tests.catalogs.support import rolled_back
 from tests.security.edits import edits
 from tests.security.support import HOSTILE, every_url

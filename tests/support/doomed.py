@@ -37,10 +37,10 @@ if __name__ == "__main__":
 
     worker.HEARTBEAT_SECONDS = 0.5
     if os.environ.get("TINY_PARTS"):
-        from predictions.services import predicting
-        from review.qa import auditing
+        from predictions.predicting import open_rows
+        from review.audit import auditing
 
-        predicting.PART_ROWS, auditing.PART_MAPPINGS = 2, 20
+        open_rows.PART_ROWS, auditing.PART_MAPPINGS = 2, 20
     if pattern := os.environ.get("DIE_AT"):
         doom(pattern, int(os.environ.get("DIE_TIME", 1)))
     main()

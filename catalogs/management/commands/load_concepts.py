@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from catalogs.errors import CatalogError
-from catalogs.services.concepts import load_concepts
-from mapping_workbench.upgrade import require_upgraded
+from catalogs.loinc_releases.omop_concepts import load_concepts
+from mapping_workbench.running.upgrade import require_upgraded
 
 
 class Command(BaseCommand):

@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from catalogs.errors import CatalogError
-from catalogs.services.releases import load_release, switch_release
-from mapping_workbench.upgrade import require_upgraded
+from catalogs.loinc_releases.loading import load_release, switch_release
+from mapping_workbench.running.upgrade import require_upgraded
 
 
 class Command(BaseCommand):

@@ -8,7 +8,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from mapping_workbench.accounts.links import password_link
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.accounts.people import save_person
-from mapping_workbench.upgrade import require_upgraded
+from mapping_workbench.running.upgrade import require_upgraded
 
 
 class Command(BaseCommand):

@@ -6,8 +6,8 @@ from rich.console import Console
 
 from mapping_workbench.backups.archive import BackupError
 from mapping_workbench.backups.restoring import restore
-from mapping_workbench.launcher import sole_launcher
-from mapping_workbench.upgrade import migrate
+from mapping_workbench.running.launcher import sole_launcher
+from mapping_workbench.running.upgrade import migrate
 
 
 class Command(BaseCommand):

@@ -31,7 +31,7 @@ class Command(BaseCommand):
         self.stdout.write("Stopped.")
 
     def launch(self, port: int | None, *, open_browser: bool) -> None:
-        from mapping_workbench import launcher, server  # they need the settings
+        from mapping_workbench.running import launcher, server  # they need the settings
 
         server.stop_on_signals()
         with launcher.sole_launcher():

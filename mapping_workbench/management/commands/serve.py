@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from mapping_workbench import server
+from mapping_workbench.running import server
+from mapping_workbench.running.upgrade import upgrade
 from mapping_workbench.storage import check_storage
-from mapping_workbench.upgrade import upgrade
 
 
 class Command(BaseCommand):

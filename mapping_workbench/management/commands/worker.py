@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from mapping_workbench.jobs.models import Worker, WorkerQueue
 from mapping_workbench.jobs.worker import work
-from mapping_workbench.upgrade import require_upgraded
+from mapping_workbench.running.upgrade import require_upgraded
 
 
 class Command(BaseCommand):

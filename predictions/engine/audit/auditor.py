@@ -10,8 +10,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from catalogs.loinc.index import LoincIndex
-from catalogs.progress import Progress, no_progress
 from mapping_workbench.common.arrays import Array, Arrays, nest, nested
+from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.catalog import Catalog, catalog_of
 from predictions.engine.checks.registry import Outcome, Verdict, check_code
 from predictions.engine.fine_tuning.fine_tune import FineTuned, fine_tune

@@ -12,8 +12,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from catalogs.loinc.index import LoincIndex
-from catalogs.progress import Progress, no_progress
 from mapping_workbench.common.arrays import Array, Arrays
+from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.catalog import catalog_of
 from predictions.engine.fine_tuning.folds import evidence_for, lot
 from predictions.engine.precedent.history import History

@@ -9,8 +9,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from catalogs.loinc.index import LoincIndex
-from catalogs.progress import Progress, no_progress
 from mapping_workbench.common.arrays import Array
+from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.catalog import catalog_of
 from predictions.engine.fine_tuning.fine_tune import FineTuned, fine_tune
 from predictions.engine.fine_tuning.folds import HELD_OUT, fingerprint, fold_of

@@ -7,7 +7,7 @@ from catalogs.files.labels import is_not_applicable
 from catalogs.files.layouts import layout_of
 from catalogs.files.numbers import is_missing
 from catalogs.files.reader import Record, SourceFile
-from catalogs.progress import Progress
+from mapping_workbench.common.progress import Progress
 from predictions.engine.audit.auditor import SUSPECT_FROM, audit
 from predictions.engine.records import Example
 from predictions.management.engine_command import Answers, EngineCommand, Inputs

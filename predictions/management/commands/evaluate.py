@@ -65,7 +65,7 @@ class Command(BaseCommand):
 def _from_database() -> tuple[LoincIndex, list[Example]]:
     # These need the settings, which a run on files starts without.
     from mapping_workbench.jobs.registry import JobError
-    from predictions.services.inputs import read_history, require_index
+    from predictions.predicting.engine_inputs import read_history, require_index
 
     try:
         index, history = require_index(), read_history()

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from catalogs.files.reader import SourceFile
-from catalogs.progress import Progress
+from mapping_workbench.common.progress import Progress
 from predictions.engine.records import Lane, Prediction, Row
 from predictions.engine.suggester import Suggester
 from predictions.management.engine_command import Answers, EngineCommand, Inputs

@@ -6,12 +6,12 @@ from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework.exceptions import Throttled
 from rest_framework.response import Response
 
-from catalogs.lookup import TermKey, look_up
+from catalogs.mappings.lookup import TermKey, look_up
 from mapping_workbench.accounts.gate import allow
 from mapping_workbench.accounts.models import Role
 from predictions.engine.reading.result_values import results_of
 from predictions.engine.records import Row
-from predictions.services.suggesting import suggest_rows
+from predictions.predicting.unstored_rows import suggest_rows
 from review.api import inputs
 from review.api.access import Call, Endpoint
 from review.api.lists import answers

@@ -15,9 +15,9 @@ from review.api import outputs
 from review.api.access import Call, Endpoint
 from review.api.lists import PageForm, answers, check_query, lists, paged
 from review.api.outputs import with_terms
-from review.forms import QueueForm
-from review.qa.forms import AuditForm
-from review.queue import Show
+from review.forms.qa import AuditForm
+from review.forms.reviewing import QueueForm
+from review.queue.base import Show
 
 
 class SuggestionsForm(QueueForm):

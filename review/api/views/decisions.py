@@ -6,20 +6,20 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
 
-from catalogs.bulk import batches
 from catalogs.mappings.deciding import Written, approve_mappings
 from catalogs.mappings.undo import undo_action
 from catalogs.models import Action, SourceTerm
 from catalogs.selectors import objects_for
 from mapping_workbench.accounts.gate import allow
 from mapping_workbench.accounts.models import Role
+from mapping_workbench.common.bulk import batches
 from review.api import inputs
 from review.api.access import Call, Endpoint
 from review.api.lists import answers
 from review.api.outputs import UndoneSerializer, WrittenSerializer, with_terms
-from review.qa.rulings import rule
-from review.services.acceptance import accept_ready
-from review.services.decisions import decide
+from review.audit.rulings import rule
+from review.deciding.acceptance import accept_ready
+from review.deciding.decisions import decide
 
 _described = partial(extend_schema, tags=["decisions"], responses=answers(WrittenSerializer))
 

@@ -10,7 +10,7 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.response import Response
 
 from catalogs.exports.fhir import LOINC_SYSTEM, MAP_URL, PROPERTIES, property_uri, site_system
-from catalogs.translation import Coding, translate, translate_back
+from catalogs.exports.fhir_translate import Coding, translate, translate_back
 from mapping_workbench.accounts.gate import allow
 from mapping_workbench.accounts.models import Role
 from review.api.access import BoundedJSONParser, Call, Endpoint

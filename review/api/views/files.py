@@ -12,6 +12,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
 from catalogs.exports.formats import FORMATS, export
+from catalogs.exports.freezing import release_download
 from catalogs.exports.selection import select_mappings
 from catalogs.exports.uploads import upload_download
 from catalogs.filters import MappingFilter, UploadFilter
@@ -19,7 +20,6 @@ from catalogs.forms import ExportForm
 from catalogs.importing.uploads import start_import, store_upload
 from catalogs.models import MappingRelease, Upload, UploadRow
 from catalogs.rights import require_admin, require_edit_right, require_readable_rows
-from catalogs.services.mapping_releases import release_download
 from catalogs.views.responses import streamed
 from catalogs.views.terms import mapping_filters
 from mapping_workbench.accounts.gate import allow

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from catalogs.loinc.index import LoincIndex
-from catalogs.progress import Progress
 from mapping_workbench.common.arrays import Array
+from mapping_workbench.common.progress import Progress
 from predictions.engine.papers.evaluation.baselines import baseline_votes
 from predictions.engine.papers.evaluation.study import Dataset, Options, Table, figure, percent, scores
 from predictions.engine.papers.oncology.ensemble import MODELS, Ensemble

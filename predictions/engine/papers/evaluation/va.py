@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from catalogs.loinc.index import LoincIndex
-from catalogs.progress import Progress
 from mapping_workbench.common.arrays import Array, factorize
+from mapping_workbench.common.progress import Progress
 from predictions.engine.papers.evaluation.significance import MEASURES, difference_table, with_interval
 from predictions.engine.papers.evaluation.study import Dataset, Options, Table, TooFewError, figure, percent, scores
 from predictions.engine.papers.va.classifiers import L1_RATIOS

@@ -1,0 +1,1 @@
+"""Running the engine on rows, and storing what it says."""

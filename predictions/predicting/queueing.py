@@ -1,0 +1,35 @@
+"""Keeping the queue's table true. It has one line for each visible, open row that has a prediction.
+
+The lines are a copy, because no index can span two tables. Whatever changes a row's mapping, visibility, volume or
+prediction holds the row's lock and calls `requeue` before it commits, so the copy is never out of date.
+"""
+
+from collections.abc import Sequence
+
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Left, Upper
+
+from mapping_workbench.common.bulk import insert_selected
+from predictions.models import Prediction, QueuedRow
+
+NAME = Left(Upper("source_term__term"), 100)
+_COLUMNS: dict[str, Combinable] = {
+    "prediction_id": F("pk"),
+    "source_term_id": F("source_term"),
+    "site_id": F("source_term__site"),
+    "upload_id": F("source_term__upload"),
+    "volume": F("source_term__count"),
+    "name": NAME,
+    "search_text": F("source_term__search_text"),
+    **{field: F(field) for field in ("lane", "reason", "confidence", "group_key")},
+}
+
+
+def requeue(terms: QuerySet | Sequence[int]) -> None:
+    """Rewrite only the lines that differ. Those are of rows that the caller has changed, and so has locked."""
+    due = Prediction.objects.current().of_open_rows()
+    is_true = Exists(due.filter(pk=OuterRef("pk"), source_term__count=OuterRef("volume")))
+    QueuedRow.objects.filter(~is_true, source_term__in=terms).delete()
+    missing = due.filter(~Exists(QueuedRow.objects.filter(pk=OuterRef("pk"))), source_term__in=terms)
+    insert_selected(QueuedRow, list(_COLUMNS), missing.values_list(*_COLUMNS.values()))

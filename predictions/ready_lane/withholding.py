@@ -1,0 +1,87 @@
+"""Rows that the engine finds ready, and that go to single review all the same."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from catalogs.models import SourceTerm
+from catalogs.rights import require_edit_right
+from mapping_workbench.accounts.models import User
+from mapping_workbench.jobs.services import enqueue
+from predictions.engine.records import NEEDS_A_LOOK, Lane, Prediction, Reason
+from predictions.models import LeftOutRow, QueuedRow
+from predictions.ready_lane.spot_checks import Verdict, current_verdict, is_drawn
+from predictions.schedule import CHANGE_LANES
+
+_MEASURES_AS_BEFORE = Q(predecessor__unit=F("unit"), predecessor__specimen=F("specimen"))
+_IS_LEFT_OUT = Q(Exists(LeftOutRow.objects.filter(pk=OuterRef("source_term"))))
+
+
+def withhold(predictions: dict[int, Prediction]) -> tuple[dict[int, Prediction], set[int]]:
+    """These predictions, by source term id, as they are to be shown; and the ids of the spot checks among them."""
+    shown, spot_checks = dict(predictions), set()
+    ready = [pk for pk, prediction in predictions.items() if prediction.lane == Lane.READY]
+    verdict = current_verdict()
+    terms = SourceTerm.with_hidden.filter(pk__in=ready).annotate(measures_as_before=_MEASURES_AS_BEFORE)
+    fields = ("pk", "identity", "left_out", "predecessor__mapping__code", "measures_as_before")
+    for pk, identity, left_out, old_code, measures_as_before in terms.values_list(*fields):
+        if old_code and not measures_as_before:
+            shown[pk] = _for_triage(
+                shown[pk], Reason.CONFLICT, "Its local code was mapped with another unit or specimen."
+            )
+        elif old_code and old_code != shown[pk].suggestion:
+            shown[pk] = _for_triage(
+                shown[pk], Reason.CONFLICT, "Its local code was mapped otherwise under another name or panel."
+            )
+        elif left_out:
+            shown[pk] = _for_triage(shown[pk], Reason.LEFT_OUT, "Someone unticked this row in the ready lane.")
+        else:
+            shown[pk] = within_floor(shown[pk], verdict)
+            # While the lane is closed all its rows are reviewed singly, which is how it soon earns its way back.
+            if verdict.is_closed or is_drawn(identity):
+                spot_checks.add(pk)
+                if shown[pk].lane == Lane.READY:
+                    shown[pk] = _for_triage(shown[pk], Reason.LOW_CONFIDENCE, NEEDS_A_LOOK)
+    return shown, spot_checks
+
+
+def within_floor(prediction: Prediction, verdict: Verdict) -> Prediction:
+    if prediction.lane == Lane.READY and prediction.confidence < verdict.floor:
+        return _for_triage(prediction, Reason.REFUTED, "Spot checks found too many ready rows like this one wrong.")
+    return prediction
+
+
+def _for_triage(prediction: Prediction, reason: Reason, explanation: str) -> Prediction:
+    return prediction._replace(lane=Lane.TRIAGE, reason=reason, explanation=explanation)
+
+
+def is_withheld(verdict: Verdict) -> Q:
+    """For a query of ready predictions or queued rows: those taken out of the lane since they were predicted."""
+    return _IS_LEFT_OUT | Q(confidence__lt=verdict.floor) if verdict.is_refuted else _IS_LEFT_OUT
+
+
+@transaction.atomic
+def set_left_out(*, user: User, term_ids: Collection[int], is_left_out: bool = True) -> None:
+    """Keep rows out of every bulk acceptance, by anyone, or let them back in."""
+    if not term_ids:
+        return
+    sites = dict(SourceTerm.objects.filter(pk__in=term_ids).values_list("pk", "site"))
+    require_edit_right(user, sites.values())
+    if is_left_out:
+        LeftOutRow.objects.bulk_create([LeftOutRow(pk=pk) for pk in sorted(sites)], ignore_conflicts=True)
+    else:
+        LeftOutRow.objects.filter(pk__in=sites).delete()
+    enqueue(CHANGE_LANES, coalesce=True)
+
+
+def rows_in_wrong_lane() -> list[QuerySet[QueuedRow]]:
+    """Those to predict again, since a row was left out or let in, or the floor moved. Each query has an index."""
+    floor, left_out = current_verdict().floor, LeftOutRow.objects.values("pk")
+    ready, triage = (QueuedRow.objects.filter(lane=lane) for lane in (Lane.READY, Lane.TRIAGE))
+    return [
+        ready.filter(source_term__in=left_out),
+        ready.filter(confidence__lt=floor),
+        triage.filter(~_IS_LEFT_OUT, reason=Reason.LEFT_OUT),
+        triage.filter(reason=Reason.REFUTED, confidence__gte=floor),
+    ]

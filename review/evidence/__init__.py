@@ -1,0 +1,1 @@
+"""What the review screen shows for and against each code."""

@@ -1,0 +1,128 @@
+"""Candidate codes laid out against a row, axis by axis."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from catalogs.loinc.index import LoincIndex, Term
+from catalogs.mappings.targets import Target
+from catalogs.models import EXCLUDED, Mapping, SourceTerm
+from predictions.engine.checks.registry import Outcome, Qualifiers, Verdict, check_code
+from predictions.engine.reading.rows import read_row
+from predictions.engine.records import VOTER_NAMES, Row
+from predictions.models import Prediction
+from review.queue.base import Advice
+
+AXES = ("component", "property", "time", "system", "scale", "method")
+# What most codes have, and what a row that says nothing is taken to mean. A question mark on these would be noise.
+USUAL = {"time": "Pt", "method": ""}
+LISTED = 9  # candidates: one for each digit key
+
+
+class Cell(NamedTuple):
+    """One axis of one code."""
+
+    axis: str
+    pieces: list[tuple[str, bool]]  # its text, and whether each piece differs from the leading code's
+    verdict: str  # agrees, conflicts or unknown; empty where neither the row nor the code says anything special
+    detail: str
+
+
+class Option(NamedTuple):
+    """A code that the row could be mapped to."""
+
+    term: Term
+    cells: list[Cell]
+    conflicts: list[str]
+    probability: float | None
+
+    @property
+    def standing(self) -> tuple[int, int]:
+        """Sorts the codes that suit the row best first."""
+        return len(self.conflicts), -sum(cell.verdict == "agrees" for cell in self.cells)
+
+
+class Vote(NamedTuple):
+    voter: str
+    code: str  # empty when the voter abstained
+    name: str
+    agrees: bool
+
+
+def engine_row(term: SourceTerm) -> Row:
+    return Row(term.term, term.unit, term.panel, term.specimen, term.site.name, term.code)
+
+
+def corrected_row(term: SourceTerm, target: Target | Mapping) -> Row:
+    row = engine_row(term)
+    return row._replace(specimen=target.corrected_specimen or row.specimen, unit=target.corrected_unit or row.unit)
+
+
+def mapping_conflicts(index: LoincIndex, term: SourceTerm, target: Target | Mapping) -> list[str]:
+    """What the checks have against this target for the row, once its specimen and unit are corrected."""
+    if target.code == EXCLUDED:
+        return []
+    return _conflicts(check_code(index, corrected_row(term, target), target.code))
+
+
+def candidate_codes(preset: Mapping | None, prediction: Advice | None) -> list[str]:
+    """The codes to list for a row: the one it has or is to follow, the one suggested, and the other candidates."""
+    codes = [preset.code] if preset else []
+    if prediction:
+        codes += [prediction.suggestion, *(code for code, _ in prediction.candidates)]
+    return [code for code in dict.fromkeys(codes) if code and code != EXCLUDED][:LISTED]
+
+
+def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Advice | None = None) -> list[Option]:
+    """Those of the codes that the release has, checked against the row and compared with the first of them."""
+    probabilities = dict(prediction.candidates) | {prediction.suggestion: prediction.confidence} if prediction else {}
+    terms = [term for code in codes if (term := index.term(code))]
+    reading, laid_out = read_row(row), []
+    unsaid = {"time": not (reading.timing or reading.unit.per_day), "method": not reading.methods}
+    for term in terms:
+        outcomes = check_code(index, row, term.code)
+        cells = [_cell(axis, term, terms[0], outcomes, is_unsaid=unsaid.get(axis, False)) for axis in AXES]
+        laid_out.append(Option(term, cells, _conflicts(outcomes), probabilities.get(term.code)))
+    return laid_out
+
+
+def votes(index: LoincIndex, prediction: Prediction) -> list[Vote]:
+    cast = [(name, prediction.votes.get(voter, "")) for voter, name in VOTER_NAMES.items()]
+    return [
+        Vote(name, code, term.long_name if (term := index.term(code)) else "", code == prediction.suggestion)
+        for name, code in cast
+    ]
+
+
+def _conflicts(outcomes: Sequence[Outcome]) -> list[str]:
+    return [f"{outcome.name}: {outcome.detail}" for outcome in outcomes if outcome.verdict == Verdict.CONFLICTS]
+
+
+def _cell(axis: str, term: Term, leader: Term, outcomes: Sequence[Outcome], *, is_unsaid: bool) -> Cell:
+    pieces = _compared(getattr(term, axis) or "—", getattr(leader, axis) or "—")
+    # That both say "IgE" is no reason to tick every allergen.
+    outcomes = [each for each in outcomes if each.check != Qualifiers.id or each.verdict == Verdict.CONFLICTS]
+    for verdict, label in ((Verdict.CONFLICTS, "conflicts"), (Verdict.AGREES, "agrees")):
+        if found := [outcome.detail for outcome in outcomes if outcome.axis == axis and outcome.verdict == verdict]:
+            return Cell(axis, pieces, label, " ".join(found))
+    if is_unsaid and getattr(term, axis) == USUAL[axis]:
+        return Cell(axis, pieces, "", "")
+    return Cell(axis, pieces, "unknown", next((each.detail for each in reversed(outcomes) if each.axis == axis), ""))
+
+
+def _compared(text: str, leading: str) -> list[tuple[str, bool]]:
+    """Marks the words that the leading text lacks; or all of them, if the difference is a word left out."""
+    if text == leading:
+        return [(text, False)]
+    known = set(re.findall(r"\w+", leading))
+    words = [word not in known for word in re.findall(r"\w+", text)]
+    if all(words) or not any(words):
+        return [(text, True)]
+    pieces: list[tuple[str, bool]] = []
+    for piece in re.findall(r"\w+|\W+", text):
+        differs = piece[0].isalnum() and piece not in known
+        if differs and len(pieces) > 1 and pieces[-1][0] == " " and pieces[-2][1]:  # a phrase gets one mark
+            pieces[-2:] = [(f"{pieces[-2][0]} {piece}", True)]
+        else:
+            pieces.append((piece, differs))
+    return pieces

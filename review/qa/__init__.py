@@ -1,1 +1,0 @@
-"""Quality assurance: the audit, samples and LOINC upgrades."""

@@ -1,1 +1,0 @@
-"""The QA pages. The audit queue itself is drawn by the review screen."""

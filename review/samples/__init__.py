@@ -1,0 +1,1 @@
+"""Measuring the mappings' error rate on a random sample that two people judge."""

@@ -1,1 +1,0 @@
-"""Every write that review makes."""
