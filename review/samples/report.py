@@ -32,7 +32,7 @@ class Report(NamedTuple):
     alike: int  # rows that the two judged alike, before reconciling
     kappa: float | None
     columns: list[str]
-    categories: list[tuple[str, list[Tally]]]  # each one's tally in each column
+    categories: list[tuple[str, dict[str, Tally]]]  # each one's tally in each column
     errors: list[SampleItem]
     sites_without_counts: list[str]
 
@@ -52,7 +52,7 @@ def report_on(items: Sequence[SampleItem]) -> Report:
         alike=sum(item.first == item.second for item in items),
         kappa=cohens_kappa([(item.first, item.second) for item in items]),
         columns=list(columns),
-        categories=[(kind.label, [_tally(rows, kind) for rows in columns.values()]) for kind in Category],
+        categories=[(kind.label, {name: _tally(rows, kind) for name, rows in columns.items()}) for kind in Category],
         errors=sorted((item for item in items if item.agreed in WRONG), key=lambda item: -item.volume),
         sites_without_counts=sorted(name for name, rows in sites.items() if rows[0].half == Half.UNKNOWN),
     )

@@ -1,8 +1,6 @@
 import math
-import re
 
 from django import template
-from django.utils.html import format_html_join
 
 from catalogs.files.columns import summary_in_order
 from catalogs.models import SourceTerm
@@ -28,12 +26,6 @@ def confidence(share: float) -> str:
     """Rounded down, so that 99.6% does not read as certainty."""
     whole = math.floor(round(share * 100, 6))
     return f"{whole}%" if whole else "<1%"
-
-
-@register.filter
-def breakable(text: str) -> str:
-    """Lets a long axis, such as Bilirubin.glucuronidated+Bilirubin.albumin bound, wrap at its punctuation."""
-    return format_html_join("", "{}<wbr>", ((part,) for part in re.split(r"(?<=[.+^/])", text)))
 
 
 @register.filter

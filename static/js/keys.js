@@ -67,7 +67,7 @@ function press(control) {
 }
 
 function belongsToFocus({ key, target }) {
-  if (target.closest(".filters, .masthead") && target.matches("input, select")) return true;
+  if (target.closest(".masthead details[open]") || target.matches(".filters :is(input, select)")) return true;
   if (key === "Enter") return target.matches("a, button, summary");
   if (key.startsWith("Arrow")) return target.matches("select");
   return target.matches(TEXT_FIELD) || (key.length === 1 && localStorage.keysOff === "yes");

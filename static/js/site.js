@@ -33,3 +33,20 @@ document.addEventListener("submit", (event) => {
 });
 
 document.querySelector("[data-prints]")?.addEventListener("click", () => window.print());
+
+// A menu closes on Escape, and when the pointer or the focus goes elsewhere.
+const openMenu = () => document.querySelector(".masthead details[open]");
+
+for (const leaving of ["click", "focusin"]) {
+  document.addEventListener(leaving, ({ target }) => {
+    if (!openMenu()?.contains(target)) openMenu()?.removeAttribute("open");
+  });
+}
+
+document.querySelector(".masthead").addEventListener("keydown", (event) => {
+  const menu = openMenu();
+  if (event.key !== "Escape" || !menu) return;
+  event.stopPropagation();
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});

@@ -12,7 +12,7 @@ from predictions.predicting.storing import store_predictions
 from review.deciding import acceptance, decisions
 from tests.catalogs.support import GLUCOSE, SODIUM, decide, upload
 
-WARNING = "overridden more than its target allows"
+WARNING = "wrong more often than its target allows"
 
 
 @pytest.fixture

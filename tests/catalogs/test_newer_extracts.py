@@ -119,7 +119,7 @@ def test_a_new_panel_inherits_where_the_site_says_so(inheriting, terminologist, 
     assert found(panel="Never seen") == ("inherited", GLUCOSE)
     assert upload(terminologist, NEW_PANEL).mapped_count == 1
     assert found(name="Sugar", panel="Renal") == ("inherited", GLUCOSE)
-    assert "Inherited from" in client_for("viewer").get(term("Sugar").get_absolute_url()).text
+    assert "Copied from" in client_for("viewer").get(term("Sugar").get_absolute_url()).text
     upload(terminologist, NEW_PANEL, site="south")
     assert term("Sugar", site__name="south").mapping is None
 

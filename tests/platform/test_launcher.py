@@ -45,6 +45,7 @@ def test_the_printed_link_creates_the_admin_once(open_page, launch, tmp_path):
         page.get_by_label("Password", exact=True).fill(PASSWORD)
         page.get_by_label("Password confirmation").fill(PASSWORD)
         page.get_by_role("button", name="Create the admin").click()
+        page.get_by_text("Setup", exact=True).click()
         expect(page.get_by_role("link", name="People", exact=True)).to_be_visible()
         assert open_page(launcher.url).goto(launcher.link).status == 410
     with launch() as again:

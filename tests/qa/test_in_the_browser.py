@@ -55,7 +55,7 @@ def test_the_keys_of_the_audit(catalog, browse):
     subject, left = page.locator("#subject h2"), page.locator("#left")
     expect(page.locator("#choice-name")).to_contain_text("2345-7")
     key(page, "m")
-    expect(page.locator("#candidates .notice")).to_contain_text("Sibling")
+    expect(page.locator("#candidates .notice")).to_contain_text("Related code")
     expect(page.locator("#candidates tr", has_text="Proposed")).to_contain_text("2345-7")
     key(page, "n")
     expect(page.locator("#receipt .saved")).to_contain_text("Kept “Glucose”")

@@ -67,7 +67,7 @@ def test_approving_answers_no_finding_and_nor_does_undoing_that(catalog, do, swi
 
 def test_the_approver_is_shown_the_doubt(catalog, client_for):
     Site.objects.update(needs_approval=True)
-    assert client_for("qa").get(reverse("review:approvals")).text.count("In doubt") == 2
+    assert client_for("qa").get(reverse("review:approvals")).text.count(">Suspect</a>") == 2
 
 
 def test_a_mapping_that_is_approved_while_it_is_audited_gets_its_finding(catalog, switch_to, qa):

@@ -56,7 +56,9 @@ def test_an_axis_is_questioned_only_where_the_row_or_the_code_says_more_than_the
 def test_the_row_shows_its_reason_values_kept_columns_and_votes(lab, get):
     SourceTerm.objects.update(summary={"p90": 180, "median": 101.5}, context={"items": "<b>bench 4</b>"})
     response = get("row", "glucose")
-    assert all(part in response.text for part in ("The voters disagree.", "50% confident", "101.5", "&lt;b&gt;bench 4"))
+    assert all(
+        part in response.text for part in ("The voters disagree.", "Confidence 50%", "101.5", "&lt;b&gt;bench 4")
+    )
     assert [(vote.code, vote.agrees) for vote in response.context["votes"] if vote.code] == [
         ("2345-7", True),
         ("2350-7", False),

@@ -42,7 +42,7 @@ def test_a_queue_is_cleared_by_keyboard(lab, page):
     key(page, "x", "2")
     on_row(page, "WBC")
     key(page, "v")
-    expect(page.locator("#votes")).to_contain_text("Differs", use_inner_text=True)
+    expect(page.locator("#votes")).to_contain_text("Different", use_inner_text=True)
     key(page, "b", "2")
     on_row(page, "NA")
     key(page, "s")

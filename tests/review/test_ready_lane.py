@@ -33,7 +33,7 @@ def test_the_lane_lists_ready_rows_with_its_measured_precision(lab, client_for):
     )
     response = client_for("viewer").get(reverse("review:ready"))
     assert lab.names(prediction.source_term for prediction, _ in response.context["rows"]) == list(READY)
-    assert all(part in response.text for part in ("99.2%", "97.8% to 99.8%", "397 right of the 400"))
+    assert all(part in response.text for part in ("99.2%", "97.8% to 99.8%", "taken 400 and had 397 right"))
 
 
 def test_one_row_is_decided_singly_and_a_page_in_bulk(lab, press, client_for):
