@@ -1,4 +1,4 @@
-"""LOINC's search indexes in this process's memory. One whose cache is lost is built again, but never inside a page."""
+"""LOINC's indexes and translators in this process's memory. One that is not cached is built, but never in a page."""
 
 import logging
 import shutil
@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
@@ -20,6 +20,10 @@ from mapping_workbench.storage import stored_digest
 
 if TYPE_CHECKING:
     from catalogs.loinc.index import LoincIndex
+    from catalogs.loinc.languages.recognition import Language
+    from catalogs.loinc.languages.translator import Translator
+
+Built = TypeVar("Built")
 
 logger = logging.getLogger(__name__)
 
@@ -28,20 +32,35 @@ PAGE_PATIENCE = 2.0  # seconds
 BEING_BUILT = "LOINC's search index is being built, which usually takes less than a minute."
 
 _lock = threading.Lock()
-_indexes: dict[str, Future["LoincIndex"]] = {}
+_indexes: dict[str, dict[str, Future[Any]]] = {}  # by the release's digest, and then by what each is
 _patience: ContextVar[float | None] = ContextVar("patience", default=None)
 
 
 def release_index(digest: str) -> "LoincIndex":
-    """A job or a command waits for an index that is being built. A page is told to come back."""
-    with _lock:
-        known = _indexes.pop(digest, None)
-        _indexes[digest] = index = known if known and not (known.done() and known.exception()) else _open(digest)
-        for unused in list(_indexes)[:-KEPT]:
-            del _indexes[unused]
-    if not wait([index], _patience.get()).done:
-        raise UnavailableError(BEING_BUILT)
-    return index.result()
+    # Imported late, so that commands that never search start without NumPy and SciPy.
+    from catalogs.loinc.index import cached_index, open_index
+
+    cache = settings.INDEX_CACHE_DIR
+    return _in_memory(digest, "search index", lambda: cached_index(digest, cache), lambda path: open_index(path, cache))
+
+
+def release_languages(digest: str) -> dict[str, "Language"]:
+    """Those that the release has translations for, by code."""
+    from catalogs.loinc.languages.cache import cached_languages, open_languages
+
+    given = release_index(digest), settings.INDEX_CACHE_DIR
+    return _in_memory(
+        digest, "list of languages", lambda: cached_languages(*given), lambda path: open_languages(path, *given)
+    )
+
+
+def release_translator(digest: str, language: str) -> "Translator":
+    from catalogs.loinc.languages.cache import cached_translator, open_translator
+
+    given = language, release_index(digest), settings.INDEX_CACHE_DIR
+    return _in_memory(
+        digest, f"{language} glossary", lambda: cached_translator(*given), lambda path: open_translator(path, *given)
+    )
 
 
 def impatient_pages(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
@@ -57,28 +76,38 @@ def impatient_pages(respond: Callable[[HttpRequest], HttpResponseBase]) -> Calla
     return impatiently
 
 
-def _open(digest: str) -> Future["LoincIndex"]:
-    # Imported late, so that commands that never search start without NumPy and SciPy.
-    from catalogs.loinc.index import cached_index
+def _in_memory(digest: str, name: str, cached: Callable[[], Built | None], build: Callable[[Path], Built]) -> Built:
+    """A job or a command waits for what is being built. A page is told to come back."""
+    with _lock:
+        _indexes[digest] = kept = _indexes.pop(digest, {})
+        if name not in kept or (kept[name].done() and kept[name].exception()):
+            kept[name] = _open(digest, name, cached, build)
+        wanted = kept[name]
+        for unused in list(_indexes)[:-KEPT]:
+            del _indexes[unused]
+    if not wait([wanted], _patience.get()).done:
+        raise UnavailableError(BEING_BUILT)
+    return wanted.result()
 
-    index: Future[LoincIndex] = Future()
-    if (cached := cached_index(digest, settings.INDEX_CACHE_DIR)) is not None:
-        index.set_result(cached)
+
+def _open(digest: str, name: str, cached: Callable[[], Built | None], build: Callable[[Path], Built]) -> Future[Built]:
+    opened: Future[Built] = Future()
+    if (found := cached()) is not None:
+        opened.set_result(found)
     else:
+        release = LoincRelease.objects.get(digest=digest)
         # A daemon, or Ctrl-C would wait for it.
-        threading.Thread(target=_build, args=(LoincRelease.objects.get(digest=digest), index), daemon=True).start()
-    return index
+        threading.Thread(target=_build, args=(release, name, build, opened), daemon=True).start()
+    return opened
 
 
-def _build(release: LoincRelease, index: Future["LoincIndex"]) -> None:
-    from catalogs.loinc.index import open_index
-
+def _build(release: LoincRelease, name: str, build: Callable[[Path], Built], opened: Future[Built]) -> None:
     try:
         with local_copy(release) as path:
-            logger.warning("The search index of %s is not in the cache, and is being built.", release)
-            index.set_result(open_index(path, settings.INDEX_CACHE_DIR))
+            logger.warning("The %s of %s is not in the cache, and is being built.", name, release)
+            opened.set_result(build(path))
     except Exception as error:
-        index.set_exception(error)
+        opened.set_exception(error)
 
 
 @contextmanager

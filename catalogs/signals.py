@@ -7,6 +7,7 @@ upload_imported = Signal()  # upload: its rows are now visible; also sent when a
 upload_withdrawn = Signal()  # upload
 mappings_changed = Signal()  # action: its `changes` say which, from what and to what
 suspicions_changed = Signal()  # mapping_ids: each has just become doubted, or has ceased to be
+profile_changed = Signal()  # site: it has rows, and its units or its language are now others
 
 remarks_wanted = Signal()  # A question, and no write. source_term_ids: receivers return their Remarks on these
 # site: it was renamed, or has taken in the rows of `merged`, which is about to go; twins: the tests that both held

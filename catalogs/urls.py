@@ -31,6 +31,7 @@ urlpatterns = [
     path("sites/", sites.site_list, name="sites"),
     path("sites/<int:pk>/", site_changes.change, name="site_change"),
     path("sites/<int:pk>/merge/", site_changes.merge, name="site_merge"),
+    path("sites/<int:pk>/profile/", sites.profile, name="site_profile"),
     path("sites/<int:pk>/approval/", sites.approval, name="site_approval"),
     path("sites/<int:pk>/inheritance/", sites.inheritance, name="site_inheritance"),
     path("sites/editors/<int:pk>/", sites.editor, name="site_editor"),

@@ -27,6 +27,14 @@ def predict_and_train_again(**_: Any) -> None:
         request_training()
 
 
+@receiver(signals.profile_changed)
+def predict_site_again(site: Site, **_: Any) -> None:
+    if SourceTerm.objects.open().filter(site=site).exists():
+        enqueue(PREDICT, subject=f"site:{site.pk}", coalesce=True, site_id=site.pk)
+    if SourceTerm.objects.mapped().filter(site=site).exists():
+        request_training()
+
+
 @receiver([signals.upload_imported, signals.upload_withdrawn])
 def requeue_uploaded_rows(upload: Upload, **_: Any) -> None:
     requeue(upload.rows.values("source_term"))

@@ -26,10 +26,12 @@ from predictions.schedule import (
 
 
 @job_kind(PREDICT, title="Suggesting codes", any_editor_retries=True)
-def predict(progress: Progress, *, upload_id: int | None = None, term_ids: list[int] | None = None) -> Plan:
+def predict(
+    progress: Progress, *, upload_id: int | None = None, site_id: int | None = None, term_ids: list[int] | None = None
+) -> Plan:
     from predictions.predicting.open_rows import plan_predictions
 
-    return plan_predictions(upload_id=upload_id, term_ids=term_ids)
+    return plan_predictions(upload_id=upload_id, site_id=site_id, term_ids=term_ids)
 
 
 @job_kind(PREDICT_PART, title="Suggesting codes")

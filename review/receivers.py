@@ -74,6 +74,12 @@ def follow_changed_site(site: Site, merged: Site | None, twins: Sequence[Twins],
     _audit_if_mapped()
 
 
+@receiver(signals.profile_changed)
+def audit_with_new_profile(site: Site, **_: Any) -> None:
+    if SourceTerm.objects.mapped().filter(site=site).exists():
+        request_audit()
+
+
 @receiver(signals.erasing_history)
 def erase_with_upload(user: User, terms: QuerySet[SourceTerm], changes: QuerySet[MappingChange], **_: Any) -> None:
     erase_reviews(user, terms, changes)

@@ -17,3 +17,6 @@ class ReadOptions:
     same_site: bool | None = None  # whether a name that only looks like a site's means that site; None stops to ask
     replace_mappings: bool | None = None  # whether its codes replace an earlier file's; None stops to ask
     restore_decisions: bool = False  # whether an admin vouches for the trust, authors and times in an export
+    # For the profile of the file's site, where that says nothing yet.
+    unit_system: str = ""
+    language: str = ""

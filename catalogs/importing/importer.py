@@ -24,6 +24,7 @@ from catalogs.importing.predecessors import pair_staged
 from catalogs.importing.sites import SitesInFile
 from catalogs.importing.staging import Staging
 from catalogs.models import Mapping, Site, SourceTerm, Upload, UploadRow
+from catalogs.profiles import complete_profile
 from mapping_workbench.common.bulk import batches, scratch_on_disk, tell_planner
 from mapping_workbench.common.progress import Progress, no_progress
 
@@ -113,7 +114,14 @@ def _import(upload: Upload, reader: RecordReader, progress: Progress) -> None:
         upload.sites.set(sites.values())
         _compare_with_earlier(staging)
         with scratch_on_disk(), _still_importing(upload):
+            _complete_profile(list(upload.sites.all()), reader.options)
             staging.publish()
+
+
+def _complete_profile(sites: list[Site], options: ReadOptions) -> None:
+    """The preview proposes one for a single site. Rows that it did not read may have named others."""
+    if len(sites) == 1 and (options.unit_system or options.language):
+        complete_profile(sites[0], unit_system=options.unit_system, language=options.language)
 
 
 def _store(incoming: IncomingRows, staging: Staging, progress: Progress, row_count: int) -> None:

@@ -19,6 +19,7 @@ from catalogs.importing.codebook import CODEBOOK
 from catalogs.importing.column_choices import Column, ColumnChoices
 from catalogs.importing.dry_run import DryRun, dry_run
 from catalogs.importing.preview_form import PreviewForm
+from catalogs.importing.profile_proposal import ProfileProposal
 from catalogs.importing.uploads import PREVIEW_ROWS
 from catalogs.models import Upload
 from mapping_workbench.accounts.models import User
@@ -44,11 +45,12 @@ class Preview:
         self.has_codes = self.has_na = self.may_restore = False
         self.name_matches = 0
         self.dry_run: DryRun | None = None
+        self.profile: ProfileProposal | None = None  # none for a file of several sites
         try:
             with upload.opened() as file:
                 table = Table(file, self.options, limit=PREVIEW_ROWS)
                 self._choose_columns(table, data)
-                self._read_rows(table, user)
+                self._read_rows(table, user, data)
         except FileError as error:
             self.error = error
             if isinstance(error, SheetChoiceError):
@@ -113,7 +115,7 @@ class Preview:
         self.choices = ColumnChoices(table, self.options, data if self.is_answered else None)
         self.options = self.choices.applied_to(self.options)
 
-    def _read_rows(self, table: Table, user: User) -> None:
+    def _read_rows(self, table: Table, user: User, data: QueryDict | None) -> None:
         reader = RecordReader(table, self.options, CODEBOOK)
         records = [record for part in reader.parts() for record in part]
         is_partial = table.row_count == PREVIEW_ROWS
@@ -125,3 +127,6 @@ class Preview:
         restores = self.may_restore and self.use_codes and bool(self.answers.get("restore_decisions"))
         self.options = replace(self.options, restore_decisions=restores)
         self.dry_run = dry_run(records, user, self.options, is_partial=is_partial)
+        if len(self.dry_run.sites) == 1:
+            self.profile = ProfileProposal(self.dry_run.sites[0], records, data)
+            self.options = self.profile.applied_to(self.options)

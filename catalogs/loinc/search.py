@@ -1,6 +1,7 @@
 """Finding terms as a person types, and stepping from a term to its near siblings."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 from rapidfuzz import process
@@ -28,20 +29,20 @@ _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _FILLERS = frozenset({"in", "of", "by", "or", "and", "the", "for"})
 
 
-def search(index: LoincIndex, query: str, limit: int | None = 20, translator: Translator | None = None) -> list[Term]:
+def search(index: LoincIndex, query: str, limit: int | None = 20, translators: Sequence[Translator] = ()) -> list[Term]:
     """The terms that match every word and filter: the closest and commonest first, the deprecated last."""
-    return [index.term_at(place) for place in search_places(index, query, limit, translator).tolist()]
+    return [index.term_at(place) for place in search_places(index, query, limit, translators).tolist()]
 
 
 def search_places(
-    index: LoincIndex, query: str, limit: int | None = None, translator: Translator | None = None
+    index: LoincIndex, query: str, limit: int | None = None, translators: Sequence[Translator] = ()
 ) -> Array:
     """As `search`, but each term's place in the index: cheap even when most terms match."""
     postings, query = index.postings, query[:MAX_QUERY_LENGTH]
     text = _FILTER.sub(" ", query).strip()
     matches = _match_words(postings, ANYWHERE, words(text))
-    if matches and translator:
-        readings = {translator.translate(text), translator.translate(translator.completed(text))} - {text}
+    if matches and translators:  # a term may match the words as they were typed, or in English
+        readings = {each.translate(typed) for each in translators for typed in (text, each.completed(text))} - {text}
         translated = (_match_words(postings, ANYWHERE, words(english)) for english in readings)
         matches = [np.max([_all_of(some) for some in (matches, *translated) if some], axis=0)]
     if _CODE.fullmatch(text):

@@ -10,7 +10,7 @@ from django.db import transaction
 from catalogs.errors import CatalogError
 from catalogs.importing.uploads import queue_import
 from catalogs.index_cache import local_copy
-from catalogs.models import LoincRelease, LoincTerm, SourceTerm, Upload
+from catalogs.models import LoincRelease, LoincTerm, Site, SourceTerm, Upload
 from catalogs.rights import require_admin
 from catalogs.signals import release_loaded
 from mapping_workbench.accounts.models import User
@@ -45,6 +45,7 @@ def prepare_release(*, release: LoincRelease, progress: Progress = no_progress) 
     """Store the terms and build the index. If there are mappings, someone must see what it does to them, and switch."""
     # Imported late, so that the web server starts without pandas and SciPy.
     from catalogs.loinc.index import open_index
+    from catalogs.loinc.languages.cache import open_languages, open_translator
     from catalogs.loinc.release import ReleaseError, read_release, require_full_table
 
     with local_copy(release) as path:
@@ -54,7 +55,11 @@ def prepare_release(*, release: LoincRelease, progress: Progress = no_progress) 
                 require_full_table(path)
                 _store_terms(release, read_release(path, release.file_name), progress)
             progress("Building the search index", 0, 0)
-            open_index(path, settings.INDEX_CACHE_DIR)
+            index = open_index(path, settings.INDEX_CACHE_DIR)
+            progress("Reading its translations", 0, 0)
+            languages = open_languages(path, index, settings.INDEX_CACHE_DIR)
+            for language in languages.keys() & set(Site.objects.values_list("language", flat=True)):
+                open_translator(path, language, index, settings.INDEX_CACHE_DIR)
         except ReleaseError as error:
             if not release.term_count:
                 release.file.delete(save=False)

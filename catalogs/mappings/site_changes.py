@@ -85,7 +85,8 @@ def merge_sites(*, user: User, site: Site, into: Site) -> None:
 
     into.uploads.add(*site.uploads.all())
     into.needs_approval |= site.needs_approval
-    into.save(update_fields=["needs_approval"])
+    into.unit_system, into.language = into.unit_system or site.unit_system, into.language or site.language
+    into.save(update_fields=["needs_approval", "unit_system", "language"])
     SiteTally.objects.create(site=into, needs_recount=True)
     site_changed.send(Site, site=into, merged=site, twins=twins)
     site.delete()

@@ -13,6 +13,7 @@ from catalogs.index_cache import release_index
 from catalogs.loinc import NOTICE
 from catalogs.loinc_releases.loading import LOAD_JOB, queue_release
 from catalogs.models import LoincRelease, LoincTerm, SourceTerm
+from catalogs.profiles import sites_translators
 from catalogs.selectors import loinc_names
 from catalogs.views.responses import page_of
 from catalogs.views.terms import term_page
@@ -38,7 +39,7 @@ def listed_codes(filters: LoincFilter, release: LoincRelease) -> Sequence[str] |
 
     index = release_index(release.digest)
     every_code = index.column("code")
-    found = [every_code[place] for place in search_places(index, query).tolist()]
+    found = [every_code[place] for place in search_places(index, query, translators=sites_translators()).tolist()]
     if not any(value for name, value in filters.form.cleaned_data.items() if name != "q"):
         return found
     allowed = set(codes.order_by())

@@ -1,18 +1,24 @@
 """Sites, their rules, and who may edit them."""
 
+from contextlib import suppress
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
+from catalogs.errors import CatalogError
 from catalogs.forms import SiteLimitForm
+from catalogs.importing.profile_form import ProfileForm
 from catalogs.models import Site
-from catalogs.rights import editable_sites, is_limited
+from catalogs.profiles import offered_languages, set_profile
+from catalogs.rights import editable_sites, is_limited, require_edit_right
 from catalogs.sites.rules import limit_to_sites, set_inheritance, set_second_approval
 from catalogs.sites.tallies import site_progress
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.running.outages import UnavailableError
 
 _LIMITABLE_ROLES = (Role.TERMINOLOGIST, Role.QA)
 
@@ -20,8 +26,42 @@ _LIMITABLE_ROLES = (Role.TERMINOLOGIST, Role.QA)
 @allow(Role.VIEWER)
 def site_list(request: SignedInRequest) -> HttpResponse:
     editors = User.objects.filter(is_active=True, role__in=_LIMITABLE_ROLES).select_related("site_limit")
-    context = {"sites": site_progress(), "editors": editors.prefetch_related("site_limit__sites")}
+    sites, languages = site_progress(), {}
+    if any(progress.site.language for progress in sites):
+        with suppress(UnavailableError):  # their codes will do meanwhile
+            languages = _languages(*(progress.site for progress in sites))
+    context = {
+        "sites": sites,
+        "with_language": [
+            (progress, languages.get(progress.site.language, progress.site.language)) for progress in sites
+        ],
+        "editable": set(editable_sites(request.user).values_list("pk", flat=True)),
+        "editors": editors.prefetch_related("site_limit__sites"),
+    }
     return render(request, "catalogs/sites.html", context)
+
+
+@allow(Role.TERMINOLOGIST)
+def profile(request: SignedInRequest, pk: int) -> HttpResponse:
+    site = get_object_or_404(Site, pk=pk)
+    require_edit_right(request.user, [site.pk])
+    initial = {"unit_system": site.unit_system, "language": site.language}
+    form = ProfileForm(request.POST if request.method == "POST" else None, _languages(site), initial=initial)
+    if form.is_valid():
+        try:
+            if set_profile(user=request.user, site=site, **form.cleaned_data):
+                messages.success(request, f"Saved the profile of {site}. Its open rows will get new suggestions.")
+            return redirect("catalogs:sites")
+        except CatalogError as error:
+            form.add_error(None, str(error))
+    return render(request, "catalogs/site_profile.html", {"site": site, "form": form})
+
+
+def _languages(*sites: Site) -> dict[str, str]:
+    """Those on offer, and any of these sites' that the current release has dropped."""
+    offered = offered_languages()
+    dropped = {site.language for site in sites} - {"", *offered}
+    return offered | {code: f"{code} (not in this LOINC release)" for code in dropped}
 
 
 @allow(Role.ADMIN)

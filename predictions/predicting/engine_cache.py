@@ -17,7 +17,8 @@ from predictions.engine.reading.same_test import RowFinder
 from predictions.engine.records import Example, Row, Trust
 from predictions.engine.suggester import Suggester
 from predictions.models import ModelVersion, Reweighing
-from predictions.predicting.engine_inputs import live_model, require_index, shipped_ranker, site_volumes
+from predictions.predicting.engine_inputs import live_model, require_index, shipped_ranker
+from predictions.predicting.engine_rows import read_rows, site_volumes
 from predictions.predicting.storing import shared_now
 
 
@@ -40,15 +41,15 @@ class Kept:
         self._finder = RowFinder()
         self._engine: Engine | None = None
         self._landmarks: list[QuerySet] = []
-        self._sites = _site_names()
+        self._sites = _sites()
 
     def is_of_this_database(self) -> bool:
         """Not after an older copy was restored, in which the same ids come to mean other rows."""
         return all(landmark.exists() for landmark in self._landmarks)
 
-    def names_sites_rightly(self) -> bool:
-        """Not after one was renamed or merged: the rows that are kept here name their sites."""
-        before, self._sites = self._sites, _site_names()
+    def knows_the_sites(self) -> bool:
+        """Not after one was renamed or merged, or its profile changed: the rows that are kept here reflect both."""
+        before, self._sites = self._sites, _sites()
         return before <= self._sites
 
     def engine(self, since: datetime) -> Engine:
@@ -83,9 +84,9 @@ class Kept:
         new: dict[int, Example] = {}
         for batch in batches(np.setdiff1d(ids, self._ids[staying], assume_unique=True).tolist()):
             mapped = training_history().filter(mapping__in=batch)
-            for pk, label, trust, *row in mapped.values_list("mapping", "mapping__code", "trust", *ROW_FIELDS):
+            for row, (pk, label, trust) in read_rows(mapped, "mapping", "mapping__code", "trust", volumes={}):
                 if self._catalog.number(label, -1) >= 0:
-                    new[pk] = Example(Row(*row), label, Trust(trust))
+                    new[pk] = Example(row, label, Trust(trust))
         self._heard |= notices.keys()
         self._set_landmarks()
         if not new and staying.all():
@@ -109,9 +110,7 @@ _kept: Kept | None = None
 def kept() -> Kept:
     global _kept
     index = require_index()
-    if not (
-        _kept and _kept.index.digest == index.digest and _kept.is_of_this_database() and _kept.names_sites_rightly()
-    ):
+    if not (_kept and _kept.index.digest == index.digest and _kept.is_of_this_database() and _kept.knows_the_sites()):
         _kept = Kept(index)
     return _kept
 
@@ -122,8 +121,8 @@ def forget() -> None:
     _kept = None
 
 
-def _site_names() -> set[tuple[int, str]]:
-    return set(Site.objects.values_list("pk", "name"))
+def _sites() -> set[tuple[int, str, str, str]]:
+    return set(Site.objects.values_list("pk", "name", "unit_system", "language"))
 
 
 def _ids(rows: QuerySet, field: str) -> Array:

@@ -1,27 +1,20 @@
 """What the engine is given: the index, the ranker, the live model and the history."""
 
-import json
 import logging
-from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet, TextField
-from django.db.models.functions import Cast
 
 from catalogs.loinc.index import LoincIndex
-from catalogs.models import SourceTerm
-from catalogs.selectors import ROW_FIELDS, current_index, training_history
-from catalogs.sites.tallies import site_progress
+from catalogs.selectors import current_index, training_history
 from mapping_workbench.common.arrays import ArrayFileError
 from mapping_workbench.jobs.registry import JobError
 from predictions.engine.ranking.ranker import Ranker
-from predictions.engine.reading.result_values import results_of
-from predictions.engine.records import Example, Row, Trust
+from predictions.engine.records import Example, Trust
 from predictions.engine.training.model import Model
 from predictions.models import ModelVersion
+from predictions.predicting.engine_rows import read_rows
 from predictions.schedule import request_training
 from predictions.umls import concepts_of
 
@@ -37,24 +30,6 @@ def require_index() -> LoincIndex:
 @cache
 def shipped_ranker() -> Ranker:
     return Ranker.load()
-
-
-def site_volumes() -> dict[str, int]:
-    return {progress.site.name: progress.volume for progress in site_progress()}
-
-
-def read_rows(
-    terms: QuerySet[SourceTerm, Any], *others: str, volumes: dict[str, int] | None = None
-) -> Iterator[tuple[Row, tuple[Any, ...]]]:
-    """Each term as the engine sees it, and its values of the other fields."""
-    volumes = site_volumes() if volumes is None else volumes
-    named = len(ROW_FIELDS)
-    # As text, because most terms have no summary and need not pay for parsing one.
-    for values in terms.values_list(*ROW_FIELDS, *others, "count", Cast("summary", TextField())):
-        row, (count, summary) = Row(*values[:named]), values[-2:]
-        if count or summary != "{}":
-            row = row._replace(results=results_of(json.loads(summary), count, volumes.get(row.site, 0)))
-        yield row, values[named:-2]
 
 
 def read_history() -> list[Example]:

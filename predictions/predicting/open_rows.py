@@ -15,7 +15,7 @@ from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Row
 from predictions.models import Prediction, UnlearnedAction
 from predictions.predicting.engine_cache import kept
-from predictions.predicting.engine_inputs import read_rows
+from predictions.predicting.engine_rows import read_rows
 from predictions.predicting.storing import shared_now, store_predictions
 from predictions.schedule import END_PREDICTING, PREDICT, PREDICT_PART
 
@@ -23,11 +23,14 @@ PART_ROWS = 2_000  # a second or two, which is as long as a decision waits behin
 MOST_TO_COMPARE = 20_000  # more changes than these bear on most open rows
 
 
-def plan_predictions(*, upload_id: int | None = None, term_ids: list[int] | None = None, preface: str = "") -> Plan:
-    """For these rows, an upload's, or else every open one. Those of highest volume are ready for review first."""
+def plan_predictions(
+    *, upload_id: int | None = None, site_id: int | None = None, term_ids: list[int] | None = None, preface: str = ""
+) -> Plan:
+    """For these rows, an upload's, a site's, or else every open one. Those of highest volume are ready first."""
     since = shared_now().isoformat()
     if term_ids is None:
         terms = SourceTerm.objects.open().by_volume()
+        terms = terms.filter(site=site_id) if site_id else terms
         term_ids = list((terms.in_upload(upload_id) if upload_id else terms).values_list("pk", flat=True))
     parts = [JobPart(PREDICT_PART, {"term_ids": ids, "since": since}, len(ids)) for ids in batches(term_ids, PART_ROWS)]
     ending = JobPart(END_PREDICTING, {"count": len(term_ids), "preface": preface})

@@ -15,6 +15,7 @@ from catalogs.files.options import ReadOptions
 from catalogs.mappings.deciding import MAX_CORRECTION_LENGTH
 from catalogs.mappings.targets import Target
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason
+from catalogs.models.sources import UnitSystem
 from review.audit.rulings import KEEP
 from review.deciding.acceptance import MAX_BULK
 from review.deciding.decisions import Seen
@@ -98,6 +99,10 @@ class Lookup(Input):
 
 class SuggestRow(LookupRow):
     site = _cell("site")
+    method = _cell("method")
+    result_type = _cell("result_type")
+    answers = _cell("answers")
+    reference_range = _cell("reference_range")
     summary = serializers.DictField(
         child=serializers.FloatField(min_value=-LARGEST_VALUE, max_value=LARGEST_VALUE),
         required=False,
@@ -110,7 +115,16 @@ class SuggestRow(LookupRow):
         return summary
 
 
-class Suggest(Input):
+class Profile(Input):
+    unit_system = serializers.ChoiceField(UnitSystem.values, required=False, allow_blank=True)
+    language = Text(
+        max_length=20, required=False, allow_blank=True, help_text="Of the names, by ISO 639, such as `de`."
+    )
+
+
+class Suggest(Profile):
+    """`unit_system` and `language` hold for all the rows, in place of their sites' own."""
+
     rows = _rows(SuggestRow, MAX_SUGGESTIONS)
 
 

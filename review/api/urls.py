@@ -1,6 +1,6 @@
 from django.urls import path
 
-from review.api.views import batches, catalogs, decisions, fhir, files, reference
+from review.api.views import batches, catalogs, decisions, fhir, files, reference, sites
 
 app_name = "api"
 urlpatterns = [
@@ -11,7 +11,8 @@ urlpatterns = [
     path("v1/uploads/<int:pk>/rows/", files.UploadRows.as_view(), name="upload_rows"),
     path("v1/uploads/<int:pk>/export/", files.UploadExport.as_view(), name="upload_export"),
     path("v1/jobs/<int:pk>/", files.OneJob.as_view(), name="job"),
-    path("v1/sites/", catalogs.Sites.as_view(), name="sites"),
+    path("v1/sites/", sites.Sites.as_view(), name="sites"),
+    path("v1/sites/<int:pk>/profile/", sites.SiteProfile.as_view(), name="site_profile"),
     path("v1/loinc-terms/", catalogs.LoincTerms.as_view(), name="loinc_terms"),
     path("v1/loinc-terms/<slug:code>/", catalogs.OneLoincTerm.as_view(), name="loinc_term"),
     path("v1/source-terms/", catalogs.SourceTerms.as_view(), name="source_terms"),

@@ -16,7 +16,8 @@ from predictions.engine.audit.auditor import SUSPECT_FROM, Auditor
 from predictions.engine.checks.registry import Status, Verdict, check_code
 from predictions.engine.records import Example, Row
 from predictions.engine.suggester import Suggester
-from predictions.predicting.engine_inputs import read_rows, shipped_ranker
+from predictions.predicting.engine_inputs import shipped_ranker
+from predictions.predicting.engine_rows import read_rows
 from predictions.predicting.storing import shared_now
 from review.audit.analytes import other_analyte
 from review.audit.loinc_upgrades import CodeChange, code_changes, replacements
@@ -90,15 +91,15 @@ def _subjects(release: LoincRelease) -> Iterator[Subject]:
     """Oldest first, as the engine wants them. Suspicion is left out, or one audit's doubts would feed the next's."""
     switches = list(Switch.objects.values_list("created_at", "previous"))
     rulings, chosen_at = _rulings(), _first_chosen() if switches else {}
-    fields = (f"mapping__{name}" for name in (*MAPPING_FIELDS, "corrected_specimen", "corrected_unit"))
-    for row, values in read_rows(SourceTerm.objects.mapped().order_by("mapping_id"), "pk", "count", *fields):
-        pk, volume, mapping_id, code, trust, reason, decided_at, specimen, unit = values
+    fields = (f"mapping__{name}" for name in MAPPING_FIELDS)
+    mapped = SourceTerm.objects.mapped().order_by("mapping_id")
+    for row, values in read_rows(mapped, "pk", "count", *fields, corrected=True):
+        pk, volume, mapping_id, code, trust, reason, decided_at = values
         answered, audits_seen = rulings.get((pk, code), (Cause.NONE, []))
         looked_at = max([chosen_at.get(pk, decided_at), *audits_seen])
         place = bisect_right(switches, looked_at, key=lambda switch: switch[0])
         made_under = switches[place][1] if place < len(switches) and switches[place][1] != release.pk else None
-        corrected = row._replace(specimen=specimen or row.specimen, unit=unit or row.unit)
-        example = Example(corrected, code, records.Trust(trust))
+        example = Example(row, code, records.Trust(trust))
         yield Subject(pk, mapping_id, volume, example, reason == ExclusionReason.NO_SUITABLE_CODE, answered, made_under)
 
 

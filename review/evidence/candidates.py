@@ -11,6 +11,7 @@ from predictions.engine.checks.registry import Outcome, Qualifiers, Verdict, che
 from predictions.engine.reading.rows import read_row
 from predictions.engine.records import VOTER_NAMES, Row
 from predictions.models import Prediction
+from predictions.predicting.engine_rows import engine_row
 from review.queue.base import Advice
 
 AXES = ("component", "property", "time", "system", "scale", "method")
@@ -49,20 +50,11 @@ class Vote(NamedTuple):
     agrees: bool
 
 
-def engine_row(term: SourceTerm) -> Row:
-    return Row(term.term, term.unit, term.panel, term.specimen, term.site.name, term.code)
-
-
-def corrected_row(term: SourceTerm, target: Target | Mapping) -> Row:
-    row = engine_row(term)
-    return row._replace(specimen=target.corrected_specimen or row.specimen, unit=target.corrected_unit or row.unit)
-
-
 def mapping_conflicts(index: LoincIndex, term: SourceTerm, target: Target | Mapping) -> list[str]:
     """What the checks have against this target for the row, once its specimen and unit are corrected."""
     if target.code == EXCLUDED:
         return []
-    return _conflicts(check_code(index, corrected_row(term, target), target.code))
+    return _conflicts(check_code(index, engine_row(term, target), target.code))
 
 
 def candidate_codes(preset: Mapping | None, prediction: Advice | None) -> list[str]:

@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 from catalogs.loinc.index import LoincIndex
 from catalogs.loinc.search import search, siblings
+from catalogs.models import SourceTerm
+from catalogs.profiles import translator_for
 from predictions.engine.records import Row
+from predictions.predicting.engine_rows import engine_row
 from review.evidence.candidates import Option, options
 from review.queue.base import Advice
 
@@ -27,8 +30,11 @@ class Step(NamedTuple):
     siblings: int
 
 
-def search_for_row(index: LoincIndex, row: Row, query: str, prediction: Advice | None) -> list[Option]:
-    found = options(index, row, [term.code for term in search(index, query, CONSIDERED)], prediction)
+def search_for_row(index: LoincIndex, source_term: SourceTerm, query: str, prediction: Advice | None) -> list[Option]:
+    """The query may be in English or in the language of the row's site."""
+    row, translator = engine_row(source_term), translator_for(source_term.site.language)
+    terms = search(index, query, CONSIDERED, [translator] if translator else [])
+    found = options(index, row, [term.code for term in terms], prediction)
 
     def place(numbered: tuple[int, Option]) -> tuple[bool, int]:
         position, option = numbered

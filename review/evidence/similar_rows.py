@@ -14,11 +14,10 @@ from rapidfuzz.utils import default_process
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import EXCLUDED, ExclusionReason, Mapping, SourceTerm, Trust
 from catalogs.models.mappings import SHOWN_TRUSTS, shown_trust
-from catalogs.selectors import ROW_FIELDS
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Row
 from predictions.models import Prediction
-from review.evidence.candidates import engine_row
+from predictions.predicting.engine_rows import engine_row, read_rows
 from review.queue.base import Advice
 
 MAPPING_FIELDS = ("code", "exclusion_reason", "trust", "decided_at", "decided_by__full_name", "decided_by__username")
@@ -50,8 +49,7 @@ def similar_rows(index: LoincIndex, term: SourceTerm, prediction: Advice | None,
     likeness: dict[tuple[object, ...], float] = {}
     decisions: list[tuple[tuple[bool, datetime], tuple[object, ...], Similar]] = []
     neighbours = _mapped_neighbours(term, prediction, codes)
-    for pk, *fields, code, reason, made, when, full_name, username, trust in neighbours:
-        other = Row(*fields)
+    for other, (pk, code, reason, made, when, full_name, username, trust) in neighbours:
         same_local_code = bool(row.code) and (other.site, other.code) == (row.site, row.code)
         score = token_sort_ratio(row.term, other.term, processor=default_process)
         identical = other.site == row.site and group_key(other) == key
@@ -98,4 +96,4 @@ def _mapped_neighbours(term: SourceTerm, prediction: Advice | None, codes: Seque
     ids = {pk for lookup in lookups for pk in lookup.values_list("pk", flat=True)[:READ]}
     decided = (f"mapping__{name}" for name in MAPPING_FIELDS)
     latest = mapped.filter(pk__in=ids).order_by("-mapping_id")
-    return list(latest.values_list("pk", *ROW_FIELDS, *decided, shown_trust("mapping__")))
+    return list(read_rows(latest, "pk", *decided, shown_trust("mapping__"), volumes={}))

@@ -11,7 +11,8 @@ from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, MappingChang
 from catalogs.rights import editable_sites
 from mapping_workbench.accounts.gate import SignedInRequest
 from predictions.models import Prediction
-from review.evidence.candidates import candidate_codes, engine_row, options, votes
+from predictions.predicting.engine_rows import engine_row
+from review.evidence.candidates import candidate_codes, options, votes
 from review.evidence.similar_rows import leading_decision, similar_rows
 from review.models import Assignment, Finding, Note
 from review.queue.base import Advice, Entry, Queue

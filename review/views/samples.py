@@ -17,7 +17,8 @@ from catalogs.selectors import loinc_names
 from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
-from review.evidence.candidates import engine_row, options
+from predictions.predicting.engine_rows import engine_row
+from review.evidence.candidates import options
 from review.forms.qa import DrawForm, HandoverForm, VerdictForm
 from review.models import Category, Sample, SampleItem
 from review.samples.report import report_on

@@ -13,11 +13,11 @@ from catalogs.models import ExclusionReason, LoincRelease, SourceTerm
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.common.counting import total
+from predictions.predicting.engine_rows import engine_row
 from review.audit.rulings import rule
 from review.deciding import decisions
 from review.deciding.decisions import NeedsConfirmationError
 from review.deciding.notes import add_note
-from review.evidence.candidates import engine_row
 from review.evidence.code_search import search_for_row, step_to_sibling
 from review.forms.reviewing import MAX_NOTE_LENGTH, DecisionForm, LookupForm, NoteForm, OpenRowForm, QueueForm
 from review.models import Note
@@ -140,7 +140,7 @@ def search(request: SignedInRequest, pk: int) -> HttpResponse:
     term, values = _term(pk), valid(LookupForm(request.GET)).cleaned_data
     prediction = queue_of(request).advice_on(term, values["prediction"])
     query = values["query"] or term.term
-    found = search_for_row(loaded_index(), engine_row(term), query, prediction)
+    found = search_for_row(loaded_index(), term, query, prediction)
     return render(request, "review/_results.html", {"options": found, "query": query, "typed": values["query"]})
 
 

@@ -17,8 +17,9 @@ from catalogs.views.responses import page_of
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from predictions.engine.records import Row
+from predictions.predicting.engine_rows import engine_row
 from review.audit.loinc_upgrades import code_changes, replacements
-from review.evidence.candidates import Option, corrected_row
+from review.evidence.candidates import Option
 from review.forms.qa import UpgradeForm
 from review.models.findings import Change
 from review.views.panel import terms
@@ -56,7 +57,7 @@ def preview(request: SignedInRequest, pk: int) -> HttpResponse:
         "form": form,
         "page": page,
         "rows": [
-            (term, names[now.code], changes[now.code], _commented(index, corrected_row(term, now), now.code))
+            (term, names[now.code], changes[now.code], _commented(index, engine_row(term, now), now.code))
             for term, now in shown
         ],
     }

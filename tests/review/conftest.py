@@ -10,9 +10,9 @@ from catalogs.loinc_releases.loading import load_release
 from catalogs.models import SourceTerm
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import EXCLUDED, Candidate, Lane, Prediction, Reason
+from predictions.predicting.engine_rows import engine_row
 from predictions.predicting.storing import store_predictions
 from review.demo.catalog import write_loinc_csv
-from review.evidence.candidates import engine_row
 from review.templatetags.review_tags import seen
 
 COLUMNS = ("site", "code", "term", "unit", "specimen", "panel", "count")

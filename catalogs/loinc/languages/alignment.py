@@ -56,7 +56,9 @@ def learn_glossary(pairs: Mapping[Pair, int]) -> Glossary:
         and (_is_cognate(word, english) or not _is_rare_form(word, uses))
     }
     words = _compound_parts(words) | words
-    glossary = _phrases(list(differing), words) | words
+    phrases = _phrases(list(differing), words)
+    # A word that means something only in a phrase stays as it is elsewhere.
+    glossary = {word: (word,) for phrase in phrases for word in phrase.split()} | phrases | words
     return Glossary({local: " ".join(english) for local, english in glossary.items()}, dict(uses))
 
 
@@ -184,5 +186,5 @@ def _phrases(pairs: Sequence[Pair], words: Mapping[str, Words]) -> dict[str, Wor
     return {
         " ".join(local): english
         for local, english in commonest.items()
-        if set(english) != {meaning for word in local for meaning in words.get(word, ())}
+        if set(english) != {meaning for word in local for meaning in words.get(word, (word,))}
     }

@@ -6,7 +6,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.response import Response
 
 from catalogs.filters import LoincFilter, MappingFilter, SourceTermFilter
-from catalogs.models import LoincRelease, LoincTerm, Site, SourceTerm
+from catalogs.models import LoincRelease, LoincTerm, SourceTerm
 from catalogs.views.loinc import listed_codes
 from catalogs.views.terms import mapping_filters
 from mapping_workbench.accounts.gate import allow
@@ -26,14 +26,6 @@ class SuggestionsForm(QueueForm):
 
 class FindingsForm(AuditForm):
     show = None  # type: ignore[assignment]
-
-
-@allow(Role.VIEWER)
-class Sites(Endpoint):
-    @lists(outputs.SiteSerializer, name="list_sites")
-    def get(self, request: Call) -> Response:
-        """The sites, with the ids that filters take."""
-        return paged(request, Site.objects.values_list("pk", flat=True), Site.objects.all(), outputs.SiteSerializer)
 
 
 @allow(Role.VIEWER)
