@@ -47,7 +47,7 @@ class SourceTermFilter(_StrictFilterSet):
     sort = filters.ChoiceFilter(
         choices=[("term", "Term"), ("newest", "Newest first")],
         label="Sort by",
-        empty_label="Highest volume",
+        empty_label="Highest result count",
         method="sorted_by",
     )
 
@@ -92,7 +92,7 @@ class MappingFilter(SourceTermFilter):
         "mapping__decided_by", queryset=User.objects.all(), label="Decided by", empty_label="Anyone"
     )
     sort = filters.ChoiceFilter(
-        choices=[("volume", "Highest volume"), ("term", "Term")],
+        choices=[("volume", "Highest result count"), ("term", "Term")],
         label="Sort by",
         empty_label="Latest decision",
         method="sorted_by",

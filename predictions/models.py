@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from catalogs.models import Action, LoincRelease, Site, SourceTerm, Upload
-from predictions.engine.records import Lane, Reason
+from predictions.engine.records import LANE_NAMES, Reason
 
 CURRENT = models.Q(superseded_at__isnull=True)
 # A reference that was checked in the table that it is copied from.
@@ -81,7 +81,7 @@ class Prediction(models.Model):
     )
     suggestion = models.CharField(max_length=10, blank=True)  # a LOINC code or EXCLUDED; empty with no candidate
     confidence = models.FloatField()
-    lane = models.CharField(max_length=10, choices=[(lane.value, lane.capitalize()) for lane in Lane])
+    lane = models.CharField(max_length=10, choices=[(lane.value, name) for lane, name in LANE_NAMES.items()])
     reason = models.CharField(
         max_length=20, choices=[(reason.value, reason.replace("_", " ").capitalize()) for reason in Reason]
     )

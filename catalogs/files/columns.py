@@ -39,7 +39,7 @@ SUMMARY_ROLES = {
     "p75": "Percentile 75",
     "p95": "Percentile 95",
     "max": "Maximum",
-    "share": "Share of volume",
+    "share": "Share of all results",
 }
 
 # After the role's own name, each role's other headings, in groups from the surest to the vaguest.

@@ -32,7 +32,7 @@ class Trust(models.TextChoices):
 
     IMPORTED = "imported", "Imported"
     BULK = "bulk", "Accepted in bulk"
-    SINGLE = "single", "Decided singly"
+    SINGLE = "single", "Reviewed individually"
     APPROVED = "approved", "Approved by a second person"
 
 
@@ -132,10 +132,10 @@ class Action(models.Model):
 
     class Kind(models.TextChoices):
         DECIDE = "decide", "Decision"
-        BULK = "bulk", "Bulk accept"
+        BULK = "bulk", "Accepted in bulk"
         APPROVE = "approve", "Approval"
         IMPORT = "import", "Import"
-        INHERIT = "inherit", "Inheritance"
+        INHERIT = "inherit", "Copied mapping"
         WITHDRAW = "withdraw", "Withdrawal"
         UNDO = "undo", "Undo"
         ERASE = "erase", "Erasure"

@@ -79,10 +79,10 @@ def approval(request: SignedInRequest, pk: int) -> HttpResponse:
 def inheritance(request: SignedInRequest, pk: int) -> HttpResponse:
     site = get_object_or_404(Site, pk=pk)
     filled = set_inheritance(user=request.user, site=site, inherits=request.POST.get("inherits") == "yes")
-    rule = "inherits its mapping" if site.panels_inherit else "is reviewed as a new row"
-    messages.success(request, f"From now on, a test of {site} under a new panel {rule}.")
+    rule = "gets a copy of its mapping" if site.panels_inherit else "goes to review"
+    messages.success(request, f"From now on, a known test of {site} in a new panel {rule}.")
     if filled:
-        inherited = f"{filled.size:,} open row{pluralize(filled.size)} inherited a mapping"
+        inherited = f"{filled.size:,} open row{pluralize(filled.size)} got a copied mapping"
         messages.success(request, f"{inherited}. You can see and undo that under Activity.")
     return redirect("catalogs:sites")
 

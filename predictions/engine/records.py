@@ -64,6 +64,9 @@ class Lane(StrEnum):
     TRIAGE = "triage"
 
 
+LANE_NAMES = {Lane.READY: "Ready", Lane.TRIAGE: "Needs review"}
+
+
 class Reason(StrEnum):
     """Why a row is in its lane."""
 

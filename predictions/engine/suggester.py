@@ -21,8 +21,8 @@ from predictions.engine.ranking.ranker import Ranker
 from predictions.engine.reading.rows import Reading, read_row
 from predictions.engine.records import (
     ABSTAINS,
+    EXCLUDED,
     NEEDS_A_LOOK,
-    VOTER_NAMES,
     VOTERS,
     Candidate,
     Example,
@@ -35,6 +35,7 @@ from predictions.engine.training.model import Model
 
 NOTEWORTHY_DOUBT = 0.02
 BORROWED = "This name is known only from another site, whose conventions may differ."
+GROUNDS = {"ranker": "the row's words, weighed with the site's habits,", "precedent": "past mappings of this test"}
 UNDERSTOOD = 0.8  # the share of a name that its likeliest code must explain
 NAMESAKE = 0.95  # the likeness from which another group's name is taken for the same
 
@@ -146,30 +147,37 @@ class Suggester:
     ) -> str:
         match reason:
             case Reason.UNANIMOUS:
-                everyone = "Both" if len(counted) == 2 else f"All {len(counted)}"
-                return f"{everyone} voters agree, and no check conflicts."
+                return "Past mappings back the suggestion, and no check conflicts."
             case Reason.NO_CANDIDATE:
                 return "Nothing in LOINC resembles this name."
             case Reason.EXCLUDED:
-                return "This row looks like one to exclude: no test, or too little to map."
+                return "This row looks like one to exclude: it is not a test, or says too little to be mapped."
             case Reason.CONFLICT:
                 outcomes = check_code(self._catalog.index, row, suggestion)
                 return " ".join(outcome.detail for outcome in outcomes if outcome.verdict == Verdict.CONFLICTS)
             case Reason.DISAGREEMENT:
-                dissent = (
-                    f"{VOTER_NAMES[voter].lower()} says {vote}" for voter, vote in counted.items() if vote != suggestion
-                )
-                return f"The voters disagree: {', '.join(dissent)}."
+                return _dissent({voter: vote for voter, vote in counted.items() if vote != suggestion})
             case Reason.LOW_CONFIDENCE if doubt > NOTEWORTHY_DOUBT:
-                return "Like rows have this code, but the row's words point elsewhere: their mappings may be wrong."
+                return "Similar rows have this code, but the row's words point elsewhere. Those rows may be wrong."
             case Reason.LOW_CONFIDENCE if new_code and "precedent" in counted:
                 return "The name is familiar but the local code is new, so this may be another test."
             case Reason.LOW_CONFIDENCE:
                 return NEEDS_A_LOOK
             case Reason.FEW_VOTERS:
-                return "Only the ranker knows this code for this row: no past mapping backs it."
+                return "The suggestion rests on the row's words alone: no past mapping backs it."
             case _:  # UNPROVEN, the last reason that the engine gives
-                return "This site's mappings do not yet prove the ready lane's precision."
+                return "This site's mappings do not yet prove that such rows are safe for the ready lane."
+
+
+def _dissent(votes: dict[str, str]) -> str:
+    """Says what the dissenting voters go by, since their names mean nothing to a reviewer."""
+    choices: dict[str, list[str]] = defaultdict(list)
+    for voter, vote in votes.items():
+        grounds = GROUNDS.get(voter, "mappings of similar names")
+        if (choice := "excluding the row" if vote == EXCLUDED else vote) not in choices[grounds]:
+            choices[grounds].append(choice)
+    sides = (f"{grounds} point to {' or '.join(chosen)}" for grounds, chosen in choices.items())
+    return f"The evidence is divided: {'; '.join(sides)}."
 
 
 def _rescaled(opinions: Opinions, confidence: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def retrain(progress: Progress) -> ModelVersion:
         comparison = compare(live, model, history)
         passed = not comparison.clearly_worse
         version.comparison = comparison._asdict()
-        version.verdict = f"It is {'not ' if passed else ''}clearly worse than {live_version} on held-out mappings."
+        version.verdict = f"It is {'not ' if passed else ''}clearly worse than {live_version} on the same mappings."
 
     # The file is whole before any row names it.
     with tempfile.TemporaryFile() as file:

@@ -32,7 +32,7 @@ def withhold(predictions: dict[int, Prediction]) -> tuple[dict[int, Prediction],
             )
         elif old_code and old_code != shown[pk].suggestion:
             shown[pk] = _for_triage(
-                shown[pk], Reason.CONFLICT, "Its local code was mapped otherwise under another name or panel."
+                shown[pk], Reason.CONFLICT, "Its local code was mapped to another code under another name or panel."
             )
         elif left_out:
             shown[pk] = _for_triage(shown[pk], Reason.LEFT_OUT, "Someone unticked this row in the ready lane.")

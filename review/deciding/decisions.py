@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from django.db import transaction
+from django.template.defaultfilters import pluralize
 
 from catalogs.errors import CatalogError
 from catalogs.mappings.deciding import Choice, Written, keep_mappings, set_mappings
@@ -100,7 +101,7 @@ def _outcome(prediction: Prediction | None, code: str) -> Decision.Outcome:
 
 
 def name_rows(term: SourceTerm, size: int) -> str:
-    return f"“{term}” and {size - 1} like it" if size > 1 else f"“{term}”"
+    return f"“{term}” and {size - 1} identical row{pluralize(size - 1)}" if size > 1 else f"“{term}”"
 
 
 def describe(term: SourceTerm, size: int, target: Target) -> str:

@@ -35,7 +35,12 @@ class Option(NamedTuple):
     term: Term
     cells: list[Cell]
     conflicts: list[str]
+    agreements: list[str]
     probability: float | None
+
+    @property
+    def is_component_named(self) -> bool:
+        return self.cells[AXES.index("component")].verdict == "agrees"
 
     @property
     def standing(self) -> tuple[int, int]:
@@ -74,7 +79,9 @@ def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Advic
     for term in terms:
         outcomes = check_code(index, row, term.code)
         cells = [_cell(axis, term, terms[0], outcomes, is_unsaid=unsaid.get(axis, False)) for axis in AXES]
-        laid_out.append(Option(term, cells, _conflicts(outcomes), probabilities.get(term.code)))
+        # That a code is in use is true of nearly all, and so no argument for one.
+        agreements = [each.detail for each in outcomes if each.verdict == Verdict.AGREES and each.axis != "status"]
+        laid_out.append(Option(term, cells, _conflicts(outcomes), agreements, probabilities.get(term.code)))
     return laid_out
 
 

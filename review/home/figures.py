@@ -8,7 +8,7 @@ from django.db.models import Case, Count, Exists, OuterRef, Sum, When
 from django.utils import timezone
 
 from catalogs.models import Action
-from predictions.engine.records import Lane
+from predictions.engine.records import LANE_NAMES
 from review.models import Decision
 
 DAYS = 30
@@ -82,7 +82,7 @@ def acceptance() -> Acceptance:
             decided[key] += count
             accepted[key] += count if outcome == Decision.Outcome.ACCEPTED else 0
     return Acceptance(
-        by_lane=[Rate(lane.capitalize(), accepted[lane], decided[lane]) for lane in (Lane.READY, Lane.TRIAGE)],
+        by_lane=[Rate(name, accepted[lane], decided[lane]) for lane, name in LANE_NAMES.items()],
         by_confidence=[Rate(label, accepted[low], decided[low]) for low, label in CONFIDENCE_BANDS.items()],
         in_bulk=decided[Action.Kind.BULK],
         is_cut_off=older is not None,

@@ -14,7 +14,7 @@ class Cause(models.TextChoices):
     CONFLICT = "conflict", "A check conflicts"
     INCONSISTENT = "inconsistent", "Identical rows differ"
     VALUES = "values", "Unusual result values"
-    DISAGREEMENT = "disagreement", "The models disagree"
+    DISAGREEMENT = "disagreement", "Another code fits better"
     NONE = "none", "No objection"
 
     def is_graver_than(self, other: str) -> bool:

@@ -25,15 +25,15 @@ UNDECIDABLE = (Category.UNCOVERED_SYNONYMOUS, Category.UNCOVERED_INCORRECT, Cate
 
 
 class Half(models.TextChoices):
-    TOP = "top", "Top half of volume"
-    BOTTOM = "bottom", "Bottom half of volume"
-    UNKNOWN = "unknown", "No counts"
+    TOP = "top", "Busiest tests"
+    BOTTOM = "bottom", "Other tests"
+    UNKNOWN = "unknown", "No result counts"
 
 
 class Sample(models.Model):
     class Population(models.TextChoices):
         ALL = "all", "All mappings"
-        DISPUTED = "disputed", "Mappings that the models dispute"
+        DISPUTED = "disputed", "Mappings that the model disputes"
 
     class Stage(models.TextChoices):
         JUDGING = "judging", "Being judged"

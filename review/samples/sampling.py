@@ -48,7 +48,7 @@ def draw_sample(
     if first_reviewer == second_reviewer:
         raise CatalogError("Choose two different reviewers.")
     if (job := latest_audit()) and job.is_active:
-        raise CatalogError("The audit is still working out the models' codes. Draw the sample when it has ended.")
+        raise CatalogError("The audit is still working out the model's codes. Draw the sample when it has ended.")
 
     def lot(member: Member, purpose: bytes = b"draw") -> bytes:
         return hashlib.blake2b(f"{seed}|{member.identity}".encode(), digest_size=8, person=purpose).digest()

@@ -13,6 +13,7 @@ from mapping_workbench.accounts.gate import SignedInRequest
 from predictions.models import Prediction
 from predictions.predicting.engine_rows import engine_row
 from review.evidence.candidates import candidate_codes, options, votes
+from review.evidence.for_and_against import cases
 from review.evidence.similar_rows import leading_decision, similar_rows
 from review.models import Assignment, Finding, Note
 from review.queue.base import Advice, Entry, Queue
@@ -79,7 +80,8 @@ def table_context(
     elif (proposed or not preset) and prediction and prediction.suggestion == EXCLUDED:
         exclusion = ExclusionReason.NOT_A_TEST
     extra = highlighted if highlighted not in codes else ""
-    listed = options(index, engine_row(term), [*codes, extra], prediction)
+    row = engine_row(term)
+    listed = options(index, row, [*codes, extra], prediction)
     first = exclusion or (listed[0].term.code if listed else "")
     if term.mapping and not exclusion and first != term.mapping.code:
         first = ""  # the release lacks the mapped code, and the next one is only a guess
@@ -94,6 +96,7 @@ def table_context(
         "identical": [other for other in similar if other.is_identical],
         "preset": preset,
         "options": listed,
+        "cases": cases(index, row, listed, similar),
         "extra": extra,
         "exclusion": exclusion,
         "highlighted": highlighted or (proposed if proposed in index else first),

@@ -38,6 +38,7 @@ function refresh() {
   showChoice($("#results"), $("#found-name"), $("#found-conflicts"));
   const size = 1 + groupBoxes().filter((box) => box.checked).length;
   const [choice, equivalence] = [field("choice"), field("equivalence")];
+  for (const block of $$("[data-case]")) block.hidden = block.dataset.case !== choice;
   const precedent = $("#identical [data-highlights]");
   const isUnlike = Boolean(precedent) && precedent.dataset.highlights !== choice;
   badge("#choice-size", size > 1 && `for ${size} rows`);

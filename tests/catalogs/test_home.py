@@ -90,7 +90,7 @@ def test_acceptance_by_lane_and_by_confidence(suggested, home, terminologist):
     choose(terminologist, "T0", GLUCOSE)
     choose(terminologist, "T1", SODIUM)
     rates = home().context["acceptance"]
-    assert rates.by_lane == [("Ready", 3, 3), ("Triage", 1, 2)]
+    assert rates.by_lane == [("Ready", 3, 3), ("Needs review", 1, 2)]
     assert [rate for rate in rates.by_confidence if rate.decided] == [("99% and over", 3, 3), ("50 to 69%", 1, 2)]
 
 

@@ -31,7 +31,7 @@ def test_a_queue_is_cleared_by_keyboard(lab, page):
     expect(page.locator("#choice-size")).to_have_text("for 3 rows")
     key(page, "Enter")
     on_row(page, "Creatinine")
-    expect(page.locator("#receipt")).to_contain_text("Mapped “Glucose” and 2 like it to 2345-7")
+    expect(page.locator("#receipt")).to_contain_text("Mapped “Glucose” and 2 identical rows to 2345-7")
     expect(page.locator("#left")).to_have_text("6")
 
     key(page, "/")

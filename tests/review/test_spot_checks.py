@@ -43,7 +43,7 @@ def test_a_few_ready_rows_go_to_single_review_unmarked(lab, drawn, client_for, a
     panel = client_for("qa").get(reverse("review:row", args=[lab.ids[drawn[0]]])).text
     listing = api.get("suggestions/", reason="low_confidence")
     assert len(listing.json()["results"]) == len(drawn)
-    assert "Triage" in panel
+    assert "Needs review" in panel
     assert "spot" not in (panel + listing.text).lower()
     assert api.post("acceptances/", rows=rows(drawn[0])).status_code == 422
 
