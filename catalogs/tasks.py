@@ -1,23 +1,18 @@
 """The catalogs' background jobs."""
 
 from django.core.exceptions import PermissionDenied
-from django.dispatch import receiver
 from django.template.defaultfilters import pluralize
 
 from catalogs.errors import CatalogError
 from catalogs.exports.freezing import FREEZE_JOB, freeze_filtered
 from catalogs.importing.importer import run_import
-from catalogs.importing.uploads import IMPORT_JOB, discard_abandoned_uploads
+from catalogs.importing.uploads import IMPORT_JOB
 from catalogs.loinc_releases.loading import LOAD_JOB, prepare_release
 from catalogs.mappings.inheritance import reopen_false_heirs
 from catalogs.models import LoincRelease, MappingRelease, Upload
-from catalogs.selectors import current_index
-from catalogs.sites.tallies import update_tallies
 from mapping_workbench.accounts.models import User
 from mapping_workbench.common.progress import Progress
 from mapping_workbench.jobs.registry import JobError, job_kind
-from mapping_workbench.jobs.signals import tidying
-from mapping_workbench.running.signals import warming_up
 
 
 @job_kind(LOAD_JOB, title="Loading LOINC")
@@ -64,18 +59,3 @@ def freeze(progress: Progress, *, user_id: int, name: str, query: str, descripti
 def reopen_after_upgrade(progress: Progress) -> str:
     count = reopen_false_heirs()
     return f"{count:,} row{pluralize(count)} had inherited a mapping through a local code such as NULL."
-
-
-@receiver(tidying)
-def tidy_uploads(**_: object) -> None:
-    discard_abandoned_uploads()
-
-
-@receiver(tidying)
-def tally_sites(**_: object) -> None:
-    update_tallies()
-
-
-@receiver(warming_up)
-def open_the_index(**_: object) -> None:
-    current_index()

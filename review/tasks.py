@@ -10,7 +10,7 @@ from mapping_workbench.jobs.plans import Plan
 from mapping_workbench.jobs.registry import job_kind
 from mapping_workbench.jobs.signals import tidying
 from review.audit.judge_cache import judge_cache
-from review.audit.schedule import ADAPT, AUDIT, END_AUDIT, JUDGE, LOOK_AGAIN
+from review.audit.schedule import AUDIT, END_AUDIT, FINE_TUNE, JUDGE, LOOK_AGAIN
 
 
 @job_kind(AUDIT, title="Auditing mappings", queue=WorkerQueue.TRAIN, one_at_a_time=True, any_editor_retries=True)
@@ -20,11 +20,11 @@ def audit(progress: Progress) -> Plan:
     return auditing.plan_audit()
 
 
-@job_kind(ADAPT, title="Learning the sites' conventions")
-def adapt(progress: Progress, *, started: str, fold: int) -> None:
+@job_kind(FINE_TUNE, title="Learning the sites' conventions")
+def fine_tune(progress: Progress, *, started: str, fold: int) -> None:
     from review.audit import auditing
 
-    auditing.adapt(datetime.fromisoformat(started), fold)
+    auditing.fine_tune(datetime.fromisoformat(started), fold)
 
 
 @job_kind(JUDGE, title="Judging the mappings")

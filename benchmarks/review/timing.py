@@ -17,7 +17,7 @@ from benchmarks.speed import Figure
 from catalogs.models import Site, SourceTerm, Upload
 from mapping_workbench.accounts.models import User
 from predictions.engine.records import Lane
-from review.queue.base import Queue, Sort
+from review.queue.open_rows import ReviewQueue, Sort
 
 KEYS = 120
 READING_SECONDS = 0.5  # a row; the screen's aim of 1,000 rows an hour allows seven times that
@@ -142,7 +142,7 @@ def _press(page: Page, key: str) -> None:
 
 
 def _time_bulk(page: Page, user: User) -> Figure:
-    volumes = Queue(user, lane=Lane.READY).rows().values_list("volume", flat=True)[:BULK]
+    volumes = ReviewQueue(user, lane=Lane.READY).rows().values_list("volume", flat=True)[:BULK]
     page.goto(f"/review/ready/?min_volume={min(volumes)}")
     posted = page.evaluate(
         """async () => {

@@ -26,7 +26,7 @@ from review.deciding.decisions import Seen, decide
 from review.deciding.notes import add_note
 from review.models import Assignment, Decision, Finding, Inconsistency, Note
 from review.queue.assignments import assign
-from review.queue.base import Queue
+from review.queue.open_rows import ReviewQueue
 
 SEED_TERMS = 10_000
 IMPORTED, IN_BULK, SINGLY = 3_000, 1_200, 300  # of those, so that 45% are mapped
@@ -83,7 +83,7 @@ def _seed(user: User, colleague: User) -> None:
     import_file(user=user, name="open.csv", content=generated(write_distinct_rows, SEED_TERMS - IMPORTED))
     _run_only(request_training())
     declare_ready()
-    ready = Queue(colleague, lane=Lane.READY).matching().order_by("source_term__identity")
+    ready = ReviewQueue(colleague, lane=Lane.READY).matching().order_by("source_term__identity")
     rows = list(
         ready.values_list("source_term", "source_term__version", "pk", "prediction__suggestion")[: IN_BULK + SINGLY]
     )
@@ -93,7 +93,7 @@ def _seed(user: User, colleague: User) -> None:
     noted = SourceTerm.objects.open().order_by("identity").values_list("pk", flat=True)[:NOTES]
     for place, pk in enumerate(noted):
         add_note(user=colleague, kind=Note.Kind.values[place % 4], source_term_ids=[pk], text="Which specimen?")
-    assign(queue=Queue(user, sort="term"), assignee=colleague, limit=ASSIGNED)
+    assign(queue=ReviewQueue(user, sort="term"), assignee=colleague, limit=ASSIGNED)
     Site.objects.filter(pk=Site.objects.earliest("pk").pk).update(needs_approval=True)
     _run_only(request_audit())
 

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
-from django.dispatch import receiver
 
-from catalogs import signals
 from catalogs.models import Action, Site, SiteTally, SourceTerm, Upload
 from mapping_workbench.common.bulk import batches
 
@@ -54,8 +52,7 @@ def update_tallies() -> None:
             SiteTally.objects.filter(pk__in=batch).delete()
 
 
-@receiver(signals.mappings_changed)
-def note_changed_mappings(action: Action, **_: Any) -> None:
+def note_changed_mappings(action: Action) -> None:
     gained = Case(
         When(before=None, after__isnull=False, then=1), When(before__isnull=False, after=None, then=-1), default=0
     )
@@ -66,8 +63,7 @@ def note_changed_mappings(action: Action, **_: Any) -> None:
     )
 
 
-@receiver([signals.upload_imported, signals.upload_withdrawn])
-def note_changed_rows(upload: Upload, **_: Any) -> None:
+def note_changed_rows(upload: Upload) -> None:
     SiteTally.objects.bulk_create(SiteTally(site=site, needs_recount=True) for site in upload.sites.all())
 
 

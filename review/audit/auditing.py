@@ -1,4 +1,4 @@
-"""The audit job, in parts: adapt the ranker for each fold, judge the folds share by share, and mark the suspects."""
+"""The audit job, in parts: fine-tune the ranker for each fold, judge the folds share by share, and mark suspects."""
 
 import math
 from contextlib import suppress
@@ -20,11 +20,11 @@ from review.audit.findings import mark_suspects, store_findings
 from review.audit.inconsistencies import compare_all_groups
 from review.audit.judge_cache import judge_cache
 from review.audit.judging import Judge
-from review.audit.schedule import ADAPT, END_AUDIT, JUDGE, LOOK_AGAIN
+from review.audit.schedule import END_AUDIT, FINE_TUNE, JUDGE, LOOK_AGAIN
 from review.models import Finding
 
 PART_MAPPINGS = 2_500
-FOLDER = "audits"  # in the storage, where workers hand each other their adaptations
+FOLDER = "audits"  # in the storage, where workers hand each other their fine-tuned weights
 
 
 def plan_audit() -> Plan:
@@ -36,12 +36,12 @@ def plan_audit() -> Plan:
         JobPart(JUDGE, audit | {"fold": at // shares, "share": at % shares, "shares": shares}, (count + at) // parts)
         for at in range(parts)
     ]
-    adapting = [JobPart(ADAPT, audit | {"fold": fold}) for fold in range(FOLDS)]
+    fine_tuning = [JobPart(FINE_TUNE, audit | {"fold": fold}) for fold in range(FOLDS)]
     ending = JobPart(END_AUDIT, audit | {"count": count})
-    return Plan([adapting, [*judging, JobPart(LOOK_AGAIN, audit)], [ending]], is_small=count <= PART_MAPPINGS)
+    return Plan([fine_tuning, [*judging, JobPart(LOOK_AGAIN, audit)], [ending]], is_small=count <= PART_MAPPINGS)
 
 
-def adapt(started: datetime, fold: int) -> None:
+def fine_tune(started: datetime, fold: int) -> None:
     save_arrays(content := BytesIO(), _judge_for(started).auditor.fine_tune(fold), VERSION)
     default_storage.delete(name := _file_name(started, fold))  # what an interrupted attempt left
     default_storage.save(name, File(content))
@@ -51,10 +51,10 @@ def judge_share(started: datetime, fold: int, share: int, shares: int) -> None:
     judge = _judge_for(started)
     try:
         with default_storage.open(_file_name(started, fold)) as file:
-            adaptations = load_arrays(file, VERSION)
+            fine_tuned = load_arrays(file, VERSION)
     except (ArrayFileError, OSError):
-        adaptations = judge.auditor.fine_tune(fold)
-    store_findings(judge.share(fold, share, shares, adaptations), started)
+        fine_tuned = judge.auditor.fine_tune(fold)
+    store_findings(judge.share(fold, share, shares, fine_tuned), started)
 
 
 def look_again(started: datetime) -> None:

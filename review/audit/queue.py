@@ -1,7 +1,7 @@
-"""Which findings a person is offered, and in what order."""
+"""The audit queue: the mappings that are in doubt."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from django.db.models import Q, QuerySet, TextChoices
 
@@ -28,7 +28,8 @@ _ORDER: dict[str, str] = {
 
 @dataclass(frozen=True)
 class AuditQueue(Queue):
-    is_audit: ClassVar[bool] = True
+    is_audit = True
+    source_terms = Q(mapping__isnull=False)
 
     cause: str = ""
     min_risk: int | None = None  # percent

@@ -5,7 +5,8 @@ from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.services import enqueue
 
 AUDIT, AUDIT_SUBJECT = "review.audit", "audit"
-ADAPT, JUDGE, LOOK_AGAIN, END_AUDIT = (f"{AUDIT}.{part}" for part in ("adapt", "judge", "look_again", "end"))
+# Stored jobs name their kinds, so these strings never change.
+FINE_TUNE, JUDGE, LOOK_AGAIN, END_AUDIT = (f"{AUDIT}.{part}" for part in ("adapt", "judge", "look_again", "end"))
 
 
 def request_audit(user: User | None = None) -> Job:

@@ -19,7 +19,8 @@ from predictions.ready_lane.spot_checks import current_verdict
 from predictions.ready_lane.withholding import is_withheld
 from review.deciding.decisions import NeedsConfirmationError, Seen, decide
 from review.models import Decision
-from review.queue.base import Queue, is_unquestioned
+from review.queue.base import is_unquestioned
+from review.queue.open_rows import ReviewQueue
 
 MAX_BULK = 10_000  # rows in one action, which holds SQLite's only write lock
 NEEDS_REVIEW = "This row needs a closer look: open it in review. Nothing was saved."
@@ -43,14 +44,14 @@ def accept_one(*, user: User, row: Seen) -> Written:
 
 
 @transaction.atomic
-def accept_ready(*, user: User, rows: Sequence[Seen], queue: Queue | None = None) -> Written:
+def accept_ready(*, user: User, rows: Sequence[Seen], queue: ReviewQueue | None = None) -> Written:
     """Accept in bulk the ready suggestions that were shown in this queue, or else in the person's own.
 
     It fills only rows that are still open and on offer there. The others are skipped.
     """
     suggestions = _ready_suggestions(rows)
     require_edit_right(user, (term.site_id for term in lock_terms(row.source_term_id for row in rows).values()))
-    offered = (queue or Queue(user)).still_offered(list(filter(None, suggestions))).filter(is_fit_for_bulk())
+    offered = (queue or ReviewQueue(user)).still_offered(list(filter(None, suggestions))).filter(is_fit_for_bulk())
     acceptable = set(offered.values_list("pk", flat=True))
     acceptable -= _overridden(Prediction.objects.filter(pk__in=listed_ids(list(acceptable))))
     taken = {row.source_term_id: row for row in rows if row.prediction_id in acceptable}
@@ -70,7 +71,7 @@ def accept_ready(*, user: User, rows: Sequence[Seen], queue: Queue | None = None
     return written._replace(skipped=[pk for pk, _, _ in rows if pk not in written.change_ids])
 
 
-def accept_list(*, queue: Queue, prediction_ids: Sequence[int], last_change: int) -> Written:
+def accept_list(*, queue: ReviewQueue, prediction_ids: Sequence[int], last_change: int) -> Written:
     """Accept a whole list as it stood when its page was drawn. `last_change` was then the latest of any mapping."""
     changed_since = MappingChange.objects.filter(pk__gt=last_change).values("source_term")
     listed = queue.not_with_colleagues(queue.still_offered(prediction_ids)).exclude(source_term__in=changed_since)

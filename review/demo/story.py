@@ -29,7 +29,7 @@ from review.demo.months import CANCER_CENTER, PUZZLE_CODE, Months, made_up_month
 from review.demo.sites import Line, as_csv
 from review.models import Category, Note, Sample
 from review.queue.assignments import assign
-from review.queue.base import Queue
+from review.queue.open_rows import ReviewQueue
 from review.samples.sampling import draw_sample, record_verdict
 
 SEED = 1
@@ -81,7 +81,7 @@ def load_demo(say: Callable[[str], None]) -> None:
     for name, (kind, text) in NOTES.items():
         puzzle = SourceTerm.objects.get(term=name, code__startswith=PUZZLE_CODE)
         add_note(user=users[Role.TERMINOLOGIST], kind=kind, source_term_ids=[puzzle.pk], text=text)
-    assign(queue=Queue(users[Role.QA], site=site, upload=new), assignee=users[Role.ADMIN], limit=ASSIGNED_ROWS)
+    assign(queue=ReviewQueue(users[Role.QA], site=site, upload=new), assignee=users[Role.ADMIN], limit=ASSIGNED_ROWS)
     sample = draw_sample(
         user=users[Role.QA],
         population=Sample.Population.ALL,

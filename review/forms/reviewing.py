@@ -13,7 +13,8 @@ from mapping_workbench.accounts.models import User
 from predictions.engine.records import Lane, Reason
 from review.deciding.decisions import Seen
 from review.models import Note
-from review.queue.base import Queue, Show, Sort, editors
+from review.queue.base import Queue, Show, editors
+from review.queue.open_rows import ReviewQueue, Sort
 
 MAX_NOTE_LENGTH = 2_000
 MAX_ID = 2**63 - 1
@@ -58,7 +59,7 @@ class SeenField(forms.Field):
 
 
 class QueueForm(forms.Form):
-    queue_class = Queue
+    queue_class: type[Queue] = ReviewQueue
 
     q = forms.CharField(label="Row contains", required=False, max_length=200, widget=forms.SearchInput)
     site = forms.ModelChoiceField(Site.objects.all(), required=False, empty_label="All")

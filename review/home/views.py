@@ -20,7 +20,8 @@ from review.audit.queue import AuditQueue
 from review.home.chart import day_chart
 from review.home.figures import DAYS, LATEST_DECISIONS, acceptance, decisions_per_day
 from review.models import Decision, Note, Sample
-from review.queue.base import Queue, Show
+from review.queue.base import Show
+from review.queue.open_rows import ReviewQueue
 
 SITES_SHOWN = 15
 MOST_COUNTED = 1_000  # of each kind of side work
@@ -71,7 +72,7 @@ def _jobs_to_show() -> list[Job]:
 
 def _work_for(user: User) -> dict[str, Any]:
     work: dict[str, Any] = {
-        "lanes": Queue(user).lane_sizes(),
+        "lanes": ReviewQueue(user).lane_sizes(),
         "findings": counted(AuditQueue(user).matching(), MOST_COUNTED),
         "samples": Sample.objects.exclude(stage=Sample.Stage.CANCELLED)
         .filter(
@@ -92,7 +93,7 @@ def _work_for(user: User) -> dict[str, Any]:
     open_rows = SourceTerm.objects.open()
     if user.can_edit:
         work["assigned"] = counted(open_rows.filter(pk__in=user.assignments.values("source_term")), MOST_COUNTED)
-        work["skipped"] = Queue(user, show=Show.SKIPPED).matching().count()
+        work["skipped"] = ReviewQueue(user, show=Show.SKIPPED).matching().count()
     if user.can_approve:
         awaiting = SourceTerm.objects.awaiting_approval().filter(site__in=editable_sites(user))
         work["approvals"] = counted(awaiting.exclude(mapping__decided_by=user), MOST_COUNTED)

@@ -1,7 +1,8 @@
-"""Which open rows a person is offered, and in what order."""
+"""What the review queue and the audit queue share, which lets one screen draw both."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -13,17 +14,15 @@ from django.utils import timezone
 from catalogs.models import Site, SourceTerm, Upload
 from catalogs.models.sources import has_words
 from catalogs.rights import editable_sites, is_limited
-from catalogs.selectors import objects_for
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.common.bulk import BATCH, listed_ids
-from mapping_workbench.common.counting import counted
-from predictions.engine.records import Lane, Reason
-from predictions.models import Prediction, QueuedRow
+from predictions.engine.records import Reason
+from predictions.models import Prediction
 from predictions.predicting.queueing import NAME
-from review.models import Assignment, Claim, Finding, Note
+from review.models import Claim, Finding, Note
 
 MAX_GROUP = 100  # rows decided at once; the rest of a larger group comes up later
-MOST_COUNTED_IN_SEARCH = 1_000  # since most of the rows that are read do not match
+BY_VOLUME = ("-volume", "source_term_id")
 
 Advice = Prediction | Finding  # what the engine says of an open row, or of a mapped one
 
@@ -35,33 +34,6 @@ class Show(TextChoices):
     FLAGGED = "flag", "Flagged"
     ASKED = "question", "Waiting for the lab"
     ALL = "all", "Everyone's rows"
-
-
-class Sort(TextChoices):
-    VOLUME = "", "Highest volume"
-    LOW_VOLUME = "low-volume", "Lowest volume"
-    CONFIDENCE = "confidence", "Most confident"
-    LOW_CONFIDENCE = "low-confidence", "Least confident"
-    TERM = "term", "Term"
-    SITE = "site", "Site"
-    UPLOAD = "upload", "Newest upload"
-    LANE = "lane", "Lane"
-    REASON = "reason", "Reason"
-
-
-BY_VOLUME = ("-volume", "source_term_id")
-# Within a lane, and for SITE within a site, each is the order of one of QueuedRow's indexes, forwards or backwards.
-_ORDER: dict[str, Sequence[str]] = {
-    Sort.VOLUME: BY_VOLUME,
-    Sort.LOW_VOLUME: ("volume", "-source_term_id"),
-    Sort.CONFIDENCE: ("-confidence", *BY_VOLUME),
-    Sort.LOW_CONFIDENCE: ("confidence", *BY_VOLUME),
-    Sort.TERM: ("name", *BY_VOLUME),
-    Sort.SITE: ("site__name", *BY_VOLUME),
-    Sort.UPLOAD: ("-upload_id", *BY_VOLUME),
-    Sort.LANE: ("lane", *BY_VOLUME),
-    Sort.REASON: ("reason", *BY_VOLUME),
-}
 
 
 class Entry(NamedTuple):
@@ -86,81 +58,62 @@ class Mate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Queue:
-    """The open rows. The audit's queue offers mapped rows through the same methods, and so the same screen."""
+class Queue(ABC):
+    """The rows that a person is offered, under their filters."""
 
-    is_audit: ClassVar[bool] = False
+    is_audit: ClassVar[bool]
+    source_terms: ClassVar[Q]  # those that may have a line in it
 
     user: User
     q: str = ""
     site: Site | None = None
     upload: Upload | None = None
-    lane: str = ""
-    reason: str = ""
-    min_confidence: int | None = None  # percent
-    max_confidence: int | None = None
     min_volume: int | None = None
     assignee: User | None = None
     show: str = Show.TO_DO
-    sort: str = Sort.VOLUME
+    sort: str = ""
+
+    @abstractmethod
+    def advice(self) -> QuerySet: ...
+
+    @abstractmethod
+    def advice_on(self, term: SourceTerm, shown: int | None = None) -> Advice | None:
+        """The row's current advice, or the one that a page showed."""
+
+    @abstractmethod
+    def matching(self) -> QuerySet:
+        """The undecided rows that pass the filters, in order. Each has its advice's id."""
+
+    @abstractmethod
+    def lane_sizes(self) -> dict[str, int]: ...
+
+    @abstractmethod
+    def group(self, prediction: Advice) -> list[Mate]: ...
+
+    @abstractmethod
+    def _lines(self) -> QuerySet:
+        """Every row that may be in the queue, whoever looks."""
+
+    @abstractmethod
+    def _open(self) -> QuerySet:
+        """The undecided rows that are offered to this person."""
 
     @property
     def hands_out(self) -> bool:
         """Whether the rows are work for this person alone. Whoever only looks keeps nothing from anyone."""
         return self.user.can_edit and self.show != Show.ALL and self.assignee in (None, self.user)
 
-    def advice(self) -> QuerySet:
-        return Prediction.objects.all()
-
-    def advice_on(self, term: SourceTerm, shown: int | None = None) -> Advice | None:
-        """The row's current prediction, or the one that a page showed."""
-        return (term.predictions.filter(pk=shown) if shown else term.predictions.current()).first()
-
     def outside_groups(self, keys: QuerySet) -> Q:
         """Leaving rows out by id lets a list be read from indexes alone."""
         return _not_among(self._lines().filter(group_key__in=keys), "source_term")
-
-    def matching(self) -> QuerySet:
-        """The open rows that pass the filters, in order. Each has its prediction's id."""
-        conditions: dict[str, Any] = {
-            "source_term__assignment__assignee": self.assignee,
-            "lane": self.lane,
-            "reason": self.reason,
-            # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
-            "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
-            "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
-        }
-        # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
-        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
-        return self._filtered(self._open().alias(sureness=sureness), conditions).order_by(*_ORDER[self.sort])
 
     def rows(self) -> QuerySet:
         """The matching rows, less those that a colleague has in hand."""
         return self.not_with_colleagues(self.matching())
 
-    def still_offered(self, prediction_ids: Sequence[int]) -> QuerySet[Prediction]:
-        """Those whose rows are still open and this person's to decide, whatever has been predicted since."""
-        shown = Prediction.objects.of_open_rows().filter(pk__in=listed_ids(prediction_ids))
-        return as_queued(shown).filter(self._offered)
-
     def first(self, rows: QuerySet, size: int) -> list[tuple[int, str]]:
         """The id and group of the first of these matching rows."""
-        if not self.lane and not self.is_audit and self._few_found is None:  # only one lane has an index's order
-            lines = QueuedRow.objects.values("pk")
-            one, other = (lines.filter(pk__in=rows.filter(lane=lane).values("pk")[:size]) for lane in Lane)
-            rows = QueuedRow.objects.filter(pk__in=one.union(other, all=True)).order_by(*_ORDER[self.sort])
         return list(rows.values_list("pk", "group_key")[:size])
-
-    def lane_sizes(self) -> dict[str, int]:
-        rows, most = self.matching(), MOST_COUNTED_IN_SEARCH if self.q else None
-        return {lane.value: counted(rows.filter(lane=lane), most) if self.lane in ("", lane) else 0 for lane in Lane}
-
-    def group(self, prediction: Advice) -> list[Mate]:
-        """The other open rows that are the same test, whatever the filters, unless they were set aside."""
-        mates = self._open().filter(group_key=prediction.group_key).exclude(source_term=prediction.source_term_id)
-        ids = list(mates.order_by(*BY_VOLUME).values_list("pk", flat=True)[: MAX_GROUP - 1])
-        found = Prediction.objects.of_open_rows().select_related("source_term").defer("candidates", "votes")
-        return [Mate(mate.source_term, mate, doubt_about(mate, prediction)) for mate in objects_for(ids, found)]
 
     def count_open(self, ids: Iterable[int]) -> int:
         return self._open().filter(source_term__in=list(ids)).count()
@@ -182,13 +135,6 @@ class Queue:
         sizes = Counter(groups.values_list("group_key", flat=True))
         return [Entry(found[pk].source_term, found[pk], sizes[found[pk].group_key] or 1) for pk in prediction_ids]
 
-    def _lines(self) -> QuerySet:
-        """Every row that may be in the queue, whoever looks."""
-        return QueuedRow.objects.all()
-
-    def _open(self) -> QuerySet:
-        return self._lines().filter(self._offered)
-
     def _members(self) -> QuerySet[Any]:
         """The rows that count towards a group."""
         return self._open()
@@ -207,7 +153,7 @@ class Queue:
         """A rare word is looked for in every row, so that is done once for all of a page's queries."""
         if not self.q:
             return None
-        terms = SourceTerm.objects.filter(mapping__isnull=not self.is_audit).matching(self.q)
+        terms = SourceTerm.objects.filter(self.source_terms).matching(self.q)
         found = list(terms.values_list("pk", flat=True)[:BATCH])
         return found if len(found) < BATCH else None
 
@@ -233,10 +179,8 @@ class Queue:
             offered &= Q(site__in=editable_sites(self.user))
         return offered & self._not_assigned_elsewhere()
 
-    def _not_assigned_elsewhere(self) -> Q:
-        # Rows of someone who has left, or may no longer edit, go back to everyone.
-        theirs = Assignment.objects.filter(assignee__in=list(editors().exclude(pk=self.user.pk)))
-        return ~Q(Exists(theirs.filter(source_term=OuterRef("source_term"))))
+    @abstractmethod
+    def _not_assigned_elsewhere(self) -> Q: ...
 
 
 def as_queued(advice: QuerySet) -> QuerySet:

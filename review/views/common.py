@@ -81,8 +81,8 @@ def valid(form: Form) -> Form:
     return form
 
 
-def queue_of(request: SignedInRequest, form_class: type[QueueForm] = QueueForm) -> Queue:
-    form = valid((AuditForm if AUDIT_MARK in request.GET and form_class is QueueForm else form_class)(request.GET))
+def queue_of(request: SignedInRequest) -> Queue:
+    form = valid((AuditForm if AUDIT_MARK in request.GET else QueueForm)(request.GET))
     return form.queue_class(request.user, **form.cleaned_data)
 
 

@@ -22,8 +22,8 @@ from predictions.ready_lane.withholding import set_left_out
 from review.deciding import acceptance
 from review.forms.reviewing import PackedIdsField, ReadyQueueForm, RowsForm, UntickedForm, WholeListForm
 from review.queue import claims
-from review.queue.base import Queue
-from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for, valid
+from review.queue.open_rows import ReviewQueue
+from review.views.common import count_of, explains_refusals, go_back, receipt_for, valid
 
 
 @allow(Role.VIEWER)
@@ -37,12 +37,12 @@ def ready(request: SignedInRequest) -> HttpResponse:
         "spot_checks": current_verdict(),
         "receipt": receipt_for(request.user),
     }
-    if queue := form.queue(request.user):
-        context |= _listing(queue, request.GET.get("page"))
+    if form.is_valid():
+        context |= _listing(_ready_lane(request), request.GET.get("page"))
     return render(request, "review/ready.html", context)
 
 
-def _listing(queue: Queue, number: str | None) -> dict[str, Any]:
+def _listing(queue: ReviewQueue, number: str | None) -> dict[str, Any]:
     last_change = MappingChange.objects.aggregate(last=Max("pk"))["last"] or 0
     is_fit = acceptance.is_fit_for_bulk()
     pages = ListedPages(queue.rows().filter(is_fit).values_list("pk", flat=True), PAGE_SIZE, acceptance.MAX_BULK)
@@ -88,7 +88,7 @@ def leave_out(request: SignedInRequest) -> HttpResponse:
 def accept_page(request: SignedInRequest) -> HttpResponse:
     _save_ticks(request)
     rows = valid(RowsForm(request.POST)).cleaned_data["rows"]
-    written = acceptance.accept_ready(user=request.user, rows=rows, queue=queue_of(request, ReadyQueueForm))
+    written = acceptance.accept_ready(user=request.user, rows=rows, queue=_ready_lane(request))
     return _report(request, written, len(rows))
 
 
@@ -98,8 +98,12 @@ def accept_page(request: SignedInRequest) -> HttpResponse:
 def accept_filter(request: SignedInRequest) -> HttpResponse:
     _save_ticks(request)
     shown = valid(WholeListForm(request.POST)).cleaned_data
-    written = acceptance.accept_list(queue=queue_of(request, ReadyQueueForm), **shown)
+    written = acceptance.accept_list(queue=_ready_lane(request), **shown)
     return _report(request, written, len(shown["prediction_ids"]))
+
+
+def _ready_lane(request: SignedInRequest) -> ReviewQueue:
+    return ReviewQueue(request.user, **valid(ReadyQueueForm(request.GET)).cleaned_data)
 
 
 def _save_ticks(request: SignedInRequest) -> None:

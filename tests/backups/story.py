@@ -27,8 +27,8 @@ from review.deciding.notes import add_note
 from review.demo.catalog import write_loinc_csv
 from review.models import Finding, Note, Sample
 from review.queue.assignments import assign
-from review.queue.base import Queue
 from review.queue.claims import hand_out
+from review.queue.open_rows import ReviewQueue
 from review.samples.reviewers import replace_reviewer
 from review.samples.sampling import draw_sample
 from tests.predictions.files import SODIUM, history_csv
@@ -70,8 +70,8 @@ def fill_every_table(folder):
     add_note(user=terminologist, kind=Note.Kind.QUESTION, source_term_ids=[_seen("glu")[0]], text="Fasting?")
     set_left_out(user=terminologist, term_ids=[_seen("K").source_term_id])
     SpotCheck.objects.create(source_term_id=_seen("007").source_term_id, confidence=0.995, is_right=True)
-    assign(queue=Queue(qa), assignee=terminologist, limit=1)
-    hand_out(Queue(terminologist))
+    assign(queue=ReviewQueue(qa), assignee=terminologist, limit=1)
+    hand_out(ReviewQueue(terminologist))
     sample = draw_sample(
         user=qa, population=Sample.Population.ALL, per_stratum=1, seed=1, first_reviewer=qa, second_reviewer=admin
     )

@@ -13,13 +13,13 @@ from catalogs.mappings.undo import undo_action
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, SourceTerm, Upload
 from catalogs.sites.tallies import site_progress, update_tallies
-from review.queue.base import Queue
+from review.queue.open_rows import ReviewQueue
 from tests.review.conftest import ROWS
 from tests.support.races import at_once
 
 
 def assert_the_queue_is_true(user):
-    listed = Queue(user).rows().values_list("source_term", "site", "upload", "volume", "pk", "lane")
+    listed = ReviewQueue(user).rows().values_list("source_term", "site", "upload", "volume", "pk", "lane")
     predicted = SourceTerm.objects.open().by_volume().filter(predictions__superseded_at=None)
     assert list(listed) == list(
         predicted.values_list("pk", "site", "upload", "count", "predictions", "predictions__lane")
@@ -84,9 +84,9 @@ def test_the_queue_is_true_when_rows_leave_or_return_while_they_are_predicted(la
     predict_all = partial(predict, lab, Random(0), list(ROWS))
     for _ in range(4):
         at_once(predict_all, partial(deed, lab, dice, list(ROWS)))
-        assert not Queue(admin).rows().exists()
+        assert not ReviewQueue(admin).rows().exists()
         at_once(predict_all, partial(undo, lab, dice, []))
-        assert Queue(admin).rows().count() == SourceTerm.objects.open().count() == len(ROWS)
+        assert ReviewQueue(admin).rows().count() == SourceTerm.objects.open().count() == len(ROWS)
         assert_the_queue_is_true(admin)
 
 

@@ -12,7 +12,7 @@ from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Site, SiteLimit
 from review.models import Claim
 from review.queue import claims
-from review.queue.base import Queue, Sort
+from review.queue.open_rows import ReviewQueue, Sort
 
 TRIAGE = ["glucose", "creatinine", "comment", "wbc"]
 READY = ["sodium", "potassium", "chloride"]
@@ -143,7 +143,7 @@ def test_a_page_makes_no_more_queries_for_more_rows(lab, press, client_for, page
 
 
 def test_the_first_rows_of_both_lanes_are_those_of_the_whole_order(lab, terminologist):
-    for queue in (Queue(terminologist, sort=sort) for sort in Sort.values):
+    for queue in (ReviewQueue(terminologist, sort=sort) for sort in Sort.values):
         whole = list(queue.matching().values_list("pk", "group_key"))
         sizes = range(1, len(whole) + 2)
         assert [queue.first(queue.matching(), size) for size in sizes] == [whole[:size] for size in sizes]
@@ -172,7 +172,7 @@ def test_someone_who_loses_every_race_but_the_last_still_gets_rows(lab, make_use
 
     monkeypatch.setattr(claims, "BATCH", 1)
     monkeypatch.setattr(claims, "claim", just_too_late)
-    assert lab.names(entry.term for entry in claims.hand_out(Queue(terminologist))) == ["potassium"]
+    assert lab.names(entry.term for entry in claims.hand_out(ReviewQueue(terminologist))) == ["potassium"]
 
 
 def test_a_row_decided_between_reading_the_queue_and_claiming_is_not_handed_out(
@@ -185,4 +185,4 @@ def test_a_row_decided_between_reading_the_queue_and_claiming_is_not_handed_out(
         return claim(user, keys)
 
     monkeypatch.setattr(claims, "claim", after_a_colleagues_decision)
-    assert lab.names(entry.term for entry in claims.hand_out(Queue(terminologist)))[:2] == ["glucose", "comment"]
+    assert lab.names(entry.term for entry in claims.hand_out(ReviewQueue(terminologist)))[:2] == ["glucose", "comment"]

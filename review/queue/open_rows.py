@@ -1,0 +1,109 @@
+"""The review queue: the rows that have no mapping yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextChoices
+
+from catalogs.models import SourceTerm
+from catalogs.selectors import objects_for
+from mapping_workbench.common.bulk import listed_ids
+from mapping_workbench.common.counting import counted
+from predictions.engine.records import Lane
+from predictions.models import Prediction, QueuedRow
+from review.models import Assignment
+from review.queue.base import BY_VOLUME, MAX_GROUP, Advice, Mate, Queue, as_queued, doubt_about, editors
+
+MOST_COUNTED_IN_SEARCH = 1_000  # since most of the rows that are read do not match
+
+
+class Sort(TextChoices):
+    VOLUME = "", "Highest volume"
+    LOW_VOLUME = "low-volume", "Lowest volume"
+    CONFIDENCE = "confidence", "Most confident"
+    LOW_CONFIDENCE = "low-confidence", "Least confident"
+    TERM = "term", "Term"
+    SITE = "site", "Site"
+    UPLOAD = "upload", "Newest upload"
+    LANE = "lane", "Lane"
+    REASON = "reason", "Reason"
+
+
+# Within a lane, and for SITE within a site, each is the order of one of QueuedRow's indexes, forwards or backwards.
+_ORDER: dict[str, Sequence[str]] = {
+    Sort.VOLUME: BY_VOLUME,
+    Sort.LOW_VOLUME: ("volume", "-source_term_id"),
+    Sort.CONFIDENCE: ("-confidence", *BY_VOLUME),
+    Sort.LOW_CONFIDENCE: ("confidence", *BY_VOLUME),
+    Sort.TERM: ("name", *BY_VOLUME),
+    Sort.SITE: ("site__name", *BY_VOLUME),
+    Sort.UPLOAD: ("-upload_id", *BY_VOLUME),
+    Sort.LANE: ("lane", *BY_VOLUME),
+    Sort.REASON: ("reason", *BY_VOLUME),
+}
+
+
+@dataclass(frozen=True)
+class ReviewQueue(Queue):
+    is_audit = False
+    source_terms = Q(mapping__isnull=True)
+
+    lane: str = ""
+    reason: str = ""
+    min_confidence: int | None = None  # percent
+    max_confidence: int | None = None
+
+    def advice(self) -> QuerySet:
+        return Prediction.objects.all()
+
+    def advice_on(self, term: SourceTerm, shown: int | None = None) -> Advice | None:
+        return (term.predictions.filter(pk=shown) if shown else term.predictions.current()).first()
+
+    def matching(self) -> QuerySet:
+        conditions: dict[str, Any] = {
+            "source_term__assignment__assignee": self.assignee,
+            "lane": self.lane,
+            "reason": self.reason,
+            # Pages round confidence down to a whole percent, so "at most 80" takes in 80.9.
+            "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
+            "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
+        }
+        # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
+        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
+        return self._filtered(self._open().alias(sureness=sureness), conditions).order_by(*_ORDER[self.sort])
+
+    def still_offered(self, prediction_ids: Sequence[int]) -> QuerySet[Prediction]:
+        """Those whose rows are still open and this person's to decide, whatever has been predicted since."""
+        shown = Prediction.objects.of_open_rows().filter(pk__in=listed_ids(prediction_ids))
+        return as_queued(shown).filter(self._offered)
+
+    def first(self, rows: QuerySet, size: int) -> list[tuple[int, str]]:
+        if not self.lane and self._few_found is None:  # only one lane has an index's order
+            lines = QueuedRow.objects.values("pk")
+            one, other = (lines.filter(pk__in=rows.filter(lane=lane).values("pk")[:size]) for lane in Lane)
+            rows = QueuedRow.objects.filter(pk__in=one.union(other, all=True)).order_by(*_ORDER[self.sort])
+        return super().first(rows, size)
+
+    def lane_sizes(self) -> dict[str, int]:
+        rows, most = self.matching(), MOST_COUNTED_IN_SEARCH if self.q else None
+        return {lane.value: counted(rows.filter(lane=lane), most) if self.lane in ("", lane) else 0 for lane in Lane}
+
+    def group(self, prediction: Advice) -> list[Mate]:
+        """The other open rows that are the same test, whatever the filters, unless they were set aside."""
+        mates = self._open().filter(group_key=prediction.group_key).exclude(source_term=prediction.source_term_id)
+        ids = list(mates.order_by(*BY_VOLUME).values_list("pk", flat=True)[: MAX_GROUP - 1])
+        found = Prediction.objects.of_open_rows().select_related("source_term").defer("candidates", "votes")
+        return [Mate(mate.source_term, mate, doubt_about(mate, prediction)) for mate in objects_for(ids, found)]
+
+    def _lines(self) -> QuerySet:
+        return QueuedRow.objects.all()
+
+    def _open(self) -> QuerySet:
+        return self._lines().filter(self._offered)
+
+    def _not_assigned_elsewhere(self) -> Q:
+        # Rows of someone who has left, or may no longer edit, go back to everyone.
+        theirs = Assignment.objects.filter(assignee__in=list(editors().exclude(pk=self.user.pk)))
+        return ~Q(Exists(theirs.filter(source_term=OuterRef("source_term"))))
