@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -27,10 +28,11 @@ def enqueue(kind: str, *, user: User | None = None, subject: str = "", coalesce:
     """
     if coalesce:
         waiting = Job.objects.filter(kind=kind, subject=subject, state=Job.State.QUEUED)
-        job = waiting.first()
-        # The write locks the row, so that no worker claims the job before the caller's changes are visible.
-        if job and waiting.filter(pk=job.pk).update(state=Job.State.QUEUED):
-            return job
+        # Locked, so that no worker claims the job before the caller's changes are visible. One that another caller
+        # holds is passed over: callers ask for their jobs in any order, so waiting for it could deadlock.
+        with transaction.atomic(savepoint=False):
+            if job := waiting.select_for_update(no_key=True, skip_locked=True).first():
+                return job
     job = Job.objects.create(
         kind=kind,
         title=KINDS[kind].title,

@@ -2,10 +2,11 @@ import os
 import socket
 import subprocess
 from datetime import timedelta
+from threading import Barrier
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import OperationalError
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from mapping_workbench.jobs.models import Job, Worker, WorkerQueue
@@ -15,6 +16,7 @@ from mapping_workbench.jobs.services import MAX_ATTEMPTS, enqueue, sweep
 from mapping_workbench.running.outages import DATABASE_AWAY
 from predictions.schedule import LEARN
 from tests.support.product import MANAGE, shared_database_environment
+from tests.support.races import at_once
 
 pytestmark = pytest.mark.django_db
 
@@ -84,6 +86,23 @@ def test_jobs_coalesce_only_while_they_wait(job_of):
     assert enqueue("trial", coalesce=True, subject="another") != first
     Job.objects.update(state=Job.State.RUNNING)
     assert enqueue("trial", coalesce=True) != first
+
+
+@pytest.mark.django_db(transaction=True)
+def test_two_writers_ask_for_the_same_jobs_in_opposite_orders(job_of):
+    """As a switch of LOINC and a withdrawal do. SQLite lets in one writer at a time."""
+    halfway = Barrier(2 if connection.vendor == "postgresql" else 1, timeout=20)
+    for subject in ("model", "audit"):
+        job_of(lambda progress: None, subject=subject)
+
+    @transaction.atomic
+    def ask(first, second):
+        jobs = [enqueue("trial", subject=first, coalesce=True)]
+        halfway.wait()
+        return [job.subject for job in (*jobs, enqueue("trial", subject=second, coalesce=True))]
+
+    asked = at_once(lambda: ask("model", "audit"), lambda: ask("audit", "model"))
+    assert asked == [["model", "audit"], ["audit", "model"]]
 
 
 @pytest.mark.parametrize(
