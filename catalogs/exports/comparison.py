@@ -1,16 +1,12 @@
 """What differs between two releases."""
 
 from collections.abc import Callable, Iterator
-from heapq import merge
-from itertools import groupby
 from typing import NamedTuple
 
 from catalogs.exports.formats import Download, table_download
-from catalogs.exports.selection import TARGET_COLUMNS, TERM_COLUMNS, Row
+from catalogs.exports.selection import TARGET_COLUMNS, TERM_COLUMNS, Row, Selection
 from catalogs.exports.snapshots import select_release
-from catalogs.models import MappingRelease, Site
-
-Entry = tuple[tuple[int, int], str, Row]  # a row, after its place in either release and which of them it is from
+from catalogs.models import MappingRelease
 
 LEFT_OUT = "left_out"  # one release has the mapping, and the other's filter did not take it
 _SHOWN = ["loinc", "loinc_name", *TARGET_COLUMNS[1:], "decided_by", "decided_at"]
@@ -28,15 +24,10 @@ class Difference(NamedTuple):
 
 def differences(old: MappingRelease, new: MappingRelease) -> Iterator[Difference]:
     """The source terms whose target differs. A new count, approval or LOINC name alone is no difference."""
-    site_ids = dict(Site.objects.values_list("name", "pk"))
-
-    def placed(release: MappingRelease, side: str) -> Iterator[Entry]:
-        return (((site_ids[row["site"]], row["id"]), side, row) for row in select_release(release).rows())
-
     left_out_by = {"added": _left_out_by(old), "removed": _left_out_by(new), "changed": lambda row: False}
     return (
         found._replace(change=LEFT_OUT) if left_out_by[found.change](found.row) else found
-        for found in _differing(merge(placed(old, "old"), placed(new, "new")))
+        for found in _differing(select_release(old), select_release(new))
     )
 
 
@@ -46,16 +37,28 @@ def _left_out_by(release: MappingRelease) -> Callable[[Row], bool]:
         return lambda row: False
     frozen = select_release(release)
     sites = {row["site"] for row in frozen.rows()}
-    mapped = {row["id"] for row in frozen.site_terms() if "loinc" in row}
-    return lambda row: row["site"] not in sites or row["id"] in mapped
+    was_mapped = {row["id"]: "loinc" in row for row in frozen.site_terms()}
+    return lambda row: was_mapped.get(row["id"], row["site"] not in sites)
 
 
-def _differing(entries: Iterator[Entry]) -> Iterator[Difference]:
-    for _, found in groupby(entries, key=lambda entry: entry[0]):
-        sides = {side: row for _, side, row in found}
-        before, after = sides.get("old", {}), sides.get("new", {})
-        if any(before.get(column) != after.get(column) for column in TARGET_COLUMNS):
-            yield Difference("changed" if before and after else "added" if after else "removed", before, after)
+def _differing(old: Selection, new: Selection) -> Iterator[Difference]:
+    """Rows are paired by id alone, since their sites may have been renamed or merged between the two."""
+    unpaired = {row["id"]: _target_hash(row) for row in old.rows()}
+    changed = {}
+    for row in new.rows():
+        if row["id"] not in unpaired:
+            yield Difference("added", {}, row)
+        elif unpaired.pop(row["id"]) != _target_hash(row):
+            changed[row["id"]] = row
+    for row in old.rows() if changed or unpaired else ():
+        if row["id"] in changed:
+            yield Difference("changed", row, changed[row["id"]])
+        elif row["id"] in unpaired:
+            yield Difference("removed", row, {})
+
+
+def _target_hash(row: Row) -> int:
+    return hash(tuple(map(row.get, TARGET_COLUMNS)))
 
 
 def comparison_download(old: MappingRelease, new: MappingRelease) -> Download:

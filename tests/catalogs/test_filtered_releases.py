@@ -3,9 +3,10 @@ from django.urls import reverse
 
 from catalogs.exports import freezing
 from catalogs.exports.freezing import start_freezing
+from catalogs.mappings.site_changes import merge_sites, rename_site
 from catalogs.mappings.undo import undo_action
 from catalogs.models import MappingRelease, Site
-from tests.catalogs.support import CREATININE, GLUCOSE, SODIUM, decide, downloaded
+from tests.catalogs.support import CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, decide, downloaded
 
 
 @pytest.mark.parametrize("frozen_at_once", [0, 100], ids=["by a job", "at once"])
@@ -39,3 +40,19 @@ def test_what_a_filter_left_out_is_not_called_removed(tests, admin, client_for, 
     assert (page.context["counts"], "different filters" in page.text) == ({"removed": 1, "left_out": 2}, True)
     rows = downloaded(client.get(part.get_absolute_url(), {"against": whole.pk, "download": 1}))
     assert {row["term"]: row["change"] for row in rows} == {"NA": "removed", "Comment": "left_out", "Creat": "left_out"}
+
+
+@pytest.mark.parametrize("query", ["", "status=coded"])
+def test_releases_are_compared_across_a_change_of_sites(tests, admin, client_for, query):
+    decide(admin, "Glucose", GLUCOSE)
+    decide(admin, "Creat", CREATININE)
+    sodium = decide(admin, "NA", SODIUM)
+    before = start_freezing(user=admin, name="Before", query=query)
+    north, south = Site.objects.all()
+    merge_sites(user=admin, site=north, into=south)
+    rename_site(user=admin, site=south, name="whole")
+    undo_action(user=admin, action=sodium)
+    decide(admin, "Glucose", MOLAR_GLUCOSE)
+    after = start_freezing(user=admin, name="After", query=query)
+    rows = downloaded(client_for(admin).get(after.get_absolute_url(), {"against": before.pk, "download": 1}))
+    assert {row["term"]: row["change"] for row in rows} == {"NA": "removed", "Glucose": "changed"}

@@ -126,7 +126,7 @@ def test_two_releases_are_compared_from_the_older_to_the_newer(tests, admin, cli
     assert ("From Q1 to Q2" in page.text, page.context["counts"]) == (True, {"changed": 1, "added": 1, "removed": 1})
     rows = downloaded(client.get(shown.get_absolute_url(), query | {"download": 1}))
     assert [(row["change"], row["term"], row["old_loinc"], row["new_loinc"]) for row in rows] == [
-        ("changed", "Glucose", GLUCOSE, MOLAR_GLUCOSE),
         ("added", "NA", "", SODIUM),
+        ("changed", "Glucose", GLUCOSE, MOLAR_GLUCOSE),
         ("removed", "Comment", SODIUM, ""),
     ]
