@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 class CatalogError(Exception):
@@ -14,8 +14,9 @@ class ConflictError(CatalogError):
 
 
 class DeprecatedCodeError(CatalogError):
-    def __init__(self, code: str, replacements: Sequence[str]) -> None:
-        advice = f"LOINC replaces it with {' or '.join(replacements)}." if replacements else "Choose another code."
+    def __init__(self, code: str, replacements: Sequence[str], comments: Mapping[str, str]) -> None:
+        offers = (f"{new} (LOINC's comment: {comments[new]})" if new in comments else new for new in replacements)
+        advice = f"LOINC replaces it with {' or '.join(offers)}." if replacements else "Choose another code."
         super().__init__(f"{code} is deprecated. {advice}")
         self.replacements = replacements
 

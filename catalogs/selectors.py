@@ -46,6 +46,11 @@ def current_index() -> "LoincIndex | None":
     return release_index(release.digest) if release else None
 
 
+def replacement_comments(release_digest: str, code: str) -> dict[str, str]:
+    """MapTo's comments, by replacement. They say when each is the one to use."""
+    return release_index(release_digest).replacement_comments.get(code, {})
+
+
 def objects_for(keys: Sequence, objects: QuerySet, field: str = "pk") -> list:
     """In the keys' order."""
     found = {getattr(item, field): item for item in objects.filter(**{f"{field}__in": keys})}

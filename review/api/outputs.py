@@ -9,7 +9,7 @@ from rest_framework import serializers
 from catalogs.mappings.lookup import Found
 from catalogs.models import LoincTerm, Mapping, MappingRelease, Site, SourceTerm, Upload, UploadRow
 from catalogs.models.mappings import SHOWN_TRUSTS
-from catalogs.selectors import loinc_terms_by_code
+from catalogs.selectors import loinc_terms_by_code, replacement_comments
 from mapping_workbench.jobs.views import JobSerializer
 from predictions.engine.records import Lane, Reason
 from predictions.models import Prediction
@@ -52,6 +52,7 @@ class SiteSerializer(Named, serializers.ModelSerializer):
 
 class LoincTermSerializer(Named, serializers.ModelSerializer):
     replacements = serializers.SerializerMethodField()
+    replacement_comments = serializers.SerializerMethodField(help_text="LOINC's comments, by replacement.")
 
     class Meta:
         model = LoincTerm
@@ -59,6 +60,9 @@ class LoincTermSerializer(Named, serializers.ModelSerializer):
 
     def get_replacements(self, term: LoincTerm) -> list[str]:
         return term.replacements.split()
+
+    def get_replacement_comments(self, term: LoincTerm) -> dict[str, str]:
+        return replacement_comments(term.release.digest, term.code) if term.replacements else {}
 
 
 class SuspicionSerializer(serializers.Serializer):

@@ -13,7 +13,7 @@ from catalogs.loinc.release import BEYOND_THE_CORE
 from catalogs.loinc_releases.loading import load_release
 from catalogs.models import LoincRelease
 from catalogs.selectors import current_index
-from tests.catalogs.support import DEPRECATED, GLUCOSE, MOLAR_GLUCOSE, upload
+from tests.catalogs.support import DEPRECATED, GLUCOSE, MOLAR_GLUCOSE, term, upload
 
 RELEASES = reverse("catalogs:releases")
 REFUSAL = r"as LoincTableCore\.csv does.*LoincTable/Loinc\.csv"
@@ -64,7 +64,12 @@ def test_an_old_code_with_a_wrong_check_digit_is_known_with_maptos_comments(tabl
     load_release(path=path)
     stored = upload(admin, "term,loinc\nOld,5895-7\nDated,7/1/5895\nTypo,2345-6\n", use_codes=True)
     old, dated, typo = stored.rows.order_by("line").values_list("note", flat=True)
-    assert all(f"5895-7 is deprecated. LOINC replaces it with {GLUCOSE}" in note for note in (old, dated))
+    refusal = f"5895-7 is deprecated. LOINC replaces it with {GLUCOSE} (LOINC's comment: By mass) or {MOLAR_GLUCOSE}."
+    assert all(refusal in note for note in (old, dated))
     assert "check digit is wrong" in typo
     page = client_for(admin).get(reverse("catalogs:loinc_term", args=["5895-7"])).text
     assert (page.count("LOINC's comment"), "LOINC's comment: By mass" in page) == (1, True)
+    client, row = client_for(admin), {"source_term": term("Old").pk, "version": 0}
+    assert client.get("/api/v1/loinc-terms/5895-7/").json()["replacement_comments"] == {GLUCOSE: "By mass"}
+    decision = client.post("/api/v1/decisions/", {"rows": [row], "loinc": "5895-7"}, content_type="application/json")
+    assert decision.json()["detail"] == refusal
