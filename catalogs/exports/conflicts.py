@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, filterfalse
 
-from catalogs.exports.selection import CONFLICT, Row, Selection
+from catalogs.exports.selection import Row, Selection
+from catalogs.files.layouts import CONFLICT
 
 
 def without_conflicts(selection: Selection) -> Selection:

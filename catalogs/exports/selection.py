@@ -9,7 +9,7 @@ from django.db.models import Case, QuerySet, Value, When
 from django.utils import timezone
 
 from catalogs.files.columns import TRAIT_ROLES, summary_place
-from catalogs.files.layouts import COMMENTS, CONTEXT_PREFIX, ORIGIN, SUSPICION
+from catalogs.files.layouts import COMMENTS, CONFLICT, CONTEXT_PREFIX, DOUBT, ORIGIN, SUSPICION
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
 from catalogs.models.mappings import shown_trust
 from catalogs.models.sources import AWAITING_APPROVAL
@@ -38,7 +38,6 @@ MAPPING_COLUMNS = [
     *(f"original_{column}" for column in ORIGIN),
     *SUSPICION,
 ]
-CONFLICT, DOUBT = "conflict", "doubt"  # the `suspicion` column's values: grave, and not
 _BRIEF: dict[str, Any] = {
     "id": "pk",
     "site": "site__name",

@@ -9,8 +9,9 @@ _INVISIBLE = re.compile(
 )
 _OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 DATABASE_BLANKS = {"", "null", "(null)", "<null>", "[null]", "\\n", "#n/a"}
-# As a name or a unit these may mean something, but they identify no test. `NA` is sodium's code at many sites.
+# As a name or a unit these may mean something, but they identify no test.
 _NO_CODE = DATABASE_BLANKS | {"n/a", "nan", "none", "-", "–", "—", ".", "?"}
+AMBIGUOUS_CODE = "NA"  # sodium's at many sites, and also what R writes for a blank
 
 
 def visible(text: str) -> str:
@@ -27,6 +28,11 @@ def standard_code(text: str) -> str:
     """A local code as the catalog stores it."""
     text = standard_text(text)
     return "" if text.casefold() in _NO_CODE else text
+
+
+def code_of_test(code: str, term: str) -> str:
+    """Equal for two rows of a site if their local code says that they are one test. `NA` needs the name to agree."""
+    return f"{code}\0{term.casefold()}" if code == AMBIGUOUS_CODE else code
 
 
 def standard_cell(role: str, text: str) -> str:

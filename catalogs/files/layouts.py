@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 ORIGIN = ("trust", "decided_by", "decided_at", "approved_by", "approved_at")
 SUSPICION = ("suspicion", "suspicion_reason")
+CONFLICT, DOUBT = "conflict", "doubt"  # the `suspicion` column's values: grave, and not
 COMMENTS = "comments"
 CONTEXT_PREFIX = "context:"
 
-_ORIGIN_COLUMNS = (*ORIGIN, *(f"original_{name}" for name in ORIGIN))
+_OWN_DETAILS = (*ORIGIN, *(f"original_{name}" for name in ORIGIN), *SUSPICION)
 _USAGI_DETAILS = [
     "mappingstatus",
     "mappingtype",
@@ -51,10 +52,11 @@ def layout_of(header: Sequence[str]) -> Layout:
         return Layout("omop", headings["targetconceptid"], among(_OMOP_DETAILS))
     if "loinc" in headings and len(among(ORIGIN)) == len(ORIGIN):
         context = [*among([COMMENTS]), *(heading for heading in header if heading.startswith(CONTEXT_PREFIX))]
-        return Layout("workbench", headings["loinc"], among([*_ORIGIN_COLUMNS, *SUSPICION]), context)
+        return Layout("workbench", headings["loinc"], among(_OWN_DETAILS), context)
     return Layout()
 
 
 def origin_positions(header: Sequence[str]) -> dict[str, int]:
+    """Of what our own export says about each mapping: who made it, and whether it was doubted."""
     positions = {squeezed(heading): position for position, heading in enumerate(header)}
-    return {name: positions[squeezed(name)] for name in _ORIGIN_COLUMNS if squeezed(name) in positions}
+    return {name: positions[squeezed(name)] for name in _OWN_DETAILS if squeezed(name) in positions}

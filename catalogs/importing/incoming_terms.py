@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from catalogs.errors import DeprecatedCodeError
 from catalogs.files.numbers import MAX_COUNT
 from catalogs.files.reader import Record
-from catalogs.importing.provenance import Provenance, origin_of, provenance_of
+from catalogs.importing.provenance import Provenance, doubt_of, origin_of, provenance_of
 from catalogs.mappings.lookup import TermKey
+from catalogs.mappings.suspicion import Doubt
 from catalogs.mappings.targets import Target, code_faults
 from catalogs.mappings.ucum import ucum_fault
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, LoincRelease
@@ -24,6 +25,7 @@ class IncomingTerm:
     target: Target | None = None
     origin: dict[str, str] | None = None
     provenance: Provenance | None = None  # to restore
+    doubt: Doubt | None = None
     note: str = ""  # why its code, or something about it, is not used
 
     @property
@@ -101,6 +103,7 @@ def _settle_details(term: IncomingTerm, target: Target, details: dict[str, str],
         except ValueError as error:
             notes.append(f"{target.code} counts as imported, since {error}.")
     term.origin = origin_of(details, is_restored=term.provenance is not None)
+    term.doubt = doubt_of(details)
     term.note = " ".join(notes)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
+from catalogs.files.cells import code_of_test
 from catalogs.files.grouping import Spool
 from catalogs.mappings.lookup import TermKey
 from catalogs.models import SourceTerm, Upload
@@ -40,6 +41,16 @@ class EarlierTerm(NamedTuple):
 
 def pair(new: Sequence[TermKey], earlier: Sequence[EarlierTerm]) -> dict[TermKey, EarlierTerm]:
     """The new terms' predecessors. All share one site and local code."""
+    new_by_test, earlier_by_test = defaultdict(list), defaultdict(list)
+    for key in new:
+        new_by_test[code_of_test(key.code, key.term)].append(key)
+    for term in earlier:
+        earlier_by_test[code_of_test(term.key.code, term.key.term)].append(term)
+    pairs = (_pair_within_test(keys, earlier_by_test[test]) for test, keys in new_by_test.items())
+    return {key: old for found in pairs for key, old in found.items()}
+
+
+def _pair_within_test(new: Sequence[TermKey], earlier: Sequence[EarlierTerm]) -> dict[TermKey, EarlierTerm]:
     ranked = sorted(earlier, key=attrgetter("is_mapped", "pk"))  # the best last
     pairs = _pair_with_gone(new, [term for term in ranked if term.is_gone])
     # A unit or specimen that the code was never mapped with is a change even where the old term is still in use.

@@ -9,12 +9,14 @@ from django.db import connection
 from django.utils import timezone
 
 from catalogs.files.errors import FileError
-from catalogs.files.layouts import ORIGIN
+from catalogs.files.layouts import CONFLICT, DOUBT, ORIGIN
+from catalogs.mappings.suspicion import Doubt
 from catalogs.models import Trust
 from catalogs.models.mappings import SHOWN_TRUSTS, SUSPECT
 from mapping_workbench.accounts.models import User
 
 MAX_ORIGIN_LENGTH = 200
+MAX_REASON_LENGTH = 1_000
 MAX_PEOPLE = 1_000
 
 _USER_NAME = re.compile(r"[\w.@+-]{1,150}")
@@ -38,6 +40,14 @@ def origin_of(details: dict[str, str], *, is_restored: bool) -> dict[str, str]:
         if details.get("approved_by"):
             origin |= {name: details.get(name) for name in ("trust", "approved_by", "approved_at")}
     return {name: text[:MAX_ORIGIN_LENGTH] for name, text in origin.items() if text}
+
+
+def doubt_of(details: dict[str, str]) -> Doubt | None:
+    """A doubt is taken on anyone's word. Exports of version 0.1.0 tell of one only in their trust."""
+    if details.get("suspicion") not in (CONFLICT, DOUBT) and details.get("trust") != SUSPECT:
+        return None
+    reason = details.get("suspicion_reason") or "The file that it came from calls it suspect."
+    return Doubt(details.get("suspicion") == CONFLICT, reason[:MAX_REASON_LENGTH])
 
 
 def provenance_of(details: dict[str, str]) -> Provenance:

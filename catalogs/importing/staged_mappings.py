@@ -13,7 +13,6 @@ from catalogs.mappings.lookup import Ancestors
 from catalogs.mappings.suspicion import restore_suspicions
 from catalogs.mappings.targets import Target
 from catalogs.models import Mapping, Trust, Upload
-from catalogs.models.mappings import SUSPECT
 from catalogs.terms.values import as_json
 from mapping_workbench.common.bulk import insert_rows
 
@@ -84,8 +83,8 @@ class StagedMappings:
                     imported.append(row)
         insert_rows(Mapping, _COLUMNS, imported, trust=Trust.IMPORTED, **self._made)
         insert_rows(Mapping, (*_COLUMNS, *_PROVENANCE_COLUMNS), restored, upload=self._upload)
-        suspects = (term for term in terms if term.provenance and term.provenance.trust == SUSPECT)
-        restore_suspicions(self._upload, [ids[term.identity] for term in suspects])
+        doubts = {ids[term.identity]: term.doubt for term in terms if term.target and term.doubt}
+        restore_suspicions(self._upload, doubts)
 
     def _inherit(self, terms: Sequence[IncomingTerm], ids: dict[str, int]) -> dict[str, str]:
         ancestors, copies, notes = self._ancestors.of(term.key for term in terms), [], {}

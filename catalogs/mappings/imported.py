@@ -6,6 +6,7 @@ A code fills an open row. It replaces an earlier file's only if the uploader sai
 from django.db.models import Q
 
 from catalogs.mappings.history import has_target_of, record_selected
+from catalogs.mappings.suspicion import inherit_suspicions
 from catalogs.models import Action, Mapping, Trust, Upload
 
 
@@ -28,5 +29,6 @@ def apply_imported_mappings(upload: Upload, *, replace_mappings: bool) -> int:
         return 0
     deed = "Restored the decisions and approvals" if upload.options.get("restore_decisions") else "Imported the codes"
     action = Action(kind=Action.Kind.IMPORT, user=upload.uploaded_by, upload=upload, description=f"{deed} in {upload}")
+    inherit_suspicions(used)
     record_selected(action, used, is_visible=True)  # PostgreSQL copies a whole row for each update
     return action.changes.filter(after__isnull=False).count()

@@ -5,10 +5,11 @@ from collections import defaultdict
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Subquery
 
-from catalogs.files.cells import standard_code
+from catalogs.files.cells import code_of_test, standard_code
 from catalogs.mappings.history import Move, record, record_selected
 from catalogs.mappings.locks import hold_all
 from catalogs.mappings.lookup import Ancestors, TermKey
+from catalogs.mappings.suspicion import inherit_suspicions
 from catalogs.mappings.targets import Target
 from catalogs.models import Action, Mapping, Site, SourceTerm, Trust, Upload, UploadRow
 from mapping_workbench.accounts.models import User
@@ -33,17 +34,19 @@ def fill_open_rows(user: User, site: Site) -> Action | None:
         copies = [(*ids, found[key].pk, *found[key].target) for ids, key in keys.items() if key in found]
         insert_rows(Mapping, ("source_term_id", "upload_id", "inherited_from_id", *Target._fields), copies, **made)
     inherited = Mapping.with_past.filter(pk__gt=latest, **made)
+    inherit_suspicions(inherited)
     return record_selected(action, inherited) if inherited.exists() else None
 
 
 @transaction.atomic
 def reopen_false_heirs() -> int:
-    """Version 0.1.0 took `NULL` for a local code that rows share. What a second person approved since then stays."""
+    """Version 0.1.0 took `NULL` and `NA` for codes that rows share. What a second person approved since then stays."""
     heirs = SourceTerm.objects.filter(mapping__inherited_from__isnull=False, mapping__approved_by=None)
     hold_all(heirs)
     moves = defaultdict(list)
-    for pk, code, mapping, author in heirs.values_list("pk", "code", "mapping", "mapping__decided_by"):
-        if not standard_code(code):
+    fields = ("pk", "code", "term", "mapping__inherited_from__term", "mapping", "mapping__decided_by")
+    for pk, code, term, parent_term, mapping, author in heirs.values_list(*fields):
+        if not standard_code(code) or code_of_test(code, term) != code_of_test(code, parent_term):
             moves[author].append(Move(pk, mapping, None))
     for author, own in moves.items():
         description = "The upgrade reopened rows that had inherited a mapping without a local code"

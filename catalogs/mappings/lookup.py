@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from django.db.models import Count, Min, Q
-from django.db.models.functions import Coalesce
+from django.db.models import Case, Count, Min, Q, TextField, Value, When
+from django.db.models.functions import Coalesce, Lower
 
-from catalogs.files.cells import standard_cell, standard_code
+from catalogs.files.cells import AMBIGUOUS_CODE, code_of_test, standard_cell, standard_code
 from catalogs.mappings.targets import Target
 from catalogs.models import Site, SourceTerm
 from mapping_workbench.common.bulk import batches, listed
@@ -43,7 +43,7 @@ class Ancestor(NamedTuple):
 
 
 LocalCode = tuple[str, str]  # a site's name, and the code
-AncestorByTest = dict[tuple[str, str], Ancestor]  # by unit and specimen
+AncestorByTest = dict[tuple[str, str, str], Ancestor]  # by `code_of_test`, unit and specimen
 
 
 class Ancestors:
@@ -62,7 +62,8 @@ class Ancestors:
         for site, codes in unread.items():
             for batch in batches(codes):
                 by_code |= self._read(sites[site], batch)
-        found = {key: by_code.get((key.site, key.code), {}).get((key.unit, key.specimen)) for key in heirs}
+        tests = {key: (code_of_test(key.code, key.term), key.unit, key.specimen) for key in heirs}
+        found = {key: by_code.get((key.site, key.code), {}).get(test) for key, test in tests.items()}
         return {key: ancestor for key, ancestor in found.items() if ancestor}
 
     def _read(self, site: Site, codes: list[str]) -> dict[LocalCode, AncestorByTest]:
@@ -70,19 +71,20 @@ class Ancestors:
         of_target = (f"mapping__{field}" for field in Target._fields)
         is_own = Q(mapping__inherited_from=None)
         first_approved = Min("pk", filter=is_own & Q(mapping__approved_by__isnull=False))
-        kinds = terms.values_list("code", "unit", "specimen", *of_target).annotate(
+        telling_name = Case(When(code=AMBIGUOUS_CODE, then=Lower("term")), default=Value(""), output_field=TextField())
+        kinds = terms.values_list("code", telling_name, "unit", "specimen", *of_target).annotate(
             size=Count("*"), first=Coalesce(first_approved, Min("pk", filter=is_own))
         )
         sizes: Counter[str] = Counter()
         rivals = defaultdict(list)
-        for code, unit, specimen, *target, size, first in kinds:
+        for code, name, unit, specimen, *target, size, first in kinds:
             sizes[code] += size
             if first:
-                rivals[code, unit, specimen].append(Ancestor(first, Target(*target)))
+                rivals[code, (code_of_test(code, name), unit, specimen)].append(Ancestor(first, Target(*target)))
         by_code: dict[LocalCode, AncestorByTest] = {(site.name, code): {} for code in sizes}
-        for (code, unit, specimen), (ancestor, *others) in rivals.items():
+        for (code, test), (ancestor, *others) in rivals.items():
             if not others:
-                by_code[site.name, code][unit, specimen] = ancestor
+                by_code[site.name, code][test] = ancestor
         self._crowded |= {(site.name, code): by_code[site.name, code] for code in sizes if sizes[code] >= CROWDED}
         return by_code
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Value
+from django.db.models import QuerySet
 
 from catalogs.mappings.history import Move
 from catalogs.models import Mapping, Suspicion, Upload
@@ -16,13 +16,16 @@ class Doubt(NamedTuple):
     reason: str
 
 
+_COLUMNS = ("mapping_id", *Doubt._fields)
+
+
 def set_suspicions(doubts: dict[int, Doubt | None]) -> None:
     """By mapping id. None clears the mapping."""
     before = _doubts_about(list(doubts))
     changed = {pk: doubt for pk, doubt in doubts.items() if doubt != before.get(pk)}
     for batch in batches(changed):
         Suspicion.objects.filter(pk__in=batch).delete()
-    insert_rows(Suspicion, ("mapping_id", *Doubt._fields), [(pk, *doubt) for pk, doubt in changed.items() if doubt])
+    insert_rows(Suspicion, _COLUMNS, [(pk, *doubt) for pk, doubt in changed.items() if doubt])
     if mapping_ids := [pk for pk, doubt in changed.items() if doubt is None or pk not in before]:
         suspicions_changed.send(Suspicion, mapping_ids=mapping_ids)
 
@@ -34,11 +37,17 @@ def carry_suspicions(moves: Sequence[Move]) -> None:
     set_suspicions({after: doubts.get(before) for before, after in twins.items()})
 
 
-def restore_suspicions(upload: Upload, source_term_ids: Sequence[int]) -> None:
-    """For staged mappings that an export calls suspect. The audit that follows the import judges them anew."""
-    staged = Mapping.with_past.filter(upload=upload, source_term__in=source_term_ids)
-    rows = staged.values_list("pk", Value(False), Value("The file that it was restored from calls it suspect."))
-    insert_selected(Suspicion, ("mapping_id", *Doubt._fields), rows)
+def restore_suspicions(upload: Upload, doubts: dict[int, Doubt]) -> None:
+    """By source term id, for staged mappings that an export doubts. The audit after the import judges them anew."""
+    staged = Mapping.with_past.filter(upload=upload, source_term__in=list(doubts)).values_list("pk", "source_term")
+    insert_rows(Suspicion, _COLUMNS, [(pk, *doubts[term_id]) for pk, term_id in staged])
+
+
+def inherit_suspicions(mappings: QuerySet[Mapping]) -> None:
+    """For mappings that are about to become current: a copy of a doubted one is as doubtful, until it is audited."""
+    copies = mappings.filter(inherited_from__mapping__suspicion__isnull=False)
+    of_parent = (f"inherited_from__mapping__suspicion__{field}" for field in Doubt._fields)
+    insert_selected(Suspicion, _COLUMNS, copies.values_list("pk", *of_parent))
 
 
 def _doubts_about(mapping_ids: list[int]) -> dict[int, Doubt]:

@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 from django.db import migrations
+from django.db.models import F
 
 from catalogs.files.cells import standard_cell, standard_code, standard_text
 
@@ -27,7 +28,9 @@ def respell(apps: Any, schema_editor: Any) -> None:
     for pk in outdated:
         _respell_term(terms, terms.select_related("site").get(pk=pk))
 
-    has_heirs = False
+    through_na = terms.filter(code="NA")  # which R writes for a blank
+    through_na.exclude(predecessor=None).exclude(term__iexact=F("predecessor__term")).update(predecessor=None)
+    has_heirs = through_na.filter(mapping__inherited_from__isnull=False).exists()
     for start in range(0, len(lacking_codes), 500):
         batch = terms.filter(pk__in=lacking_codes[start : start + 500])
         batch.exclude(predecessor=None).update(predecessor=None)

@@ -32,7 +32,7 @@ def looked_up(api, **row):
     return found["mapping"]["loinc"] if found["mapping"] else found["status"]
 
 
-@pytest.mark.parametrize("blank", ["NULL", r"\N", "#N/A", "N/A"])
+@pytest.mark.parametrize("blank", ["NULL", r"\N", "#N/A", "N/A", "NA"])
 def test_nothing_is_inherited_through_a_blank(api, admin, blank):
     upload(admin, f"code,term,loinc\n{blank},Sodium,{SODIUM}\n", use_codes=True)
     set_inheritance(user=admin, site=Site.objects.get(), inherits=True)
@@ -40,6 +40,16 @@ def test_nothing_is_inherited_through_a_blank(api, admin, blank):
     upload(admin, f"code,term\n{blank},Potassium\n")
     assert catalog() == {"Sodium": SODIUM, "Potassium": None}
     assert looked_up(api, code=blank, term="Sodium") == SODIUM
+    assert term("Potassium").predecessor is None
+    assert set_inheritance(user=admin, site=Site.objects.get(), inherits=True) is None
+
+
+def test_na_stays_sodiums_local_code(api, admin):
+    upload(admin, f"code,term,panel,loinc\nNA,Sodium,Basic,{SODIUM}\nNA,Glucose,Basic,{GLUCOSE}\n", use_codes=True)
+    set_inheritance(user=admin, site=Site.objects.get(), inherits=True)
+    assert looked_up(api, code="NA", term="Sodium", panel="Liver") == SODIUM
+    upload(admin, "code,term,panel\nNA,SODIUM,Renal\n")
+    assert (term("SODIUM").code, term("SODIUM").mapping.code) == ("NA", SODIUM)
 
 
 def test_stored_terms_are_the_same_terms_after_the_upgrade(api, admin):
@@ -68,14 +78,15 @@ def test_two_stored_spellings_of_a_term_lose_no_mapping(api, admin, plain, odd):
     assert upload(admin, "term\nBlood\xa0sugar\n").rows.get().source_term.mapping.code == (plain or odd)
 
 
-def test_the_upgrade_reopens_what_was_inherited_through_null(admin, run_jobs):
+@pytest.mark.parametrize("blank", ["NULL", "NA"])
+def test_the_upgrade_reopens_what_was_inherited_through_a_blank(admin, run_jobs, blank):
     upload(admin, "code,term\nX,Sodium\nX,Potassium\nG,Glucose\nG,Sugar\n")
     decide(admin, "Sodium", SODIUM)
     decide(admin, "Glucose", GLUCOSE)
     set_inheritance(user=admin, site=Site.objects.get(), inherits=True)
     assert Mapping.objects.filter(inherited_from__isnull=False).count() == 2
     for name in ("Sodium", "Potassium"):
-        store_as_typed(name, code="NULL")
+        store_as_typed(name, code=blank)
     migrate()
     run_jobs()
     assert catalog() == {"Sodium": SODIUM, "Potassium": None, "Glucose": GLUCOSE, "Sugar": GLUCOSE}

@@ -10,8 +10,14 @@ from django.urls import reverse
 from catalogs.exports.fhir import LOINC_SYSTEM, site_system
 from catalogs.exports.freezing import start_freezing
 from catalogs.loinc_releases.omop_concepts import load_concepts
+from catalogs.mappings.deciding import approve_mappings
+from catalogs.mappings.erasure import erase_upload
 from catalogs.mappings.suspicion import Doubt, set_suspicions
-from catalogs.models import MappingRelease
+from catalogs.models import MappingRelease, Site, SourceTerm
+from catalogs.sites.rules import set_inheritance
+from mapping_workbench.jobs.models import Job
+from mapping_workbench.jobs.runner import run_job
+from tests.api.test_files import upload as post_file
 from tests.catalogs.conftest import loinc, release_zip  # noqa: F401
 from tests.catalogs.support import CONCEPTS, GLUCOSE, MOLAR_GLUCOSE, SODIUM, downloaded, term, upload
 
@@ -120,3 +126,23 @@ def test_another_analytes_code_is_held_back_until_it_is_replaced(api, run_jobs):
     assert row.mapping.suspicion.reason == "The row names Sodium, and the code is for Glucose."
     api.post("decisions/", rows=[{"source_term": row.pk, "version": row.version}], loinc=SODIUM, confirmed=True)
     assert translated(api, site_system("north"), "NA") == (True, [SODIUM], "")
+
+
+@pytest.mark.parametrize("restore_decisions", ["true", "false"])
+def test_an_export_that_is_uploaded_keeps_its_doubts_before_any_audit(api_for, admin, qa, doubted, restore_decisions):
+    api = api_for(admin)
+    approve_mappings(user=qa, versions={term("Sodium").pk: term("Sodium").version})
+    table = api.get("mappings/export/", format="csv").getvalue()
+    erase_upload(user=admin, upload=doubted)
+    post_file(api, table, use_codes="true", restore_decisions=restore_decisions)
+    run_job(Job.objects.get(kind="catalogs.import").pk)
+    assert comments(api.get("mappings/export/", format="fhir")) == {"GLU": None, "SUG": f"Suspect: {DOUBT}"}
+    assert term("Sodium").mapping.suspicion.reason == CONFLICT
+
+
+def test_a_copy_of_a_conflict_is_held_back_before_any_audit(api, admin):
+    upload(admin, "code,term,panel\nNA,Sodium,Renal\n")
+    set_inheritance(user=admin, site=Site.objects.get(), inherits=True)
+    upload(admin, "code,term,panel\nNA,Sodium,Liver\n")
+    assert SourceTerm.objects.mapped().filter(code="NA").count() == 3
+    assert source_codes(api.get("mappings/export/", format="omop")) == ["GLU", "SUG"]
