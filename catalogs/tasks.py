@@ -55,7 +55,7 @@ def freeze(progress: Progress, *, user_id: int, name: str, query: str, descripti
     return f"{release} is frozen, with {release.size:,} mapping{pluralize(release.size)}."
 
 
-@job_kind("catalogs.reopen_false_heirs", title="Reopening wrongly inherited mappings")
+@job_kind("catalogs.reopen_false_heirs", title="Reopening rows with a wrongly copied mapping")
 def reopen_after_upgrade(progress: Progress) -> str:
     count = reopen_false_heirs()
-    return f"{count:,} row{pluralize(count)} had inherited a mapping through a local code such as NULL."
+    return f"{count:,} row{pluralize(count)} had been given a copied mapping through a local code such as NULL."

@@ -12,9 +12,9 @@ from review.queue.base import BY_VOLUME, MAX_GROUP, Advice, Mate, Queue, as_queu
 
 
 class AuditSort(TextChoices):
-    PRIORITY = "", "Risk and volume"
+    PRIORITY = "", "Risk and result count"
     RISK = "risk", "Highest risk"
-    VOLUME = "volume", "Highest volume"
+    VOLUME = "volume", "Highest result count"
     TERM = "term", "Term"
 
 

@@ -9,6 +9,7 @@ from random import Random
 from django.db import transaction
 from django.utils import timezone
 
+from catalogs.exports.freezing import freeze_release
 from catalogs.importing.uploads import import_file
 from catalogs.loinc_releases.loading import load_release
 from catalogs.mappings.deciding import approve_mappings
@@ -74,6 +75,7 @@ def load_demo(say: Callable[[str], None]) -> None:
     _review(users[Role.TERMINOLOGIST], reviewed, months, start, dice)
     waiting = SourceTerm.objects.awaiting_approval().order_by("pk").values_list("pk", "version")
     approve_mappings(user=users[Role.QA], versions=dict(list(waiting)[:-UNAPPROVED_ROWS]))
+    freeze_release(user=users[Role.QA], name="Example study", terms=SourceTerm.objects.mapped())
 
     say("Suggesting codes for a new upload")
     new = _upload(users[Role.TERMINOLOGIST], "this month's new rows.csv", months.new, labelled=False)

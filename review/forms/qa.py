@@ -37,10 +37,12 @@ class DrawForm(forms.Form):
         initial=25,
         min_value=1,
         max_value=MAX_ITEMS,
-        help_text="A site's few busiest tests hold half of its results, and its many others the rest.",
+        help_text="A site's few busiest tests hold half of its result count, and its many others the rest.",
     )
     seed = forms.IntegerField(
-        min_value=0, max_value=2**31 - 1, help_text="The same seed draws the same rows from the same mappings."
+        min_value=0,
+        max_value=2**31 - 1,
+        help_text="Any number. The same seed draws the same rows from the same mappings.",
     )
     first_reviewer = forms.ModelChoiceField(editors())
     second_reviewer = forms.ModelChoiceField(editors())

@@ -10,7 +10,7 @@ from catalogs.mappings.deciding import MAX_CORRECTION_LENGTH
 from catalogs.mappings.targets import Target
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, Site, Upload
 from mapping_workbench.accounts.models import User
-from predictions.engine.records import Lane, Reason
+from predictions.engine.records import LANE_NAMES, Lane, Reason
 from review.deciding.decisions import Seen
 from review.models import Note
 from review.queue.base import Queue, Show, editors
@@ -20,16 +20,16 @@ MAX_NOTE_LENGTH = 2_000
 MAX_ID = 2**63 - 1
 
 REASON_LABELS = {
-    Reason.UNANIMOUS: "Voters unanimous",
+    Reason.UNANIMOUS: "Past mappings agree",
     Reason.NO_CANDIDATE: "No candidate",
-    Reason.EXCLUDED: "Looks like no test",
+    Reason.EXCLUDED: "Looks like one to exclude",
     Reason.CONFLICT: "A check conflicts",
-    Reason.DISAGREEMENT: "Voters disagree",
-    Reason.FEW_VOTERS: "Too few voters",
+    Reason.DISAGREEMENT: "The evidence is divided",
+    Reason.FEW_VOTERS: "No past mapping backs it",
     Reason.LOW_CONFIDENCE: "Low confidence",
-    Reason.UNPROVEN: "Lane not yet proven",
+    Reason.UNPROVEN: "Ready lane not yet proven",
     Reason.LEFT_OUT: "Unticked in the ready lane",
-    Reason.REFUTED: "Lane narrowed or closed",
+    Reason.REFUTED: "Ready lane narrowed or closed",
 }
 
 
@@ -66,13 +66,13 @@ class QueueForm(forms.Form):
     upload = forms.ModelChoiceField(
         Upload.objects.filter(state=Upload.State.IMPORTED), required=False, empty_label="All"
     )
-    lane = forms.ChoiceField(choices=[("", "Both"), *((lane.value, lane.title()) for lane in Lane)], required=False)
+    lane = forms.ChoiceField(choices=[("", "Both"), *LANE_NAMES.items()], required=False)
     reason = forms.ChoiceField(
         choices=[("", "Any"), *((reason.value, label) for reason, label in REASON_LABELS.items())], required=False
     )
     min_confidence = forms.IntegerField(label="Confidence ≥", required=False, min_value=0, max_value=100)
     max_confidence = forms.IntegerField(label="Confidence ≤", required=False, min_value=0, max_value=100)
-    min_volume = IdField(label="Volume ≥", required=False)
+    min_volume = IdField(label="Result count ≥", required=False)
     assignee = forms.ModelChoiceField(User.objects.all(), required=False, empty_label="Any")
     show = forms.ChoiceField(choices=Show.choices, required=False)
     sort = forms.ChoiceField(choices=Sort.choices, required=False)

@@ -111,8 +111,8 @@ def test_the_demo_opens_by_its_link_and_nothing_leaves_the_machine(demo, open_pa
     page.on("response", lambda response: answers.add(response.status))
     page.goto(demo.link)
     expect(page.get_by_text("are made up")).to_be_visible()
-    links = page.get_by_role("navigation", name="Main").get_by_role("link").all()
-    for name, address in [(link.inner_text(), link.get_attribute("href")) for link in links]:
+    links = page.get_by_role("navigation", name="Main").get_by_role("link", include_hidden=True).all()
+    for name, address in [(link.text_content(), link.get_attribute("href")) for link in links]:
         page.goto(address)
         assert not page.locator(".empty:visible").count(), f"{name} has nothing to show"
     page.goto("/review/?lane=ready")
