@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from catalogs.mappings.erasure import delete_on_commit
 from catalogs.models import LoincRelease, Mapping, SourceTerm, Upload
 from mapping_workbench.jobs.services import enqueue
-from predictions.models import ModelVersion, Policy, Prediction, QueuedRow
+from predictions.models import ModelVersion, Policy, Prediction
 from predictions.schedule import MODEL_SUBJECT, PREDICT, request_training
 
 
@@ -24,5 +24,4 @@ def erase_models(upload: Upload, terms: QuerySet[SourceTerm]) -> None:
 
 
 def erase_predictions(terms: QuerySet[SourceTerm]) -> None:
-    QueuedRow.objects.filter(source_term__in=terms).delete()
     Prediction.objects.filter(source_term__in=terms).only("pk").delete()

@@ -1,14 +1,10 @@
-from typing import Any
-
 from django.conf import settings
 from django.db import models
 
-from catalogs.models import Action, LoincRelease, Site, SourceTerm, Upload
+from catalogs.models import Action, LoincRelease, SourceTerm
 from predictions.engine.records import LANE_NAMES, Reason
 
 CURRENT = models.Q(superseded_at__isnull=True)
-# A reference that was checked in the table that it is copied from.
-_COPIED: dict[str, Any] = {"on_delete": models.DO_NOTHING, "related_name": "+", "db_constraint": False}
 
 
 class Policy(models.Model):
@@ -107,44 +103,6 @@ class Prediction(models.Model):
 
     def __str__(self) -> str:
         return self.suggestion or "No candidate"
-
-
-def _queue_index(name: str, order: str) -> models.Index:
-    """One lane in one of the queue's orders. It also holds what the filters ask, so a page reads nothing else."""
-    rest = ("-volume", "source_term", "prediction", "site", "reason", "confidence")
-    fields = ["lane", order, *(field for field in rest if field != order.removeprefix("-"))]
-    return models.Index(fields=list(dict.fromkeys(fields)), name=f"queue_by_{name}")
-
-
-class QueuedRow(models.Model):
-    """What the queue filters and sorts by, copied from an open row and its prediction. See predicting/queueing.py."""
-
-    prediction = models.OneToOneField(Prediction, primary_key=True, **_COPIED)
-    source_term = models.OneToOneField(SourceTerm, **_COPIED)
-    site = models.ForeignKey(Site, db_index=False, **_COPIED)
-    upload = models.ForeignKey(Upload, db_index=False, **_COPIED)
-    volume = models.PositiveBigIntegerField()
-    name = models.TextField()  # the start of the term, in capitals
-    search_text = models.TextField()
-    lane = models.CharField(max_length=10)
-    reason = models.CharField(max_length=20)
-    confidence = models.FloatField()
-    group_key = models.CharField(max_length=16)
-
-    class Meta:
-        indexes = [
-            _queue_index("volume", "-volume"),
-            _queue_index("reason", "reason"),
-            _queue_index("confidence", "-confidence"),
-            _queue_index("doubt", "confidence"),
-            _queue_index("name", "name"),
-            _queue_index("site", "site"),
-            _queue_index("upload", "-upload"),
-            models.Index(fields=["group_key", "source_term"], name="queue_by_group"),
-        ]
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class LeftOutRow(models.Model):

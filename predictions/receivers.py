@@ -11,8 +11,7 @@ from catalogs.models.mappings import UNREVIEWED
 from mapping_workbench.common.bulk import batches
 from mapping_workbench.jobs.services import enqueue
 from predictions.erasure import erase_models, erase_predictions
-from predictions.models import QueuedRow, Reweighing, UnlearnedAction
-from predictions.predicting.queueing import requeue
+from predictions.models import Reweighing, UnlearnedAction
 from predictions.ready_lane.spot_checks import record_outcomes
 from predictions.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
 
@@ -35,11 +34,6 @@ def predict_site_again(site: Site, **_: Any) -> None:
         request_training()
 
 
-@receiver([signals.upload_imported, signals.upload_withdrawn])
-def requeue_uploaded_rows(upload: Upload, **_: Any) -> None:
-    requeue(upload.rows.values("source_term"))
-
-
 @receiver(signals.upload_imported)
 def predict_new_rows(upload: Upload, **_: Any) -> None:
     if LoincRelease.current():  # otherwise the rows wait for a release
@@ -54,7 +48,6 @@ def forget_upload(**_: Any) -> None:
 
 @receiver(signals.mappings_changed)
 def learn_from_action(action: Action, **_: Any) -> None:
-    requeue(action.changes.values("source_term"))
     record_outcomes(action)
     UnlearnedAction.objects.create(action=action)
     enqueue(LEARN, coalesce=True)
@@ -67,13 +60,6 @@ def learn_from_suspicions(mapping_ids: list[int], **_: Any) -> None:
     if reweighed := [pk for batch in batches(mapping_ids) for pk in unreviewed.filter(pk__in=batch)]:
         Reweighing.objects.create(mapping_ids=reweighed)
         request_training()
-
-
-@receiver(signals.site_changed)
-def requeue_merged_rows(site: Site, merged: Site | None, **_: Any) -> None:
-    if merged:
-        QueuedRow.objects.filter(site=merged).update(site=site)
-        requeue(SourceTerm.with_hidden.filter(site=site).values("pk"))
 
 
 @receiver(signals.erasing_terms)

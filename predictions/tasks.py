@@ -9,11 +9,9 @@ from mapping_workbench.jobs.models import WorkerQueue
 from mapping_workbench.jobs.plans import Plan
 from mapping_workbench.jobs.registry import job_kind
 from mapping_workbench.jobs.services import enqueue
-from predictions.models import ModelVersion, Prediction, QueuedRow
+from predictions.models import ModelVersion, Prediction
 from predictions.predicting.storing import forgotten_predictions, prune_predictions
-from predictions.ready_lane.withholding import rows_in_wrong_lane
 from predictions.schedule import (
-    CHANGE_LANES,
     END_PREDICTING,
     LEARN,
     PREDICT,
@@ -23,6 +21,7 @@ from predictions.schedule import (
     changes_until_training,
     request_training,
 )
+from predictions.signals import learning, many_rows_predicted
 
 
 @job_kind(PREDICT, title="Suggesting codes", any_editor_retries=True)
@@ -46,7 +45,8 @@ def end_predicting(progress: Progress, *, count: int, preface: str) -> str:
     if forgotten_predictions().exists():
         enqueue(PRUNE, coalesce=True)
     if count > BATCH:
-        refresh_statistics(Prediction, QueuedRow)
+        refresh_statistics(Prediction)
+        many_rows_predicted.send(Prediction)
     return preface + _outcome(count)
 
 
@@ -63,17 +63,8 @@ def learn(progress: Progress) -> str:
 
     if not changes_until_training():
         request_training()
-    if any(rows.exists() for rows in rows_in_wrong_lane()):
-        enqueue(CHANGE_LANES, coalesce=True)
+    learning.send(Prediction)
     return _outcome(predict_like_rows())
-
-
-@job_kind(CHANGE_LANES, title="Moving rows between the lanes")
-def change_lanes(progress: Progress) -> Plan:
-    from predictions.predicting.open_rows import plan_predictions
-
-    term_ids = {pk for rows in rows_in_wrong_lane() for pk in rows.values_list("source_term", flat=True)}
-    return plan_predictions(term_ids=sorted(term_ids))
 
 
 @job_kind(TRAIN, title="Retraining", queue=WorkerQueue.TRAIN, any_editor_retries=True)

@@ -7,4 +7,5 @@ class ReviewConfig(AppConfig):
     name = "review"
 
     def ready(self) -> None:
+        import_module("review.queue.receivers")
         import_module("review.receivers")

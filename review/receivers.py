@@ -11,9 +11,12 @@ from catalogs.mappings.site_changes import Twins
 from catalogs.models import Action, LoincRelease, MappingChange, Site, SourceTerm, Upload
 from catalogs.terms.remarks import Remark
 from mapping_workbench.accounts.models import User
+from mapping_workbench.jobs.models import ACTIVE_STATES, Job
+from mapping_workbench.jobs.signals import tidying
 from review.audit.findings import follow_approvals
 from review.audit.inconsistencies import compare_groups_of
-from review.audit.schedule import request_audit
+from review.audit.judge_cache import judge_cache
+from review.audit.schedule import AUDIT, request_audit
 from review.erasure import erase_reviews
 from review.models import Note, Ruling, Sample, Switch
 
@@ -84,6 +87,13 @@ def audit_with_new_profile(site: Site, **_: Any) -> None:
 def erase_with_upload(user: User, terms: QuerySet[SourceTerm], changes: QuerySet[MappingChange], **_: Any) -> None:
     erase_reviews(user, terms, changes)
     _audit_if_mapped()  # the other rows were judged with their help
+
+
+@receiver(tidying)
+def forget_ended_audit(**_: Any) -> None:
+    """Only the worker that takes an audit's last part knows that it has ended."""
+    if not Job.Anys.filter(kind=AUDIT, state__in=ACTIVE_STATES).exists():
+        judge_cache.clear()
 
 
 def _audit_if_mapped() -> None:

@@ -2,15 +2,13 @@
 
 from datetime import datetime
 
-from django.dispatch import receiver
-
 from mapping_workbench.common.progress import Progress
-from mapping_workbench.jobs.models import ACTIVE_STATES, Job, WorkerQueue
+from mapping_workbench.jobs.models import WorkerQueue
 from mapping_workbench.jobs.plans import Plan
 from mapping_workbench.jobs.registry import job_kind
-from mapping_workbench.jobs.signals import tidying
-from review.audit.judge_cache import judge_cache
+from predictions.schedule import CHANGE_LANES
 from review.audit.schedule import AUDIT, END_AUDIT, FINE_TUNE, JUDGE, LOOK_AGAIN
+from review.queue.table import rows_in_wrong_lane
 
 
 @job_kind(AUDIT, title="Auditing mappings", queue=WorkerQueue.TRAIN, one_at_a_time=True, any_editor_retries=True)
@@ -49,8 +47,9 @@ def end_audit(progress: Progress, *, started: str, count: int) -> str:
     return f"Audited {count:,} mapping{'s' * (count != 1)}, with {raised:,} finding{'s' * (raised != 1)}."
 
 
-@receiver(tidying)
-def forget_ended_audit(**_: object) -> None:
-    """Only the worker that takes an audit's last part knows that it has ended."""
-    if not Job.objects.filter(kind=AUDIT, state__in=ACTIVE_STATES).exists():
-        judge_cache.clear()
+@job_kind(CHANGE_LANES, title="Moving rows between the lanes")
+def change_lanes(progress: Progress) -> Plan:
+    from predictions.predicting.open_rows import plan_predictions
+
+    term_ids = {pk for rows in rows_in_wrong_lane() for pk in rows.values_list("source_term", flat=True)}
+    return plan_predictions(term_ids=sorted(term_ids))

@@ -20,8 +20,9 @@ from mapping_workbench.common.bulk import refresh_statistics
 from mapping_workbench.jobs.models import Job
 from mapping_workbench.jobs.runner import run_queued_jobs
 from predictions.engine.records import Lane, Reason
-from predictions.models import Prediction, QueuedRow
-from predictions.predicting.queueing import requeue
+from predictions.models import Prediction
+from review.models import QueuedRow
+from review.queue.table import requeue
 
 PATIENCE = 1_800  # seconds
 

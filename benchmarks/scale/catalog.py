@@ -17,7 +17,6 @@ from mapping_workbench.jobs.runner import run_job
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Lane, Row
 from predictions.models import Prediction, UnlearnedAction
-from predictions.predicting.queueing import requeue
 from predictions.predicting.storing import short_hash
 from predictions.schedule import request_training
 from review.audit.schedule import request_audit
@@ -27,6 +26,7 @@ from review.deciding.notes import add_note
 from review.models import Assignment, Decision, Finding, Inconsistency, Note
 from review.queue.assignments import assign
 from review.queue.open_rows import ReviewQueue
+from review.queue.table import requeue
 
 SEED_TERMS = 10_000
 IMPORTED, IN_BULK, SINGLY = 3_000, 1_200, 300  # of those, so that 45% are mapped

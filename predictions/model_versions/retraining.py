@@ -11,13 +11,13 @@ from mapping_workbench.common.progress import Progress
 from predictions.engine.training.train import compare, train
 from predictions.model_versions.promotion import add_version, why_unfit
 from predictions.models import ModelVersion, Policy
-from predictions.predicting.engine_cache import forget
+from predictions.predicting.engine_cache import clear_engine_cache
 from predictions.predicting.engine_inputs import live_model, read_history, require_index, shipped_ranker
 from predictions.umls import concepts_of
 
 
 def retrain(progress: Progress) -> ModelVersion:
-    forget()
+    clear_engine_cache()
     index, target = require_index(), Policy.get().target_precision
     version = ModelVersion(release=LoincRelease.objects.get(digest=index.digest), history_at=timezone.now())
     history = read_history()

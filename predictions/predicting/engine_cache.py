@@ -29,7 +29,7 @@ class Engine(NamedTuple):
     history_at: datetime
 
 
-class Kept:
+class EngineCache:
     """Changes are found by comparing ids, since ids are not committed in order and an undo brings back old ones."""
 
     def __init__(self, index: LoincIndex) -> None:
@@ -43,11 +43,14 @@ class Kept:
         self._landmarks: list[QuerySet] = []
         self._sites = _sites()
 
-    def is_of_this_database(self) -> bool:
+    def is_valid_for(self, index: LoincIndex) -> bool:
+        return self.index.digest == index.digest and self._is_of_this_database() and self._knows_the_sites()
+
+    def _is_of_this_database(self) -> bool:
         """Not after an older copy was restored, in which the same ids come to mean other rows."""
         return all(landmark.exists() for landmark in self._landmarks)
 
-    def knows_the_sites(self) -> bool:
+    def _knows_the_sites(self) -> bool:
         """Not after one was renamed or merged, or its profile changed: the rows that are kept here reflect both."""
         before, self._sites = self._sites, _sites()
         return before <= self._sites
@@ -104,21 +107,21 @@ class Kept:
         self._landmarks = [rows.filter(**newest) for rows in dated if (newest := rows.order_by("pk").last())]
 
 
-_kept: Kept | None = None
+_cache: EngineCache | None = None
 
 
-def kept() -> Kept:
-    global _kept
+def engine_cache() -> EngineCache:
+    global _cache
     index = require_index()
-    if not (_kept and _kept.index.digest == index.digest and _kept.is_of_this_database() and _kept.knows_the_sites()):
-        _kept = Kept(index)
-    return _kept
+    if not (_cache and _cache.is_valid_for(index)):
+        _cache = EngineCache(index)
+    return _cache
 
 
-def forget() -> None:
+def clear_engine_cache() -> None:
     """To make room for training."""
-    global _kept
-    _kept = None
+    global _cache
+    _cache = None
 
 
 def _sites() -> set[tuple[int, str, str, str]]:

@@ -14,7 +14,7 @@ from mapping_workbench.jobs.services import enqueue
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Row
 from predictions.models import Prediction, UnlearnedAction
-from predictions.predicting.engine_cache import kept
+from predictions.predicting.engine_cache import engine_cache
 from predictions.predicting.engine_rows import read_rows
 from predictions.predicting.storing import shared_now, store_predictions
 from predictions.schedule import END_PREDICTING, PREDICT, PREDICT_PART
@@ -43,7 +43,7 @@ def predict_rows(term_ids: Sequence[int], since: datetime) -> None:
     terms = SourceTerm.objects.open().filter(~Exists(newer), pk__in=term_ids)
     if not terms.exists():
         return
-    engine = kept().engine(since)
+    engine = engine_cache().engine(since)
     rows = {pk: row for row, (pk,) in read_rows(terms, "pk", volumes=engine.volumes)}
     store_predictions(
         term_ids=list(rows),
@@ -59,7 +59,7 @@ def predict_like_rows() -> int:
     # The smallest first: a person's own choice says more about near names than one suggestion among thousands.
     sizes = dict(UnlearnedAction.objects.order_by("action__size").values_list("pk", "action__size"))
     since, is_sweeping = shared_now(), sum(sizes.values()) > MOST_TO_COMPARE
-    term_ids = [] if is_sweeping or not sizes else kept().open_rows_like(_changed_rows(list(sizes)))
+    term_ids = [] if is_sweeping or not sizes else engine_cache().open_rows_like(_changed_rows(list(sizes)))
     predict_rows(term_ids[:PART_ROWS], since)
     with transaction.atomic():
         if is_sweeping:

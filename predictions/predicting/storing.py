@@ -15,8 +15,8 @@ from catalogs.models import SourceTerm
 from mapping_workbench.common.bulk import batches, insert_rows
 from predictions.engine import records
 from predictions.models import ModelVersion, Prediction
-from predictions.predicting.queueing import requeue
 from predictions.ready_lane.withholding import withhold
+from predictions.signals import predictions_stored
 
 KEEP_SUPERSEDED = timedelta(days=1)  # longer than a sign-in, so that a page left open can still be accepted
 SHOWN = ("suggestion", "confidence", "lane", "reason", "explanation", "candidates", "votes")
@@ -61,7 +61,7 @@ def store_predictions(
             history_at=history_at,
             created_at=now,
         )
-        requeue(term_ids)
+        predictions_stored.send(Prediction, term_ids=term_ids)
 
 
 def forgotten_predictions() -> QuerySet[Prediction]:

@@ -10,7 +10,7 @@ from django.db.models import Count, Max
 from catalogs.models import Action
 from predictions.engine.records import Prediction, Row
 from predictions.models import ModelVersion, Reweighing
-from predictions.predicting.engine_cache import kept
+from predictions.predicting.engine_cache import engine_cache
 from predictions.predicting.storing import shared_now
 from predictions.ready_lane.spot_checks import current_verdict
 from predictions.ready_lane.withholding import within_floor
@@ -21,7 +21,7 @@ _one_at_a_time = threading.Lock()  # a call uses every core by itself
 def suggest_rows(rows: Sequence[Row]) -> list[Prediction]:
     """What these rows would be given if they were uploaded now."""
     with _one_at_a_time:
-        predictions = kept().engine(since=_first_seen(_state())).suggester.suggest(rows)
+        predictions = engine_cache().engine(since=_first_seen(_state())).suggester.suggest(rows)
     verdict = current_verdict()
     return [within_floor(prediction, verdict) for prediction in predictions]
 

@@ -3,19 +3,19 @@
 from collections.abc import Collection
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q
 
 from catalogs.models import SourceTerm
 from catalogs.rights import require_edit_right
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.services import enqueue
 from predictions.engine.records import NEEDS_A_LOOK, Lane, Prediction, Reason
-from predictions.models import LeftOutRow, QueuedRow
+from predictions.models import LeftOutRow
 from predictions.ready_lane.spot_checks import Verdict, current_verdict, is_drawn
 from predictions.schedule import CHANGE_LANES
 
 _MEASURES_AS_BEFORE = Q(predecessor__unit=F("unit"), predecessor__specimen=F("specimen"))
-_IS_LEFT_OUT = Q(Exists(LeftOutRow.objects.filter(pk=OuterRef("source_term"))))
+IS_LEFT_OUT = Q(Exists(LeftOutRow.objects.filter(pk=OuterRef("source_term"))))
 
 
 def withhold(predictions: dict[int, Prediction]) -> tuple[dict[int, Prediction], set[int]]:
@@ -58,7 +58,7 @@ def _for_triage(prediction: Prediction, reason: Reason, explanation: str) -> Pre
 
 def is_withheld(verdict: Verdict) -> Q:
     """For a query of ready predictions or queued rows: those taken out of the lane since they were predicted."""
-    return _IS_LEFT_OUT | Q(confidence__lt=verdict.floor) if verdict.is_refuted else _IS_LEFT_OUT
+    return IS_LEFT_OUT | Q(confidence__lt=verdict.floor) if verdict.is_refuted else IS_LEFT_OUT
 
 
 @transaction.atomic
@@ -73,15 +73,3 @@ def set_left_out(*, user: User, term_ids: Collection[int], is_left_out: bool = T
     else:
         LeftOutRow.objects.filter(pk__in=sites).delete()
     enqueue(CHANGE_LANES, coalesce=True)
-
-
-def rows_in_wrong_lane() -> list[QuerySet[QueuedRow]]:
-    """Those to predict again, since a row was left out or let in, or the floor moved. Each query has an index."""
-    floor, left_out = current_verdict().floor, LeftOutRow.objects.values("pk")
-    ready, triage = (QueuedRow.objects.filter(lane=lane) for lane in (Lane.READY, Lane.TRIAGE))
-    return [
-        ready.filter(source_term__in=left_out),
-        ready.filter(confidence__lt=floor),
-        triage.filter(~_IS_LEFT_OUT, reason=Reason.LEFT_OUT),
-        triage.filter(reason=Reason.REFUTED, confidence__gte=floor),
-    ]

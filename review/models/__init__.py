@@ -1,7 +1,8 @@
-"""Decisions, audit findings and QA samples."""
+"""The queue, decisions, audit findings and QA samples."""
 
-from review.models.decisions import Assignment, Claim, Decision, Note
+from review.models.decisions import Decision, Note
 from review.models.findings import Cause, Finding, Inconsistency, Ruling, Switch
+from review.models.queue import Assignment, Claim, QueuedRow
 from review.models.samples import Category, Half, Handover, Sample, SampleItem
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Handover",
     "Inconsistency",
     "Note",
+    "QueuedRow",
     "Ruling",
     "Sample",
     "SampleItem",

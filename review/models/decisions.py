@@ -1,4 +1,4 @@
-"""Decisions, and what a team needs to share one queue."""
+"""What people decided, and the notes that they left."""
 
 from django.conf import settings
 from django.db import models
@@ -24,25 +24,6 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return self.get_outcome_display()
-
-
-class Assignment(models.Model):
-    source_term = models.OneToOneField(SourceTerm, models.CASCADE, related_name="assignment")
-    assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="assignments")
-
-    def __str__(self) -> str:
-        return f"Assigned to {self.assignee}"
-
-
-class Claim(models.Model):
-    """A group of rows that was handed to one person, and for a while is handed to nobody else."""
-
-    group_key = models.CharField(max_length=64, primary_key=True)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
-    expires_at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return f"With {self.user}"
 
 
 class NoteQuerySet(models.QuerySet["Note"]):

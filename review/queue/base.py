@@ -18,8 +18,8 @@ from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.common.bulk import BATCH, listed_ids
 from predictions.engine.records import Reason
 from predictions.models import Prediction
-from predictions.predicting.queueing import NAME
 from review.models import Claim, Finding, Note
+from review.queue.table import NAME
 
 MAX_GROUP = 100  # rows decided at once; the rest of a larger group comes up later
 BY_VOLUME = ("-volume", "source_term_id")

@@ -12,8 +12,8 @@ from catalogs.selectors import objects_for
 from mapping_workbench.common.bulk import listed_ids
 from mapping_workbench.common.counting import counted
 from predictions.engine.records import Lane
-from predictions.models import Prediction, QueuedRow
-from review.models import Assignment
+from predictions.models import Prediction
+from review.models import Assignment, QueuedRow
 from review.queue.base import BY_VOLUME, MAX_GROUP, Advice, Mate, Queue, as_queued, doubt_about, editors
 
 MOST_COUNTED_IN_SEARCH = 1_000  # since most of the rows that are read do not match

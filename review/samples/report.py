@@ -9,8 +9,8 @@ from review.models.samples import UNDECIDABLE, WRONG
 from review.samples.estimates import Observation, Rate, cohens_kappa, error_rate
 
 
-class Part(NamedTuple):
-    """The whole sample, a site of it or a half."""
+class ErrorRates(NamedTuple):
+    """Of the whole sample, of one site or of one half."""
 
     name: str
     population: int
@@ -27,8 +27,8 @@ class Tally(NamedTuple):
 
 
 class Report(NamedTuple):
-    whole: Part
-    parts: list[Part]
+    whole: ErrorRates
+    parts: list[ErrorRates]
     alike: int  # rows that the two judged alike, before reconciling
     kappa: float | None
     columns: list[str]
@@ -45,10 +45,10 @@ def report_on(items: Sequence[SampleItem]) -> Report:
         sites[item.source_term.site.name].append(item)
     divisions = [division.items() for division in (halves, dict(sorted(sites.items()))) if len(division) > 1]
     columns = (halves if len(halves) > 1 else {}) | {"Total": list(items)}
-    whole = _part("Whole sample", items)
+    whole = _error_rates("Whole sample", items)
     return Report(
         whole=whole,
-        parts=[whole, *(_part(name, rows) for division in divisions for name, rows in division)],
+        parts=[whole, *(_error_rates(name, rows) for division in divisions for name, rows in division)],
         alike=sum(item.first == item.second for item in items),
         kappa=cohens_kappa([(item.first, item.second) for item in items]),
         columns=list(columns),
@@ -58,14 +58,14 @@ def report_on(items: Sequence[SampleItem]) -> Report:
     )
 
 
-def _part(name: str, items: Sequence[SampleItem]) -> Part:
+def _error_rates(name: str, items: Sequence[SampleItem]) -> ErrorRates:
     by_row, by_volume = [], []
     for item in items:
         stratum = (item.source_term.site_id, item.half)
         is_wrong = None if item.agreed in UNDECIDABLE else item.agreed in WRONG
         by_row.append(Observation(stratum, item.stratum_size, 1, is_wrong))
         by_volume.append(Observation(stratum, item.stratum_volume, item.volume, is_wrong))
-    return Part(
+    return ErrorRates(
         name=name,
         population=sum({(item.source_term.site_id, item.half): item.stratum_size for item in items}.values()),
         drawn=len(items),

@@ -4,9 +4,11 @@ from django.utils import timezone
 
 from catalogs.models import SourceTerm
 from predictions.engine.records import Lane, Prediction, Reason
-from predictions.models import QueuedRow, SpotCheck
+from predictions.models import SpotCheck
 from predictions.predicting.storing import store_predictions
-from predictions.ready_lane.withholding import rows_in_wrong_lane, set_left_out
+from predictions.ready_lane.withholding import set_left_out
+from review.models import QueuedRow
+from review.queue.table import rows_in_wrong_lane
 from tests.predictions.files import PLAIN_WBC, SODIUM
 
 

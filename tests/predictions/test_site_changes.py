@@ -6,9 +6,8 @@ from catalogs.mappings.deciding import Choice, set_mappings
 from catalogs.mappings.targets import Target
 from catalogs.models import Site, SourceTerm, Trust
 from catalogs.sites.tallies import site_progress
-from predictions.models import QueuedRow
 from review.deciding.notes import add_note
-from review.models import Note
+from review.models import Note, QueuedRow
 from tests.predictions.files import SODIUM
 
 POTASSIUM = "2823-3"

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catalogs.models import Action
-from predictions.models import Prediction, QueuedRow
+from predictions.models import Prediction
 from predictions.ready_lane import spot_checks
 from predictions.ready_lane.spot_checks import CLOSED, SHARE, Outcome, judge
+from review.models import QueuedRow
 from tests.api.conftest import _fresh_rate_limits, api, api_for, rows  # noqa: F401
 
 SODIUM, ANOTHER = "2951-2", "2947-0"

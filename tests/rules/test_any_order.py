@@ -24,10 +24,10 @@ from catalogs.models import SourceTerm
 from catalogs.sites.tallies import site_progress, update_tallies
 from mapping_workbench.accounts.models import User
 from predictions.engine.records import Candidate, Lane, Prediction, Reason
-from predictions.models import QueuedRow
 from predictions.predicting.storing import store_predictions
 from review.deciding.acceptance import accept_ready
 from review.deciding.decisions import Seen, decide
+from review.models import QueuedRow
 from tests.catalogs.conftest import loinc, release_zip  # noqa: F401
 from tests.catalogs.support import CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, rolled_back, upload
 from tests.rules.model import RefusedError, Workbench

@@ -15,12 +15,12 @@ from catalogs.models import Site, SourceTerm
 from mapping_workbench.accounts.models import ApiToken, Role, User
 from mapping_workbench.accounts.tokens import issue_token
 from mapping_workbench.jobs.models import Job
-from predictions.models import Prediction, QueuedRow
+from predictions.models import Prediction
 from predictions.schedule import TRAIN
 from review.deciding.decisions import Seen, decide
 from review.deciding.notes import add_note, resolve_note
 from review.demo.catalog import write_loinc_csv
-from review.models import Note
+from review.models import Note, QueuedRow
 from review.samples.sampling import draw_sample
 from tests.catalogs.support import CREATININE, GLUCOSE, MOLAR_GLUCOSE, SODIUM, as_text
 from tests.security.support import HOSTILE

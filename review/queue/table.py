@@ -11,7 +11,11 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Left, Upper
 
 from mapping_workbench.common.bulk import insert_selected
-from predictions.models import Prediction, QueuedRow
+from predictions.engine.records import Lane, Reason
+from predictions.models import LeftOutRow, Prediction
+from predictions.ready_lane.spot_checks import current_verdict
+from predictions.ready_lane.withholding import IS_LEFT_OUT
+from review.models import QueuedRow
 
 NAME = Left(Upper("source_term__term"), 100)
 _COLUMNS: dict[str, Combinable] = {
@@ -33,3 +37,15 @@ def requeue(terms: QuerySet | Sequence[int]) -> None:
     QueuedRow.objects.filter(~is_true, source_term__in=terms).delete()
     missing = due.filter(~Exists(QueuedRow.objects.filter(pk=OuterRef("pk"))), source_term__in=terms)
     insert_selected(QueuedRow, list(_COLUMNS), missing.values_list(*_COLUMNS.values()))
+
+
+def rows_in_wrong_lane() -> list[QuerySet[QueuedRow]]:
+    """Those to predict again, since a row was left out or let in, or the floor moved. Each query has an index."""
+    floor, left_out = current_verdict().floor, LeftOutRow.objects.values("pk")
+    ready, triage = (QueuedRow.objects.filter(lane=lane) for lane in (Lane.READY, Lane.TRIAGE))
+    return [
+        ready.filter(source_term__in=left_out),
+        ready.filter(confidence__lt=floor),
+        triage.filter(~IS_LEFT_OUT, reason=Reason.LEFT_OUT),
+        triage.filter(reason=Reason.REFUTED, confidence__gte=floor),
+    ]
