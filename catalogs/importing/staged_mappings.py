@@ -92,6 +92,6 @@ class StagedMappings:
             if ancestor := ancestors.get(term.key):
                 copies.append((ids[term.identity], *ancestor.target, "{}", ancestor.pk))
                 code = ancestor.target.code
-                notes[term.identity] = f"It inherits {code} from the same test under another panel or name."
+                notes[term.identity] = f"It gets a copy of {code} from the same test under another panel or name."
         insert_rows(Mapping, (*_COLUMNS, "inherited_from_id"), copies, trust=Trust.IMPORTED, **self._made)
         return notes

@@ -24,7 +24,7 @@ def fill_open_rows(user: User, site: Site) -> Action | None:
     # As on import, the mapping belongs to an upload of its row, so a later file's code may replace it.
     uploads = UploadRow.objects.filter(source_term=OuterRef("pk"), upload__state=Upload.State.IMPORTED)
     rows = heirs.values_list("pk", Subquery(uploads.order_by("upload_id").values("upload")[:1]), *TermKey._fields[1:])
-    action = Action(kind=Action.Kind.INHERIT, user=user, description=f"Let the open rows of {site} inherit mappings")
+    action = Action(kind=Action.Kind.INHERIT, user=user, description=f"Copied mappings to the open rows of {site}")
     made = {"trust": Trust.IMPORTED, "decided_by": user, "decided_at": action.created_at}
     latest = Mapping.with_past.aggregate(pk=Max("pk", default=0))["pk"]
     ancestors = Ancestors()
@@ -49,6 +49,6 @@ def reopen_false_heirs() -> int:
         if not standard_code(code) or code_of_test(code, term) != code_of_test(code, parent_term):
             moves[author].append(Move(pk, mapping, None))
     for author, own in moves.items():
-        description = "The upgrade reopened rows that had inherited a mapping without a local code"
+        description = "The upgrade reopened rows whose mapping was copied without a local code"
         record(Action(kind=Action.Kind.INHERIT, user_id=author, description=description), own)
     return sum(map(len, moves.values()))
