@@ -8,6 +8,7 @@ urlpatterns = [
     path("v1/schema/", reference.Schema.as_view(), name="schema"),
     path("v1/uploads/", files.Uploads.as_view(), name="uploads"),
     path("v1/uploads/<int:pk>/", files.OneUpload.as_view(), name="upload"),
+    path("v1/uploads/<int:pk>/discard/", files.DiscardUpload.as_view(), name="upload_discard"),
     path("v1/uploads/<int:pk>/rows/", files.UploadRows.as_view(), name="upload_rows"),
     path("v1/uploads/<int:pk>/export/", files.UploadExport.as_view(), name="upload_export"),
     path("v1/jobs/<int:pk>/", files.OneJob.as_view(), name="job"),

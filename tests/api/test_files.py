@@ -39,6 +39,15 @@ def test_a_file_that_needs_an_answer_fails_its_job_with_the_question(lab, api, r
     assert SourceTerm.objects.count() == len(lab.ids)
 
 
+def test_only_a_file_that_was_not_imported_is_discarded(lab, api, api_for, run_jobs):
+    waiting = Upload.objects.get(pk=upload(api, site="east", use_codes="false").json()["id"])
+    run_jobs(may_fail=True)
+    assert api_for("qa").post(f"uploads/{waiting.pk}/discard/").status_code == 403
+    assert api.post(f"uploads/{waiting.pk}/discard/").status_code == 204
+    assert not waiting.file.storage.exists(waiting.file.name)
+    assert api_for("admin").post(f"uploads/{Upload.objects.get().pk}/discard/").status_code == 422
+
+
 @pytest.mark.parametrize(
     ("role", "options", "status"),
     [

@@ -68,6 +68,7 @@ def edits(world):
         Edit("api:rulings", TERMINOLOGIST, [], by_api("doubted") | {"loinc": GLUCOSE} | corrected),
         Edit("api:site_profile", TERMINOLOGIST, [world.site.pk], {"unit_system": "si"}),
         Edit("api:undo", TERMINOLOGIST, [world.action.pk], {}),
+        Edit("api:upload_discard", TERMINOLOGIST, [world.draft.pk], {}),
         Edit("api:uploads", TERMINOLOGIST, [], file | {"use_codes": False, "site": HOSTILE}, is_of_site=False),
         Edit("catalogs:concepts", ADMIN, [], {"file": CONCEPTS}),
         Edit("catalogs:freeze", TERMINOLOGIST, [], {"name": "new", "description": HOSTILE}, is_of_site=False),

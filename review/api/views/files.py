@@ -17,7 +17,7 @@ from catalogs.exports.selection import select_mappings
 from catalogs.exports.uploads import upload_download
 from catalogs.filters import MappingFilter, UploadFilter
 from catalogs.forms import ExportForm
-from catalogs.importing.uploads import start_import, store_upload
+from catalogs.importing.uploads import discard_upload, start_import, store_upload
 from catalogs.models import MappingRelease, Upload, UploadRow
 from catalogs.rights import require_admin, require_edit_right, require_readable_rows
 from catalogs.views.responses import streamed
@@ -87,6 +87,15 @@ class OneUpload(Endpoint):
     def get(self, request: Call, pk: int) -> Response:
         """An upload, with its jobs."""
         return Response(_followed(pk))
+
+
+@allow(Role.TERMINOLOGIST)
+class DiscardUpload(Endpoint):
+    @extend_schema(operation_id="discard_upload", request=None, responses=answers(None, 204))
+    def post(self, request: Call, pk: int) -> Response:
+        """Delete a file that was not imported: its import failed, or it is waiting for LOINC."""
+        discard_upload(user=request.user, upload=get_object_or_404(Upload, pk=pk))
+        return Response(status=204)
 
 
 @allow(Role.VIEWER)
