@@ -6,6 +6,7 @@ from pathlib import Path
 from django.apps import apps
 from django.db import models
 
+from catalogs.mappings.lookup import TermKey
 from tests.support.product import own_installation
 
 VERSIONS = sorted(Path(__file__).with_name("versions").iterdir())
@@ -55,11 +56,11 @@ def assert_holds_all_of(backup, earlier):
         if mapping["trust"] == "suspect":  # which is now kept apart from how the mapping was made
             assert mapping["id"] in suspects
             mapping["trust"] = "imported" if mapping["upload_id"] else "bulk"
-    respelled = {term["id"]: term for term in now["tables"]["catalogs_sourceterm"]}
+    sites = {site["id"]: site["name"] for site in then["tables"]["catalogs_site"]}
     for term in then["tables"]["catalogs_sourceterm"]:
         if (term["code"], term["specimen"]) == ("\\N", "NULL"):  # a database's blanks are now blanks
-            term |= {"code": "", "specimen": ""}
-            term |= {derived: respelled[term["id"]][derived] for derived in ("identity", "search_text")}
+            key = TermKey(sites[term["site_id"]], "", term["term"], term["unit"], term["panel"], "")
+            term |= {"code": "", "specimen": "", "identity": key.identity, "search_text": " ".join(key[1:]).casefold()}
     for name, rows in then["tables"].items():
         assert [{column: row[column] for column in rows[0]} for row in now["tables"][name]] == rows, name
         assert now["last_ids"][name] == then["last_ids"][name], name

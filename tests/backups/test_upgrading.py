@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from catalogs.mappings.targets import Target
 from catalogs.models import MappingRelease, ReleaseFile, SourceTerm, Upload
+from catalogs.terms.values import refresh_values
 from mapping_workbench.accounts.models import User
 from predictions.models import ModelVersion
 from predictions.schedule import request_training
@@ -34,6 +35,10 @@ def test_its_backup_restores_whole_and_work_goes_on(version, transactional_db, c
     assert_holds_all_of(tmp_path / "again.zip", version / "backup.zip")
     with Upload.objects.get(state="preview").opened() as waiting:
         assert waiting.read() == b"term\nUrea\n"
+    values = SourceTerm.objects.order_by("pk").values_list("count", "summary", "context")
+    restored = list(values.all())
+    refresh_values(SourceTerm.objects.all())  # as a withdrawal would, from what the upgrade read in the uploads' rows
+    assert list(values.all()) == restored
 
     settings.PASSWORD_HASHERS = global_settings.PASSWORD_HASHERS
     assert client.post(reverse("accounts:sign_in"), {"username": "admin", "password": PASSWORD}).status_code == 302
@@ -66,6 +71,8 @@ def test_its_database_is_backed_up_and_migrated_whole(version, tmp_path):
         database.execute("UPDATE catalogs_site SET name = lower(name)")
     assert not manage("backup", tmp_path / "after.zip", *LATER, environment=environment).returncode
     assert_holds_all_of(tmp_path / "after.zip", before)
+    for name, content in contents(version / "backup.zip")["files"].items():
+        assert (tmp_path / "files" / name).read_bytes() == content
 
     going_back = manage("run", "--port", "0", environment=environment)
     assert (going_back.returncode, "A newer version of the workbench" in going_back.stderr) == (1, True)
