@@ -14,8 +14,9 @@ from catalogs.mappings.targets import Target
 from catalogs.models import Action, Mapping, Site, SiteTally, SourceTerm, Trust, Upload, UploadRow
 from catalogs.rights import require_admin
 from catalogs.signals import site_changed
+from catalogs.terms.values import refresh_values
 from mapping_workbench.accounts.models import User
-from mapping_workbench.common.bulk import batches, update_rows
+from mapping_workbench.common.bulk import batches, listed_ids, update_rows
 
 
 class Twins(NamedTuple):
@@ -81,6 +82,7 @@ def merge_sites(*, user: User, site: Site, into: Site) -> None:
     _set_identities(identities)
     SourceTerm.with_hidden.filter(site=site).update(site=into)
     moves = [move for pair in twins if (move := _join(pair))]
+    refresh_values(SourceTerm.with_hidden.filter(pk__in=listed_ids([pair.staying.pk for pair in twins])))
     record(Action(kind=Action.Kind.SITE, user=user, description=f"Merged the site {site} into {into}"), moves)
 
     into.uploads.add(*site.uploads.all())
@@ -96,6 +98,7 @@ def _join(pair: Twins) -> Move | None:
     staying, leaving = pair
     UploadRow.objects.filter(source_term=leaving).update(source_term=staying)
     Mapping.with_past.filter(inherited_from=leaving).update(inherited_from=staying)
+    SourceTerm.with_hidden.filter(predecessor=leaving).exclude(pk=staying.pk).update(predecessor=staying)
     SourceTerm.with_hidden.filter(pk=leaving.pk).update(is_visible=False)
     if not (leaving.is_visible and leaving.mapping) or _standing(leaving.mapping) <= _standing(staying.mapping):
         return None
