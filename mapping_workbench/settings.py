@@ -146,7 +146,10 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-65536; PRAGMA temp_store=MEMORY",
+        # With secure_delete, what is erased does not linger in the file's free pages.
+        "init_command": (
+            "PRAGMA journal_mode=WAL; PRAGMA cache_size=-65536; PRAGMA temp_store=MEMORY; PRAGMA secure_delete=ON"
+        ),
     }
 else:
     # PostgreSQL's defaults suit spinning disks and long reports. With them, pages scan tables instead of using indexes.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from catalogs.errors import CatalogError
@@ -75,6 +75,7 @@ def erase_upload(*, user: User, upload: Upload, releases: Iterable[MappingReleas
             SiteTally.objects.create(site=site, needs_recount=True)
         else:
             site.delete()
+    transaction.on_commit(_empty_write_ahead_log, robust=True)
     return action
 
 
@@ -103,6 +104,13 @@ def _erase_rows(upload: Upload, terms: QuerySet[SourceTerm], term_ids: list[int]
     delete_on_commit(upload.file.name)
     kept = {"pk": upload.pk, "uploaded_by": upload.uploaded_by, "uploaded_at": upload.uploaded_at}
     Upload(file_name=f"Upload {upload.pk}", state=Upload.State.ERASED, **kept).save(force_update=True)
+
+
+def _empty_write_ahead_log() -> None:
+    """SQLite's holds earlier copies of the erased rows."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _delete_release(release: MappingRelease) -> str:

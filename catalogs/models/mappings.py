@@ -172,6 +172,11 @@ class MappingChange(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["action", "source_term"], name="one_change_per_action_and_term")]
+        # Without them, the database reads the whole history for each mapping that an erasure deletes.
+        indexes = [
+            models.Index(fields=["before"], condition=models.Q(before__isnull=False), name="changes_from_mapping"),
+            models.Index(fields=["after"], condition=models.Q(after__isnull=False), name="changes_to_mapping"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.before or 'open'} → {self.after or 'open'}"

@@ -62,6 +62,7 @@ class Finding(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["-priority"], condition=models.Q(is_raised=True), name="raised_findings"),
+            models.Index(fields=["mapping"], name="findings_by_mapping"),  # for erasing mappings
         ]
 
     def __str__(self) -> str:

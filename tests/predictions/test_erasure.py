@@ -1,4 +1,5 @@
 import gzip
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from django.urls import reverse
 
 from catalogs.exports.freezing import freeze_release
 from catalogs.importing.uploads import import_file
+from catalogs.mappings.erasure import erase_upload
 from catalogs.mappings.targets import Target
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Action, SourceTerm, Upload
@@ -90,6 +92,21 @@ def test_erasure_leaves_the_upload_s_text_in_no_table_and_no_file(
     assert f"Erased upload {upload.pk}" in client.get(reverse("review:activity")).text
     for action in Action.objects.filter(kind__in=(Action.Kind.WITHDRAW, Action.Kind.ERASE)):
         assert "cannot be undone" in client.post(reverse("review:undo", args=[action.pk]), follow=True).text
+
+
+def test_nothing_of_an_erased_upload_lingers_in_sqlites_files(transactional_db, upload_rows, admin):
+    def lingers():
+        database = Path(connection.settings_dict["NAME"])
+        # In another process, since closing a database's file gives up all of this one's locks on it.
+        files = list(database.parent.glob(f"{database.name}*"))
+        return subprocess.run(["grep", "-qa", "zqxlingering", *files], check=False).returncode == 0
+
+    upload = upload_rows("code,term\n" + "".join(f"{n},Test zqxlingering {n}\n" for n in range(300)))
+    is_on_sqlite = connection.vendor == "sqlite"
+    assert not is_on_sqlite or lingers()
+    erase_upload(user=admin, upload=upload)
+    assert not SourceTerm.with_hidden.exists()
+    assert not (is_on_sqlite and lingers())
 
 
 def test_a_withdrawn_upload_s_rows_are_read_only_by_those_who_could_bring_it_back(upload, qa, client_for):
