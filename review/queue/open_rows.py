@@ -20,10 +20,10 @@ MOST_COUNTED_IN_SEARCH = 1_000  # since most of the rows that are read do not ma
 
 
 class Sort(TextChoices):
-    VOLUME = "", "Highest volume"
-    LOW_VOLUME = "low-volume", "Lowest volume"
-    CONFIDENCE = "confidence", "Most confident"
-    LOW_CONFIDENCE = "low-confidence", "Least confident"
+    VOLUME = "", "Highest result count"
+    LOW_VOLUME = "low-volume", "Lowest result count"
+    CONFIDENCE = "confidence", "Highest confidence"
+    LOW_CONFIDENCE = "low-confidence", "Lowest confidence"
     TERM = "term", "Term"
     SITE = "site", "Site"
     UPLOAD = "upload", "Newest upload"
