@@ -177,4 +177,5 @@ def _code_fault(index: LoincIndex, label: str) -> str:
         return ""
     if not (term := index.term(label)):
         return f"{label} is not in this LOINC release."
-    return str(DeprecatedCodeError(label, index.replacements.get(label, ()))) if term.status == "DEPRECATED" else ""
+    offers = index.replacements.get(label, ()), index.replacement_comments.get(label, {})
+    return str(DeprecatedCodeError(label, *offers)) if term.status == "DEPRECATED" else ""
