@@ -1,7 +1,7 @@
 """Learning a glossary from parallel text, by word alignment: IBM Model 1 (Brown et al., 1993) in both directions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +16,14 @@ LONGEST_PHRASE = 4
 ROUNDS = 6
 COGNATE_FROM, COGNATE_PRIOR = 60, 8  # words spelt this much alike (of 100) are up to so many times likelier a pair
 SAME_WORD_FROM = 80
-# In a whole name, each word of a translation needs the first probability, and its best word the second as well.
-LEAST_FORWARD, LEAST_BACKWARD = 0.15, 0.04
-LITERAL_VOTES = 3  # against 1 for a whole name
-# A word is taken for mere grammar if so many texts have no English for it, and so many times more than have some.
+# Of P(English word | local word) and P(local word | English word): in a whole name a link needs both, in a part either.
+LEAST_IN_NAMES, LEAST_IN_PARTS = (0.15, 0.04), (0.3, 0.1)
+LEAST_SHARE = 1 / 3  # of the whole names that hold a word, to settle its translation
+# A word is taken for mere grammar if so many parts have no English for it, and so many times more than have some.
 FEWEST_TO_DROP, SILENCE_WINS = 5, 6
+PART_VOTES = 3  # against 1 for a whole name
 RARE_FORM = 5
-SYNONYMS_FROM = 0.8  # Dice's coefficient
+SYNONYMS_FROM, FEWEST_TOGETHER = 0.7, 5  # Dice's coefficient, and texts
 SHORTEST_PART, LONGEST_JOINT = 4, 2  # of a compound; a joint is like the "s" in "Entzündungszellen"
 
 Words = tuple[str, ...]
@@ -33,32 +34,32 @@ class Glossary(NamedTuple):
     uses: dict[str, int]  # how many terms have each word
 
 
-def learn_glossary(pairs: Mapping[Pair, int]) -> Glossary:
+def learn_glossary(pairs: Mapping[Pair, int], english_words: Container[str]) -> Glossary:
     uses: Counter[str] = Counter()
-    votes: dict[str, Counter[Words]] = defaultdict(Counter)
+    votes: dict[tuple[str, bool], Counter[Words]] = defaultdict(Counter)  # by word, in literal pairs and in others
     differing: Counter[Pair] = Counter()
     for pair, terms in pairs.items():
         uses.update(dict.fromkeys(filter(is_word, pair.local), terms))
         shared = set(pair.local).intersection(word for word, _ in pair.english)
         for word in shared:
-            votes[word][word,] += _votes(pair)
+            votes[word, pair.is_literal][word,] += 1
         if local := tuple(dict.fromkeys(word for word in pair.local if word not in shared)):
             # A number or a letter that the local text lacks is no part of a word's meaning.
-            english = {word: axis for word, axis in pair.english if word not in shared and _has_meaning(word)}
-            differing[Pair(local, tuple(english.items()), pair.is_literal)] += 1
+            others = {word: axis for word, axis in pair.english if word not in shared and _has_meaning(word)}
+            differing[Pair(local, tuple(others.items()), pair.is_literal)] += 1
     for pair, translations in zip(differing, _align(differing), strict=True):
         for word, translation in zip(pair.local, translations, strict=True):
-            votes[word][translation] += differing[pair] * _votes(pair)
+            # Whole names match too loosely to show that "ratio" or "min" means something else, or a great deal.
+            is_loose = not pair.is_literal and (word in english_words or len(translation) > LONGEST_PHRASE)
+            votes[word, pair.is_literal][() if is_loose else translation] += differing[pair]
     words = {
         word: english
         for word in uses
-        if (english := _elected(word, votes[word])) is not None
+        if (english := _elected(word, votes[word, True], votes[word, False])) is not None
         and (_is_cognate(word, english) or not _is_rare_form(word, uses))
     }
     words = _compound_parts(words) | words
-    phrases = _phrases(list(differing), words)
-    # A word that means something only in a phrase stays as it is elsewhere.
-    glossary = {word: (word,) for phrase in phrases for word in phrase.split()} | phrases | words
+    glossary = _phrases(list(differing), words) | words
     return Glossary({local: " ".join(english) for local, english in glossary.items()}, dict(uses))
 
 
@@ -66,20 +67,23 @@ def _has_meaning(english: str) -> bool:
     return english.isalpha() and len(english) > 1
 
 
-def _votes(pair: Pair) -> int:
-    return LITERAL_VOTES if pair.is_literal else 1
-
-
-def _elected(word: str, votes: Counter[Words]) -> Words | None:
+def _elected(word: str, in_parts: Counter[Words], in_names: Counter[Words]) -> Words | None:
     """The commonest translation, favouring a cognate. None, if too little is known of the word."""
-    silent = votes.pop((), 0)
-    if silent > SILENCE_WINS * votes.total():
-        return () if silent >= FEWEST_TO_DROP * LITERAL_VOTES else None
+    silent, names = in_parts.pop((), 0), in_names.total()
+    votes = Counter({english: n for english, n in in_names.items() if english and n >= LEAST_SHARE * names})
+    if silent <= SILENCE_WINS * in_parts.total():
+        votes.update({english: PART_VOTES * count for english, count in in_parts.items()})
+    if not votes:
+        return () if silent >= FEWEST_TO_DROP else None
     return max(votes, key=lambda english: (votes[english] * (3 if _is_cognate(word, english) else 1), -len(english)))
 
 
 def _is_cognate(word: str, english: Words) -> bool:
-    return fuzz.ratio(sound(word), sound("".join(english))) >= SAME_WORD_FROM
+    return _likeness(word, english) >= SAME_WORD_FROM
+
+
+def _likeness(word: str, english: Sequence[str]) -> float:
+    return fuzz.ratio(sound(word), sound("".join(english)))
 
 
 def _is_rare_form(word: str, uses: Counter[str]) -> bool:
@@ -112,15 +116,21 @@ def _align(counted: Mapping[Pair, int]) -> Iterator[list[Words]]:
     backward = _model_one(couple_at, local_at, english_of, prior, repeats)[couple_at]
 
     is_literal = np.array([pair.is_literal for pair in pairs], bool)[pair_at]
-    allowed = np.flatnonzero(is_literal | (forward >= LEAST_FORWARD))
-    best_first = allowed[np.argsort(-(forward * backward * prior[couple_at])[allowed], kind="stable")]
-    # Each English word goes to the local word that it is best linked to.
-    is_chosen = np.zeros(len(couple_at), bool)
-    is_chosen[best_first[np.unique(english_at[best_first], return_index=True)[1]]] = True
-    # Related names list synonyms side by side, so there it also goes to any word that it always stands with.
+    # Related names list a specimen's synonyms side by side, and the model gives the English to only one of them.
     together = np.bincount(couple_at)
     dice = 2 * together / (np.bincount(local_words)[local_of] + np.bincount(english_words)[english_of])
-    is_chosen |= ~is_literal & ((dice >= SYNONYMS_FROM) & (together >= FEWEST_TO_DROP))[couple_at]
+    is_specimen = np.array([axis == "system" for axis in axes], bool)[english_at]
+    is_synonym = is_specimen & ~is_literal & ((dice >= SYNONYMS_FROM) & (together >= FEWEST_TOGETHER))[couple_at]
+    is_sound = is_synonym | np.where(
+        is_literal,
+        (forward >= LEAST_IN_PARTS[0]) | (backward >= LEAST_IN_PARTS[1]),
+        (forward >= LEAST_IN_NAMES[0]) & (backward >= LEAST_IN_NAMES[1]),
+    )
+    allowed = np.flatnonzero(is_literal | is_synonym | (forward >= LEAST_IN_NAMES[0]))
+    best_first = allowed[np.argsort(-(forward * backward * prior[couple_at])[allowed], kind="stable")]
+    # Each English word goes to the local word that it is best linked to.
+    is_chosen = is_synonym.copy()
+    is_chosen[best_first[np.unique(english_at[best_first], return_index=True)[1]]] = True
     chosen = best_first[is_chosen[best_first]]
     links_of: list[list[int]] = [[] for _ in local_words]
     for link in chosen.tolist():
@@ -128,10 +138,13 @@ def _align(counted: Mapping[Pair, int]) -> Iterator[list[Words]]:
 
     def translation(links: list[int]) -> Words:
         """From a local word's links, best first. One word speaks of one axis, and a cognate says no more."""
-        if not links or not (is_literal[links[0]] or backward[links[0]] >= LEAST_BACKWARD):
+        if not links or not is_sound[links[0]]:
             return ()
-        places = english_at[links[:1] if likeness[couple_at[links[0]]] >= SAME_WORD_FROM else links].tolist()
-        return tuple(english_vocabulary[english_words[at]] for at in sorted(places) if axes[at] == axes[places[0]])
+        places = english_at[links].tolist()
+        words = tuple(english_vocabulary[english_words[at]] for at in sorted(places) if axes[at] == axes[places[0]])
+        local, best = local_vocabulary[local_words[local_at[links[0]]]], english_vocabulary[english_words[places[0]]]
+        is_cognate = len(words) > 1 and _likeness(local, [best]) > max(SAME_WORD_FROM, _likeness(local, words))
+        return (best,) if is_cognate else words
 
     in_order = map(translation, links_of)
     return ([next(in_order) for _ in pair.local] for pair in pairs)

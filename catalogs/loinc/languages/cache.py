@@ -27,7 +27,7 @@ def open_translator(release_file: Path, language: str, index: LoincIndex, folder
         raise ReleaseError(f"This LOINC release has no translation for the language “{language}”. {remedy}")
     if translator := cached_translator(language, index, folder):
         return translator
-    glossary = learn_glossary(parallel_text(read_variants(release_file, language), index))
+    glossary = learn_glossary(parallel_text(read_variants(release_file, language), index), _english_words(index))
     arrays = {
         "local": pack_texts(list(glossary.english)),
         "english": pack_texts(list(glossary.english.values())),
@@ -72,9 +72,14 @@ def cached_languages(index: LoincIndex, folder: Path) -> dict[str, Language] | N
     return {code: Language(name, frozenset(words)) for code, (name, *words) in unpacked.items()}
 
 
+def _english_words(index: LoincIndex) -> set[str]:
+    """Those of terms' own names. LOINC's synonyms hold too many that are words of other languages."""
+    return set(compress(index.lexicon.vocabulary, index.lexicon.is_name))
+
+
 def _understood(index: LoincIndex) -> set[str]:
-    """Words that need no guess: those of terms' own names, and the few that the workbench has translations of."""
-    return {*compress(index.lexicon.vocabulary, index.lexicon.is_name), *translations()}
+    """Words that need no guess: English ones, and the few that the workbench has translations of."""
+    return _english_words(index) | translations().keys()
 
 
 def _file(name: str, index: LoincIndex, folder: Path) -> Path:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from rapidfuzz import fuzz, process
 
 from catalogs.loinc.languages.alignment import LONGEST_PHRASE, SHORTEST_PART, Glossary
 from catalogs.loinc.languages.tokens import SHORTEST_WORD, TOKEN, is_word, key_of, size
+from catalogs.loinc.lexicon import sound
 
 LONGEST_ABBREVIATION = 5
 LONGEST_WORD = 60
@@ -20,7 +21,7 @@ COMMON_FROM = 100  # uses. Only a word as common as "blood" is known by a stem o
 NEAR = 86  # of 100
 # What a reading costs, against 1 for each letter of an ending.
 DROPPED_COST, COMPOUND_COST, MISSPELT_COST, UNKNOWN_COST = 1.5, 3.0, 5.0, 6.0
-SHORTEST_BESIDE_UNKNOWN = 6
+SHORTEST_BESIDE_UNKNOWN, SHORTEST_COGNATE = 6, 9
 
 _JOINS_A_PHRASE = re.compile(r"[ .,-]*")
 _SPACES = re.compile(r"\s+")
@@ -34,13 +35,17 @@ class Analysis(NamedTuple):
 class Translator:
     """It goes word by word, and leaves the order, the punctuation and whatever it does not know as they are."""
 
-    def __init__(self, glossary: Glossary, understood: Container[str]) -> None:
+    def __init__(self, glossary: Glossary, understood: Collection[str]) -> None:
         self._english, self._uses, self._understood = glossary.english, glossary.uses, understood
         self._words = sorted(local for local in glossary.english if " " not in local)
         self._by_initial: dict[str, list[str]] = defaultdict(list)
         self._by_stem: dict[str, str] = {}
         for word in self._words:
             self._by_initial[word[0]].append(word)
+        self._english_by_initial: dict[str, dict[str, str]] = defaultdict(dict)
+        for word in sorted(understood):
+            if len(word) >= SHORTEST_COGNATE:
+                self._english_by_initial[sound(word)[0]][word] = sound(word)
         rarest_first = sorted(self._words, key=self._uses_of)
         for dropped in range(LONGEST_DROPPED, -1, -1):
             self._by_stem |= {word[: len(word) - dropped]: word for word in rarest_first if len(word) > dropped}
@@ -59,9 +64,10 @@ class Translator:
     def _translate(self, text: str) -> str:
         tokens, gaps = TOKEN.findall(text), TOKEN.split(text)
         parts = [self._parts(token) for token in tokens]
+        as_typed = [(key_of(token),) for token in tokens]  # some words are known only in a phrase
         written, start = [gaps[0]], 0
         while start < len(tokens):
-            end, english = self._longest_phrase(parts, gaps, start)
+            end, english = max(self._longest_phrase(words, gaps, start) for words in (parts, as_typed))
             if not english:
                 english = " ".join(self._english.get(part, part) for part in parts[start])
                 if not parts[start] or english == key_of(tokens[start]):
@@ -73,7 +79,8 @@ class Translator:
 
     def _longest_phrase(self, parts: Sequence[tuple[str, ...]], gaps: Sequence[str], start: int) -> tuple[int, str]:
         """Where the longest known phrase from this token ends, and its English. That is empty if there is none."""
-        found, phrase = (start + 1, ""), []
+        found = start + 1, ""
+        phrase: list[str] = []
         for at in range(start, min(start + LONGEST_PHRASE, len(parts))):
             if not parts[at] or (at > start and not _JOINS_A_PHRASE.fullmatch(gaps[at])):
                 break
@@ -94,7 +101,7 @@ class Translator:
             return (key,)
         if is_abbreviation:
             return ()
-        analyses = [self._analysis(key), self._misspelt(key), self._partly_known(key)]
+        analyses = [self._analysis(key), self._misspelt(key), self._cognate(key), self._partly_known(key)]
         return min(filter(None, analyses), default=Analysis(0, ())).parts
 
     def _analyse(self, key: str) -> Analysis | None:
@@ -125,6 +132,12 @@ class Translator:
     def _misspelt(self, key: str) -> Analysis | None:
         near = process.extractOne(key, self._by_initial.get(key[0], []), scorer=fuzz.ratio, score_cutoff=NEAR)
         return Analysis(MISSPELT_COST, (near[0],)) if near else None
+
+    def _cognate(self, key: str) -> Analysis | None:
+        """A word that the variant lacks, but that is spelt nearly as in English."""
+        rivals = self._english_by_initial.get(sound(key)[0], {})
+        near = process.extractOne(sound(key), rivals, scorer=fuzz.ratio, score_cutoff=NEAR)
+        return Analysis(UNKNOWN_COST, (near[2],)) if near else None
 
     def _partly_known(self, key: str) -> Analysis | None:
         """A compound that starts with an unknown word, such as a drug's name."""
