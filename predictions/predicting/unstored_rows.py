@@ -12,7 +12,7 @@ from predictions.engine.records import Prediction, Row
 from predictions.models import ModelVersion, Reweighing
 from predictions.predicting.engine_cache import engine_cache
 from predictions.predicting.storing import shared_now
-from predictions.ready_lane.spot_checks import current_verdict
+from predictions.ready_lane.spot_checks import current_verdicts
 from predictions.ready_lane.withholding import within_floor
 
 _one_at_a_time = threading.Lock()  # a call uses every core by itself
@@ -22,8 +22,8 @@ def suggest_rows(rows: Sequence[Row]) -> list[Prediction]:
     """What these rows would be given if they were uploaded now."""
     with _one_at_a_time:
         predictions = engine_cache().engine(since=_first_seen(_state())).suggester.suggest(rows)
-    verdict = current_verdict()
-    return [within_floor(prediction, verdict) for prediction in predictions]
+    verdicts = current_verdicts()
+    return [within_floor(prediction, verdicts.at(row.site)) for row, prediction in zip(rows, predictions, strict=True)]
 
 
 @lru_cache(maxsize=1)

@@ -1,9 +1,11 @@
 """Measuring the ready lane live.
 
 A random share of ready rows goes to single review, looking like any other row there. When too many of them come out
-wrong, the lane keeps only the confidences at which they still meet the target, or closes.
+wrong, the lane keeps only the confidences at which they still meet the target, or closes. Each site is also judged
+on its own, so that a good one cannot hide a bad one.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import comb
 from typing import NamedTuple
@@ -11,11 +13,12 @@ from zlib import crc32
 
 from django.db.models import F, Q
 
-from catalogs.models import Action
+from catalogs.models import Action, Site
 from predictions.models import Policy, Prediction, SpotCheck
 
 SHARE = 0.04
 LATEST = 500  # spot checks that count, whichever model they tested: retraining must not wipe out bad news
+LATEST_READ = 5_000  # among which each site's own latest are found
 SIGNIFICANCE = 0.01  # low, because the test is repeated at every wrong spot check
 FEWEST_FOR_NARROWING = 30
 CLOSED = 2.0  # a floor that no confidence reaches
@@ -40,6 +43,19 @@ class Verdict(NamedTuple):
     @property
     def is_closed(self) -> bool:
         return self.floor == CLOSED
+
+
+class Verdicts(NamedTuple):
+    overall: Verdict
+    worse_sites: dict[Site, Verdict]  # those whose own spot checks call for a higher floor
+
+    def at(self, site_name: str) -> Verdict:
+        return next((verdict for site, verdict in self.worse_sites.items() if site.name == site_name), self.overall)
+
+    def below_floors(self) -> list[Q]:
+        """For a query of queued rows: a condition for each floor that there is."""
+        by_site = [Q(site=site.pk, confidence__lt=verdict.floor) for site, verdict in self.worse_sites.items()]
+        return [Q(confidence__lt=self.overall.floor), *by_site] if self.overall.is_refuted else by_site
 
 
 def is_drawn(identity: str) -> bool:
@@ -67,10 +83,17 @@ def record_outcomes(action: Action) -> None:
     SpotCheck.objects.bulk_create(by_test.values())
 
 
-def current_verdict() -> Verdict:
-    latest = SpotCheck.objects.filter(source_term__is_visible=True).order_by("-pk")[:LATEST]
-    outcomes = [Outcome(*values) for values in latest.values_list(*Outcome._fields)]
-    return judge(outcomes[::-1], Policy.get().target_precision)
+def current_verdicts() -> Verdicts:
+    latest = SpotCheck.objects.filter(source_term__is_visible=True).order_by("-pk")[:LATEST_READ]
+    outcomes, by_site = [], defaultdict(list)
+    for site_id, confidence, is_right in reversed(list(latest.values_list("source_term__site", *Outcome._fields))):
+        outcomes.append(outcome := Outcome(confidence, is_right))
+        by_site[site_id].append(outcome)
+    target = Policy.get().target_precision
+    overall = judge(outcomes[-LATEST:], target)
+    own = {site_id: judge(checked[-LATEST:], target) for site_id, checked in by_site.items()}
+    worse = [site_id for site_id, verdict in own.items() if verdict.floor > overall.floor]
+    return Verdicts(overall, {site: own[site.pk] for site in Site.objects.filter(pk__in=worse)})
 
 
 def judge(outcomes: Sequence[Outcome], target: float) -> Verdict:

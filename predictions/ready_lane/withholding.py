@@ -10,8 +10,8 @@ from catalogs.rights import require_edit_right
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.services import enqueue
 from predictions.engine.records import NEEDS_A_LOOK, Lane, Prediction, Reason
-from predictions.models import LeftOutRow
-from predictions.ready_lane.spot_checks import Verdict, current_verdict, is_drawn
+from predictions.models import LeftOutRow, SpotCheck
+from predictions.ready_lane.spot_checks import Verdict, current_verdicts, is_drawn
 from predictions.schedule import CHANGE_LANES
 
 _MEASURES_AS_BEFORE = Q(predecessor__unit=F("unit"), predecessor__specimen=F("specimen"))
@@ -22,10 +22,10 @@ def withhold(predictions: dict[int, Prediction]) -> tuple[dict[int, Prediction],
     """These predictions, by source term id, as they are to be shown; and the ids of the spot checks among them."""
     shown, spot_checks = dict(predictions), set()
     ready = [pk for pk, prediction in predictions.items() if prediction.lane == Lane.READY]
-    verdict = current_verdict()
+    verdicts = current_verdicts()
     terms = SourceTerm.with_hidden.filter(pk__in=ready).annotate(measures_as_before=_MEASURES_AS_BEFORE)
-    fields = ("pk", "identity", "left_out", "predecessor__mapping__code", "measures_as_before")
-    for pk, identity, left_out, old_code, measures_as_before in terms.values_list(*fields):
+    fields = ("pk", "site__name", "identity", "left_out", "predecessor__mapping__code", "measures_as_before")
+    for pk, site, identity, left_out, old_code, measures_as_before in terms.values_list(*fields):
         if old_code and not measures_as_before:
             shown[pk] = _for_triage(
                 shown[pk], Reason.CONFLICT, "Its local code was mapped with another unit or specimen."
@@ -37,6 +37,7 @@ def withhold(predictions: dict[int, Prediction]) -> tuple[dict[int, Prediction],
         elif left_out:
             shown[pk] = _for_triage(shown[pk], Reason.LEFT_OUT, "Someone unticked this row in the ready lane.")
         else:
+            verdict = verdicts.at(site)
             shown[pk] = within_floor(shown[pk], verdict)
             # While the lane is closed all its rows are reviewed singly, which is how it soon earns its way back.
             if verdict.is_closed or is_drawn(identity):
@@ -56,9 +57,9 @@ def _for_triage(prediction: Prediction, reason: Reason, explanation: str) -> Pre
     return prediction._replace(lane=Lane.TRIAGE, reason=reason, explanation=explanation)
 
 
-def is_withheld(verdict: Verdict) -> Q:
+def is_withheld() -> Q:
     """For a query of ready predictions or queued rows: those taken out of the lane since they were predicted."""
-    return IS_LEFT_OUT | Q(confidence__lt=verdict.floor) if verdict.is_refuted else IS_LEFT_OUT
+    return Q(IS_LEFT_OUT, *current_verdicts().below_floors(), _connector=Q.OR)
 
 
 @transaction.atomic
@@ -73,3 +74,11 @@ def set_left_out(*, user: User, term_ids: Collection[int], is_left_out: bool = T
     else:
         LeftOutRow.objects.filter(pk__in=sites).delete()
     enqueue(CHANGE_LANES, coalesce=True)
+
+
+def carry_over(*, from_term: SourceTerm, to_term: SourceTerm) -> None:
+    """For one test at two merging sites: an untick and a spot check's outcome outlast the row that is hidden."""
+    if LeftOutRow.objects.filter(source_term=from_term).exists():
+        LeftOutRow.objects.get_or_create(source_term=to_term)
+    if not SpotCheck.objects.filter(source_term=to_term).exists():
+        SpotCheck.objects.filter(source_term=from_term).update(source_term=to_term)

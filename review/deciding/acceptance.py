@@ -15,7 +15,6 @@ from mapping_workbench.accounts.models import User
 from mapping_workbench.common.bulk import batches, insert_rows, listed_ids
 from predictions.engine.records import Lane
 from predictions.models import Prediction
-from predictions.ready_lane.spot_checks import current_verdict
 from predictions.ready_lane.withholding import is_withheld
 from review.deciding.decisions import NeedsConfirmationError, Seen, decide
 from review.models import Decision
@@ -28,7 +27,7 @@ NEEDS_REVIEW = "This row needs a closer look: open it in review. Nothing was sav
 
 def is_fit_for_bulk() -> Q:
     """For a query of ready predictions or queued rows. It holds whichever filter a person has chosen."""
-    return is_unquestioned() & ~is_withheld(current_verdict())
+    return is_unquestioned() & ~is_withheld()
 
 
 def accept_one(*, user: User, row: Seen) -> Written:

@@ -13,7 +13,7 @@ from django.db.models.functions import Left, Upper
 from mapping_workbench.common.bulk import insert_selected
 from predictions.engine.records import Lane, Reason
 from predictions.models import LeftOutRow, Prediction
-from predictions.ready_lane.spot_checks import current_verdict
+from predictions.ready_lane.spot_checks import current_verdicts
 from predictions.ready_lane.withholding import IS_LEFT_OUT
 from review.models import QueuedRow
 
@@ -41,11 +41,11 @@ def requeue(terms: QuerySet | Sequence[int]) -> None:
 
 def rows_in_wrong_lane() -> list[QuerySet[QueuedRow]]:
     """Those to predict again, since a row was left out or let in, or the floor moved. Each query has an index."""
-    floor, left_out = current_verdict().floor, LeftOutRow.objects.values("pk")
+    below_floors, left_out = current_verdicts().below_floors(), LeftOutRow.objects.values("pk")
     ready, triage = (QueuedRow.objects.filter(lane=lane) for lane in (Lane.READY, Lane.TRIAGE))
     return [
         ready.filter(source_term__in=left_out),
-        ready.filter(confidence__lt=floor),
+        *map(ready.filter, below_floors),
         triage.filter(~IS_LEFT_OUT, reason=Reason.LEFT_OUT),
-        triage.filter(reason=Reason.REFUTED, confidence__gte=floor),
+        triage.filter(*(~below for below in below_floors), reason=Reason.REFUTED),
     ]

@@ -17,7 +17,7 @@ from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.common.counting import ListedPages
 from predictions.models import ModelVersion, Prediction
-from predictions.ready_lane.spot_checks import current_verdict
+from predictions.ready_lane.spot_checks import current_verdicts
 from predictions.ready_lane.withholding import set_left_out
 from review.deciding import acceptance
 from review.forms.reviewing import PackedIdsField, ReadyQueueForm, RowsForm, UntickedForm, WholeListForm
@@ -30,11 +30,12 @@ from review.views.common import count_of, explains_refusals, go_back, receipt_fo
 @require_safe
 @never_cache
 def ready(request: SignedInRequest) -> HttpResponse:
-    form = ReadyQueueForm(request.GET)
+    form, verdicts = ReadyQueueForm(request.GET), current_verdicts()
     context = {
         "form": form,
         "model": ModelVersion.objects.live(),
-        "spot_checks": current_verdict(),
+        "spot_checks": verdicts.overall,
+        "worse_sites": verdicts.worse_sites,
         "receipt": receipt_for(request.user),
     }
     if form.is_valid():
