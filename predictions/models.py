@@ -83,6 +83,7 @@ class Prediction(models.Model):
     )
     is_spot_check = models.BooleanField(default=False)  # ready, but sent to single review unmarked; never shown
     group_key = models.CharField(max_length=16)  # equal for rows that are the same test
+    engine_version = models.BigIntegerField(null=True, blank=True)  # null for those of version 0.1.0
     history_at = models.DateTimeField()  # when the mappings that it knew were read
     created_at = models.DateTimeField()
     superseded_at = models.DateTimeField(null=True, blank=True)

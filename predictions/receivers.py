@@ -1,18 +1,24 @@
 """What the catalogs' announcements set off. These run inside a user's request, so the engine's work is only queued."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from catalogs import signals
+from catalogs.mappings.site_changes import Twins
 from catalogs.models import Action, LoincRelease, Mapping, Site, SourceTerm, Upload
 from catalogs.models.mappings import UNREVIEWED
 from mapping_workbench.common.bulk import batches
+from mapping_workbench.jobs.models import ACTIVE_STATES, Job
 from mapping_workbench.jobs.services import enqueue
+from mapping_workbench.jobs.signals import starting
 from predictions.erasure import erase_models, erase_predictions
-from predictions.models import Reweighing, UnlearnedAction
+from predictions.models import Prediction, Reweighing, UnlearnedAction
+from predictions.predicting.engine_version import engine_version
 from predictions.ready_lane.spot_checks import record_outcomes
+from predictions.ready_lane.withholding import carry_over
 from predictions.schedule import LEARN, MODEL_SUBJECT, PREDICT, request_training
 
 
@@ -24,6 +30,21 @@ def predict_and_train_again(**_: Any) -> None:
         enqueue(PREDICT, subject=MODEL_SUBJECT, coalesce=True)
     if SourceTerm.objects.mapped().exists():
         request_training()
+
+
+@receiver(starting)
+def predict_with_new_engine(**_: Any) -> None:
+    """An earlier engine's suggestions may be worse, and its group keys match no new row's."""
+    outdated = Prediction.objects.current().of_open_rows().exclude(engine_version=engine_version())
+    under_way = Job.objects.filter(kind=PREDICT, subject=MODEL_SUBJECT, state__in=ACTIVE_STATES)
+    if not under_way.exists() and outdated.exists():
+        enqueue(PREDICT, subject=MODEL_SUBJECT, coalesce=True)
+
+
+@receiver(signals.site_changed)
+def follow_merged_twins(twins: Sequence[Twins], **_: Any) -> None:
+    for staying, leaving in twins:
+        carry_over(from_term=leaving, to_term=staying)
 
 
 @receiver(signals.profile_changed)

@@ -12,13 +12,14 @@ from catalogs.models import Action, LoincRelease, MappingChange, Site, SourceTer
 from catalogs.terms.remarks import Remark
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.models import ACTIVE_STATES, Job
-from mapping_workbench.jobs.signals import tidying
+from mapping_workbench.jobs.signals import starting, tidying
+from predictions.predicting.engine_version import engine_version
 from review.audit.findings import follow_approvals
 from review.audit.inconsistencies import compare_groups_of
 from review.audit.judge_cache import judge_cache
 from review.audit.schedule import AUDIT, request_audit
 from review.erasure import erase_reviews
-from review.models import Note, Ruling, Sample, Switch
+from review.models import Finding, Note, Ruling, Sample, Switch
 
 
 @receiver(signals.upload_imported)
@@ -89,11 +90,22 @@ def erase_with_upload(user: User, terms: QuerySet[SourceTerm], changes: QuerySet
     _audit_if_mapped()  # the other rows were judged with their help
 
 
+@receiver(starting)
+def audit_with_new_engine(**_: Any) -> None:
+    outdated = Finding.objects.of_mapped_rows().exclude(engine_version=engine_version())
+    if not _is_auditing() and outdated.exists():
+        request_audit()
+
+
 @receiver(tidying)
 def forget_ended_audit(**_: Any) -> None:
     """Only the worker that takes an audit's last part knows that it has ended."""
-    if not Job.Anys.filter(kind=AUDIT, state__in=ACTIVE_STATES).exists():
+    if not _is_auditing():
         judge_cache.clear()
+
+
+def _is_auditing() -> bool:
+    return Job.objects.filter(kind=AUDIT, state__in=ACTIVE_STATES).exists()
 
 
 def _audit_if_mapped() -> None:

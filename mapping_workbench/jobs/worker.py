@@ -14,7 +14,7 @@ from mapping_workbench.celery import app, broker_answers
 from mapping_workbench.jobs.models import Worker, WorkerQueue
 from mapping_workbench.jobs.runner import HEARTBEAT_SECONDS, repeating
 from mapping_workbench.jobs.services import sweep
-from mapping_workbench.jobs.signals import tidying
+from mapping_workbench.jobs.signals import starting, tidying
 from mapping_workbench.running.outages import RETRY_SECONDS, in_one_line
 from mapping_workbench.running.upgrade import usable_schema
 from mapping_workbench.storage import check_storage
@@ -29,6 +29,7 @@ def work(queues: Sequence[str]) -> None:
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     _wait_for_database()
     check_storage()
+    starting.send_robust(Worker)
     try:
         _make_rounds(queues)
     except Exception as error:  # Celery waits for the broker, and the next round may do better

@@ -15,6 +15,7 @@ from catalogs.models import SourceTerm
 from mapping_workbench.common.bulk import batches, insert_rows
 from predictions.engine import records
 from predictions.models import ModelVersion, Prediction
+from predictions.predicting.engine_version import engine_version
 from predictions.ready_lane.withholding import withhold
 from predictions.signals import predictions_stored
 
@@ -58,6 +59,7 @@ def store_predictions(
             ("source_term_id", "group_key", "is_spot_check", *SHOWN),
             rows.values(),
             model_version=version,
+            engine_version=engine_version(),
             history_at=history_at,
             created_at=now,
         )

@@ -15,6 +15,7 @@ from catalogs.models import Action, MappingChange, SourceTerm
 from mapping_workbench.common.bulk import batches, insert_rows
 from predictions.engine.audit.auditor import SUSPECT_FROM
 from predictions.engine.reading.same_test import group_key
+from predictions.predicting.engine_version import engine_version
 from predictions.predicting.storing import short_hash
 from review.audit.judging import LEAST_RISK, Judgement, Subject
 from review.models import Cause, Finding, Switch
@@ -37,7 +38,7 @@ def _store(judged: list[tuple[Subject, Judgement]], started: datetime) -> None:
             del rows[pk]
         _outdate_pages([subject.source_term_id for subject, judgement in judged if judgement.release_change])
         old.filter(audited_at__lte=started).delete()
-        insert_rows(Finding, STORED, rows.values(), audited_at=started)
+        insert_rows(Finding, STORED, rows.values(), audited_at=started, engine_version=engine_version())
         follow_approvals(list(rows))
 
 

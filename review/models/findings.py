@@ -53,6 +53,7 @@ class Finding(models.Model):
     release_change = models.CharField(max_length=20, choices=Change, blank=True)  # likewise: what LOINC did to the code
     suggestion = models.CharField(max_length=10, blank=True)  # a LOINC code or EXCLUDED; it may be the mapping's own
     group_key = models.CharField(max_length=16, db_index=True)  # equal for rows that are the same test
+    engine_version = models.BigIntegerField(null=True, blank=True)  # null for those of version 0.1.0
     audited_at = models.DateTimeField()
     explanation = models.TextField()
     candidates = models.JSONField()  # [[code, probability or null], ...], best first

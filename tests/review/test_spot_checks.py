@@ -5,11 +5,14 @@ from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalogs.models import Action
-from predictions.models import Prediction
+from catalogs.mappings.site_changes import merge_sites
+from catalogs.models import Action, Site, SourceTerm
+from predictions.models import Prediction, SpotCheck
 from predictions.ready_lane import spot_checks
 from predictions.ready_lane.spot_checks import CLOSED, SHARE, Outcome, judge
+from predictions.ready_lane.withholding import set_left_out
 from review.models import QueuedRow
+from review.queue.table import rows_in_wrong_lane
 from tests.api.conftest import _fresh_rate_limits, api, api_for, rows  # noqa: F401
 
 SODIUM, ANOTHER = "2951-2", "2947-0"
@@ -75,6 +78,44 @@ def test_wrong_spot_checks_close_the_lane_at_once(lab, drawn, press, lane, api, 
     lab.predict({"sodium": ("ready", SODIUM)})
     decide(lab, press, ["sodium"], SODIUM)
     assert "1 of the latest 3" in lane().text  # every row of a closed lane is a spot check
+
+
+def test_a_good_site_does_not_hide_a_bad_one(lab, drawn, press, lane, api, rows):  # noqa: F811
+    right = SourceTerm.objects.filter(site__name="east")
+    SpotCheck.objects.bulk_create(SpotCheck(source_term=term, confidence=0.999, is_right=True) for term in right)
+    for name in ("glucose", "creatinine"):
+        SpotCheck.objects.create(source_term=lab[name], confidence=0.999, is_right=False)
+    page = lane()
+    assert all(words in page.text for words in ("400 of the latest 402", "At north, only 0 of the latest 2"))
+    assert "north" not in {prediction.source_term.site.name for prediction, _ in page.context["rows"]}
+    assert {row.source_term for found in rows_in_wrong_lane() for row in found} == {lab["sodium"], lab["potassium"]}
+    assert api.post("acceptances/", rows=rows("sodium", "chloride")).json()["skipped"] == [lab.ids["sodium"]]
+
+    lab.predict({"sodium": ("ready", SODIUM), "potassium": ("ready", SODIUM)})
+    assert {"sodium", "potassium"} <= set(spot_checked(lab))
+    assert not any(rows_in_wrong_lane())
+    SpotCheck.objects.filter(is_right=False).delete()
+    assert {row.source_term for found in rows_in_wrong_lane() for row in found} == {lab["sodium"], lab["potassium"]}
+
+
+def test_a_merge_keeps_a_twins_untick_spot_check_and_count(lab, admin, lane, api, rows):  # noqa: F811
+    lab.add({"twin": (("annex", "K", "Potassium", "mmol/L", "Serum", "BMP", 7), "ready", "2823-3")})
+    set_left_out(user=admin, term_ids=[lab.ids["twin"]])
+    SpotCheck.objects.create(source_term=lab["twin"], confidence=0.999, is_right=False)
+    merge_sites(user=admin, site=Site.objects.get(name="annex"), into=Site.objects.get(name="north"))
+    assert api.post("acceptances/", rows=rows("potassium")).json()["skipped"] == [lab.ids["potassium"]]
+    assert ("0 of the latest 1" in lane().text, lab["potassium"].count) == (True, 7)
+
+
+def test_a_renamed_test_is_ready_only_with_the_code_that_it_had(lab, press):
+    decide(lab, press, ["sodium", "potassium"], SODIUM)
+    lab.add(
+        {
+            "same": (("north", "007", "Sodium", "mmol/L", "Serum", "BMP", 1), "ready", SODIUM),
+            "other": (("north", "K", "Kalium", "mmol/L", "Serum", "BMP", 1), "ready", "2823-3"),
+        }
+    )
+    assert [lab[name].predictions.current().get().lane for name in ("same", "other")] == ["ready", "triage"]
 
 
 @pytest.mark.parametrize(
