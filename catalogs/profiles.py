@@ -9,7 +9,7 @@ from django.db import transaction
 from catalogs.errors import CatalogError
 from catalogs.index_cache import release_index, release_languages, release_translator
 from catalogs.models import LoincRelease, Site, SourceTerm
-from catalogs.models.sources import UnitSystem
+from catalogs.models.sites import UnitSystem
 from catalogs.rights import require_edit_right
 from catalogs.signals import profile_changed
 from mapping_workbench.accounts.models import User

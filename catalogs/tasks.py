@@ -1,7 +1,6 @@
 """The catalogs' background jobs."""
 
 from django.core.exceptions import PermissionDenied
-from django.template.defaultfilters import pluralize
 
 from catalogs.errors import CatalogError
 from catalogs.exports.freezing import FREEZE_JOB, freeze_filtered
@@ -11,6 +10,7 @@ from catalogs.loinc_releases.loading import LOAD_JOB, prepare_release
 from catalogs.mappings.inheritance import reopen_false_heirs
 from catalogs.models import LoincRelease, MappingRelease, Upload
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.counting import count_of
 from mapping_workbench.common.progress import Progress
 from mapping_workbench.jobs.registry import JobError, job_kind
 
@@ -52,10 +52,10 @@ def freeze(progress: Progress, *, user_id: int, name: str, query: str, descripti
         release = by_earlier_attempt or freeze_filtered(user=user, name=name, query=query, description=description)
     except (CatalogError, PermissionDenied) as error:
         raise JobError(f"{name} was not frozen. {error}") from error
-    return f"{release} is frozen, with {release.size:,} mapping{pluralize(release.size)}."
+    return f"{release} is frozen, with {count_of(release.size, 'mapping')}."
 
 
 @job_kind("catalogs.reopen_false_heirs", title="Reopening rows with a wrongly copied mapping")
 def reopen_after_upgrade(progress: Progress) -> str:
     count = reopen_false_heirs()
-    return f"{count:,} row{pluralize(count)} had been given a copied mapping through a local code such as NULL."
+    return f"{count_of(count, 'row')} had been given a copied mapping through a local code such as NULL."

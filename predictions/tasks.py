@@ -4,6 +4,7 @@ from datetime import datetime
 
 from catalogs.models import LoincRelease
 from mapping_workbench.common.bulk import BATCH, refresh_statistics
+from mapping_workbench.common.counting import count_of
 from mapping_workbench.common.progress import Progress
 from mapping_workbench.jobs.models import WorkerQueue
 from mapping_workbench.jobs.plans import Plan
@@ -80,6 +81,4 @@ def train(progress: Progress) -> str | Plan:
 
 
 def _outcome(count: int) -> str:
-    return (
-        f"Suggested codes for {count:,} open row{'s' * (count != 1)}." if count else "No open row needed a suggestion."
-    )
+    return f"Suggested codes for {count_of(count, 'open row')}." if count else "No open row needed a suggestion."

@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from catalogs.errors import CatalogError
 from catalogs.models import LoincRelease
+from catalogs.views.responses import refusal_shown
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.jobs.models import Job
@@ -61,11 +61,8 @@ def roll_back(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def _make_live(request: SignedInRequest, pk: int, service: Callable[..., None]) -> HttpResponse:
     version = get_object_or_404(ModelVersion, pk=pk)
-    try:
+    with refusal_shown(request):
         service(user=request.user, version=version)
-    except CatalogError as error:
-        messages.error(request, str(error))
-    else:
         messages.success(request, f"{version} is live.")
     return redirect("predictions:models")
 

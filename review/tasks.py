@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from mapping_workbench.common.counting import count_of
 from mapping_workbench.common.progress import Progress
 from mapping_workbench.jobs.models import WorkerQueue
 from mapping_workbench.jobs.plans import Plan
@@ -44,7 +45,7 @@ def end_audit(progress: Progress, *, started: str, count: int) -> str:
     from review.audit import auditing
 
     raised = auditing.end_audit(datetime.fromisoformat(started), count)
-    return f"Audited {count:,} mapping{'s' * (count != 1)}, with {raised:,} finding{'s' * (raised != 1)}."
+    return f"Audited {count_of(count, 'mapping')}, with {count_of(raised, 'finding')}."
 
 
 @job_kind(CHANGE_LANES, title="Moving rows between the lanes")

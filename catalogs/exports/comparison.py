@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from catalogs.exports.formats import Download, table_download
-from catalogs.exports.selection import TARGET_COLUMNS, TERM_COLUMNS, Row, Selection
+from catalogs.exports.selection import TARGET_COLUMNS, TERM_COLUMNS, ExportRow, Selection
 from catalogs.exports.snapshots import select_release
 from catalogs.models import MappingRelease
 
@@ -14,11 +14,11 @@ _SHOWN = ["loinc", "loinc_name", *TARGET_COLUMNS[1:], "decided_by", "decided_at"
 
 class Difference(NamedTuple):
     change: str  # added, removed, changed, or LEFT_OUT
-    old: Row
-    new: Row
+    old: ExportRow
+    new: ExportRow
 
     @property
-    def row(self) -> Row:
+    def row(self) -> ExportRow:
         return self.new or self.old
 
 
@@ -31,7 +31,7 @@ def differences(old: MappingRelease, new: MappingRelease) -> Iterator[Difference
     )
 
 
-def _left_out_by(release: MappingRelease) -> Callable[[Row], bool]:
+def _left_out_by(release: MappingRelease) -> Callable[[ExportRow], bool]:
     """For a row that the release lacks: whether that may be its filter's doing, and not for want of a mapping."""
     if release.filters == []:
         return lambda row: False
@@ -57,7 +57,7 @@ def _differing(old: Selection, new: Selection) -> Iterator[Difference]:
             yield Difference("removed", row, {})
 
 
-def _target_hash(row: Row) -> int:
+def _target_hash(row: ExportRow) -> int:
     return hash(tuple(map(row.get, TARGET_COLUMNS)))
 
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, filterfalse
 
-from catalogs.exports.selection import Row, Selection
+from catalogs.exports.selection import ExportRow, Selection
 from catalogs.files.layouts import CONFLICT
 
 
 def without_conflicts(selection: Selection) -> Selection:
     """Such a term counts as open, so that a local code which it shares with another is known to be ambiguous."""
 
-    def site_terms() -> Iterator[Row]:
+    def site_terms() -> Iterator[ExportRow]:
         for row in chain(selection.site_terms(), filter(has_conflict, selection.brief_rows())):
             yield row | {"loinc": None} if has_conflict(row) else row
 
@@ -25,5 +25,5 @@ def without_conflicts(selection: Selection) -> Selection:
     )
 
 
-def has_conflict(row: Row) -> bool:
+def has_conflict(row: ExportRow) -> bool:
     return row.get("suspicion") == CONFLICT

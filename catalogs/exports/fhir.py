@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from catalogs.errors import ExportError
-from catalogs.exports.selection import Row, Selection, timestamp
+from catalogs.exports.selection import ExportRow, Selection, timestamp
 from catalogs.exports.source_codes import SOURCE_CODES, ambiguous_codes
 from catalogs.loinc import NOTICE
 from catalogs.models import EXCLUDED, ExclusionReason
@@ -60,7 +60,7 @@ def left_out_words(conflicts: int) -> str:
 def concept_map_chunks(selection: Selection, key: str, *, conflicts_left_out: int) -> Iterator[str]:
     """Raises ExportError at once, before any text is asked for."""
 
-    def source_code(row: Row) -> str:
+    def source_code(row: ExportRow) -> str:
         code = SOURCE_CODES[key](row)
         if _CODE.fullmatch(code):
             return code
@@ -68,7 +68,7 @@ def concept_map_chunks(selection: Selection, key: str, *, conflicts_left_out: in
             raise ExportError(f"FHIR allows only single spaces in a code, and “{code[:60]}” has others.", key=["full"])
         return " ".join(code.split())
 
-    def with_conditions(row: Row) -> str:
+    def with_conditions(row: ExportRow) -> str:
         return "\t".join([source_code(row), *(row.get(name, BLANK) for name in PROPERTIES)])
 
     ambiguous = ambiguous_codes(selection, source_code)
@@ -81,7 +81,7 @@ def concept_map_chunks(selection: Selection, key: str, *, conflicts_left_out: in
             key=["full"],
         )
 
-    def element(row: Row) -> dict[str, Any]:
+    def element(row: ExportRow) -> dict[str, Any]:
         code = source_code(row)
         target = fhir_target(*(row.get(name, "") for name in _TARGET_COLUMNS))
         # Where a code has several meanings, a condition left out would let this one match the others' results.

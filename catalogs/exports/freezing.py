@@ -1,6 +1,5 @@
 """Freezing a set of mappings under a name, and giving out the same bytes ever after."""
 
-import hashlib
 import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -21,6 +20,7 @@ from catalogs.models import MappingRelease, ReleaseFile, SourceTerm
 from catalogs.rights import require_edit_right
 from mapping_workbench.accounts.models import User
 from mapping_workbench.jobs.services import enqueue
+from mapping_workbench.storage import stored_digest
 
 FREEZE_JOB = "catalogs.freeze"
 FREEZE_SUBJECT = "freezing"
@@ -102,18 +102,12 @@ def _keeping(written: ReleaseFile, chunks: Iterator[bytes]) -> Iterator[bytes]:
             held = chunk
         written.file.save(uuid4().hex, File(file), save=False)
     if not _saved_first(written):
-        is_alike = _digest(written) == _digest(written.release.files.get(variant=written.variant))
+        first = written.release.files.get(variant=written.variant)
+        is_alike = stored_digest(str(written.file.name)) == stored_digest(str(first.file.name))
         written.file.delete(save=False)
         if not is_alike:
             raise CatalogError(f"Another first download of {written} ended sooner, with other bytes.")
     yield held
-
-
-def _digest(kept: ReleaseFile) -> bytes:
-    digest = hashlib.sha256()
-    for chunk in _chunks(kept):
-        digest.update(chunk)
-    return digest.digest()
 
 
 def _saved_first(row: MappingRelease | ReleaseFile) -> bool:

@@ -18,7 +18,7 @@ from catalogs.terms.remarks import Remark, remarks_on
 from mapping_workbench.accounts.models import User
 from mapping_workbench.common.bulk import BATCH, batches
 
-Row = dict[str, Any]  # by column, with empty cells left out. Also holds `id`, the source term's
+ExportRow = dict[str, Any]  # by column, with empty cells left out. Also holds `id`, the source term's
 
 TERM_COLUMNS = ["site", "code", "term", "unit", "panel", "specimen"]
 TARGET_COLUMNS = ["loinc", "equivalence", "exclusion_reason", "corrected_specimen", "corrected_unit"]
@@ -65,10 +65,10 @@ class Selection:
     header: list[str]
     count: Callable[[], int]
     conflict_count: Callable[[], int]  # of its mappings that a check conflicts with
-    rows: Callable[[], Iterator[Row]]  # by site, and then by id
+    rows: Callable[[], Iterator[ExportRow]]  # by site, and then by id
     # These two are several times quicker, and hold only `id`, TERM_COLUMNS, `loinc` and `suspicion`.
-    brief_rows: Callable[[], Iterator[Row]]
-    site_terms: Callable[[], Iterator[Row]]  # the same sites' terms, open or not. It may leave out the selected ones
+    brief_rows: Callable[[], Iterator[ExportRow]]
+    site_terms: Callable[[], Iterator[ExportRow]]  # the same sites' terms, open or not, and perhaps less the selected
 
 
 def exportable(terms: QuerySet[SourceTerm]) -> QuerySet[SourceTerm]:
@@ -99,7 +99,7 @@ def select_mappings(terms: QuerySet[SourceTerm]) -> Selection:
     )
 
 
-def mapping_rows(terms: QuerySet[SourceTerm]) -> Iterator[Row]:
+def mapping_rows(terms: QuerySet[SourceTerm]) -> Iterator[ExportRow]:
     people = dict(User.objects.values_list("pk", "username"))
     loinc: dict[str, tuple[str, ...]] = {}
     for batch in batches(_stored_rows(terms, _STORED)):
@@ -125,7 +125,7 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds")
 
 
-def _stored_rows(terms: QuerySet[SourceTerm], fields: dict[str, Any]) -> Iterator[Row]:
+def _stored_rows(terms: QuerySet[SourceTerm], fields: dict[str, Any]) -> Iterator[ExportRow]:
     for values in terms.values_list(*fields.values()).iterator(BATCH):
         yield {column: value for column, value in zip(fields, values, strict=True) if value}
 

@@ -9,7 +9,7 @@ from typing import IO
 from django.db.models.fields.files import FieldFile
 
 from catalogs.exports.conflicts import has_conflict
-from catalogs.exports.selection import Row, Selection
+from catalogs.exports.selection import ExportRow, Selection
 from catalogs.models import MappingRelease
 from mapping_workbench.common.bulk import batches
 from mapping_workbench.running.outages import UnavailableError
@@ -42,10 +42,10 @@ def select_release(release: MappingRelease) -> Selection:
         with release.snapshot.storage.open(str(release.snapshot.name)) as file, gzip.open(file) as unpacked:
             yield from unpacked
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[ExportRow]:
         return map(json.loads, takewhile(bytes.strip, lines()))
 
-    def others() -> Iterator[Row]:
+    def others() -> Iterator[ExportRow]:
         return map(json.loads, islice(dropwhile(bytes.strip, lines()), 1, None))
 
     heading = (release.name, release.frozen_at, release.loinc_version, release.header)

@@ -3,20 +3,20 @@
 import hashlib
 from collections.abc import Callable
 
-from catalogs.exports.selection import TERM_COLUMNS, Row, Selection
+from catalogs.exports.selection import TERM_COLUMNS, ExportRow, Selection
 
-SourceCode = Callable[[Row], str]
+SourceCode = Callable[[ExportRow], str]
 
 
-def _local(row: Row) -> str:
+def _local(row: ExportRow) -> str:
     return row.get("code") or row["term"]
 
 
-def _with_unit(row: Row) -> str:
+def _with_unit(row: ExportRow) -> str:
     return "|".join([_local(row), row.get("unit", ""), row.get("specimen", "")])
 
 
-def _full(row: Row) -> str:
+def _full(row: ExportRow) -> str:
     # MD5 because every database has it, so that a pipeline can work the code out for itself.
     text = "\t".join(row.get(column, "") for column in TERM_COLUMNS[1:])
     return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

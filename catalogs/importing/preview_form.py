@@ -9,9 +9,14 @@ from catalogs.files.decoding import ENCODINGS
 from catalogs.files.limits import MAX_ROLE_LENGTHS, MAX_ROWS
 from catalogs.files.options import ReadOptions
 
-_YES_OR_NO: dict[str, Any] = {"required": False, "empty_value": None, "coerce": "yes".__eq__}
 _SHOWN_AS_STORED = ("site", "sheet", "header_line", "decimal", "encoding")
 _READ_OPTIONS = (*_SHOWN_AS_STORED, "na_is_excluded", "match_names")
+
+
+def _question(label: str, help_text: str = "", **answers: str) -> forms.TypedChoiceField:
+    """Its `yes` and `no` are offered in the order given. It is None until it is answered."""
+    shown: dict[str, Any] = {"label": label, "help_text": help_text, "widget": forms.RadioSelect}
+    return forms.TypedChoiceField(choices=answers, coerce="yes".__eq__, empty_value=None, required=False, **shown)
 
 
 class PreviewForm(forms.Form):
@@ -21,46 +26,33 @@ class PreviewForm(forms.Form):
         help_text="The laboratory or feed that the tests come from, for rows that do not name one.",
         widget=forms.TextInput({"list": "known-sites", "autocomplete": "off"}),
     )
-    same_site = forms.TypedChoiceField(
-        label="Is that the same site?",
-        choices=[("yes", "Yes, add the rows to it"), ("no", "No, make a second site")],
-        widget=forms.RadioSelect,
-        **_YES_OR_NO,
+    same_site = _question("Is that the same site?", yes="Yes, add the rows to it", no="No, make a second site")
+    replace_mappings = _question(
+        "Should this file's codes replace those from earlier files?",
+        no="No, keep today's mappings",
+        yes="Yes, replace them",
     )
-    replace_mappings = forms.TypedChoiceField(
-        label="Should this file's codes replace those from earlier files?",
-        choices=[("no", "No, keep today's mappings"), ("yes", "Yes, replace them")],
-        widget=forms.RadioSelect,
-        **_YES_OR_NO,
-    )
-    use_codes = forms.TypedChoiceField(
-        label="Should the file's LOINC codes become mappings?",
-        choices=[("yes", "Yes, import them as mappings"), ("no", "No, leave these rows open for review")],
+    use_codes = _question(
+        "Should the file's LOINC codes become mappings?",
         help_text="Suggestions learn from imported mappings. They never replace a person's decision.",
-        widget=forms.RadioSelect,
-        **_YES_OR_NO,
+        yes="Yes, import them as mappings",
+        no="No, leave these rows open for review",
     )
-    na_is_excluded = forms.TypedChoiceField(
-        label="What does N/A in the LOINC column mean?",
-        choices=[("no", "Not mapped yet: leave the row open"), ("yes", "Needs no code: exclude the row")],
-        widget=forms.RadioSelect,
-        **_YES_OR_NO,
+    na_is_excluded = _question(
+        "What does N/A in the LOINC column mean?",
+        no="Not mapped yet: leave the row open",
+        yes="Needs no code: exclude the row",
     )
-    match_names = forms.TypedChoiceField(
-        label="Should Usagi's approved targets be found by their names?",
-        choices=[("yes", "Yes, where the name is exactly one LOINC term's"), ("no", "No, leave those rows open")],
-        widget=forms.RadioSelect,
-        **_YES_OR_NO,
+    match_names = _question(
+        "Should Usagi's approved targets be found by their names?",
+        yes="Yes, where the name is exactly one LOINC term's",
+        no="No, leave those rows open",
     )
-    restore_decisions = forms.TypedChoiceField(
-        label="This is a workbench's export. Do you vouch for who decided and approved its mappings?",
-        choices=[
-            ("yes", "Yes, restore their trust, authors, approvals and times"),
-            ("no", "No, count them as imported by me"),
-        ],
+    restore_decisions = _question(
+        "This is a workbench's export. Do you vouch for who decided and approved its mappings?",
         help_text="Anyone can edit a file, so say yes only if you know where it has been. Your word is recorded.",
-        widget=forms.RadioSelect,
-        **_YES_OR_NO,
+        yes="Yes, restore their trust, authors, approvals and times",
+        no="No, count them as imported by me",
     )
     sheet = forms.CharField(required=False, strip=False, widget=forms.Select)
     header_line = forms.IntegerField(label="Header on line", required=False, min_value=1, max_value=MAX_ROWS)

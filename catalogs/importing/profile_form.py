@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from catalogs.models.sources import UnitSystem
+from catalogs.models.sites import UnitSystem
 
 
 class ProfileForm(forms.Form):

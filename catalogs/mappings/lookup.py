@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce, Lower
 from catalogs.files.cells import AMBIGUOUS_CODE, code_of_test, standard_cell, standard_code
 from catalogs.mappings.targets import Target
 from catalogs.models import Site, SourceTerm
+from catalogs.models.sources import WITH_MAPPING
 from mapping_workbench.common.bulk import batches, listed
 
 CROWDED = 50  # mapped terms with one local code
@@ -97,9 +98,7 @@ class Found(NamedTuple):
 def look_up(keys: Sequence[TermKey], *, include_conflicts: bool = False) -> list[Found]:
     """Each row's mapping, as an export would give it. A local code alone never finds one."""
     as_typed, keys = keys, [key.standardized() for key in keys]
-    terms = SourceTerm.objects.select_related(
-        "site", "mapping__decided_by", "mapping__approved_by", "mapping__suspicion"
-    )
+    terms = SourceTerm.objects.select_related(*WITH_MAPPING)
     identities = {key.identity for key in {*keys, *as_typed}}
     known = {term.identity: term for batch in batches(identities) for term in terms.filter(identity__in=batch)}
     # Version 0.1.0 could store two spellings of a term, such as with NULL and with a blank. Each keeps its mapping.

@@ -11,7 +11,8 @@ from catalogs.models.mappings import (
     Suspicion,
     Trust,
 )
-from catalogs.models.sources import Site, SiteLimit, SiteTally, SourceTerm, Upload, UploadRow
+from catalogs.models.sites import Site, SiteLimit, SiteTally
+from catalogs.models.sources import SourceTerm, Upload, UploadRow
 from catalogs.models.targets import LoincRelease, LoincTerm
 
 __all__ = [

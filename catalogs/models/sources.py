@@ -1,4 +1,4 @@
-"""The source catalog: sites, their uploads and their source terms."""
+"""The source catalog: uploads, and the source terms that they bring."""
 
 import re
 from datetime import datetime, timedelta
@@ -14,53 +14,11 @@ from django.urls import reverse
 from catalogs.files.columns import TRAIT_ROLES
 from catalogs.files.errors import FileError
 from catalogs.models.differences import COMPARED_FIELDS, what_it_had
+from catalogs.models.sites import Site
 from mapping_workbench.storage import UPLOADS_FOLDER
 
+WITH_MAPPING = ("site", "mapping__decided_by", "mapping__approved_by", "mapping__suspicion")  # for select_related
 AWAITING_APPROVAL = models.Q(site__needs_approval=True, mapping__approved_by__isnull=True)
-
-
-class UnitSystem(models.TextChoices):
-    SI = "si", "SI (mmol/L)"
-    CONVENTIONAL = "conventional", "Conventional (mg/dL)"
-
-
-class Site(models.Model):
-    name = models.CharField(max_length=100, unique=True)
-    needs_approval = models.BooleanField("a second person approves each mapping before it is exported", default=False)
-    panels_inherit = models.BooleanField("the local code, unit and specimen identify a test", default=False)
-    # Its profile. Each is empty until someone has said.
-    unit_system = models.CharField(max_length=12, choices=UnitSystem, blank=True, default="")
-    language = models.CharField(max_length=2, blank=True, default="")  # of its tests' names, by ISO 639
-
-    class Meta:
-        ordering = [Lower("name")]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class SiteLimit(models.Model):
-    """Limits a person's right to edit to these sites. Someone without one may edit every site."""
-
-    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="site_limit")
-    sites = models.ManyToManyField(Site, blank=True, related_name="limits")
-
-    def __str__(self) -> str:
-        return f"Sites of {self.user}"
-
-
-class SiteTally(models.Model):
-    """A site's lines add up to its progress. Updating one total would make decisions wait for each other."""
-
-    site = models.ForeignKey(Site, models.CASCADE, related_name="+")
-    rows = models.BigIntegerField(default=0)
-    mapped_rows = models.BigIntegerField(default=0)
-    volume = models.BigIntegerField(default=0)
-    mapped_volume = models.BigIntegerField(default=0)
-    needs_recount = models.BooleanField(default=False)  # the site's lines do not add up until a worker has counted
-
-    def __str__(self) -> str:
-        return f"Tally of {self.site}"
 
 
 class Upload(models.Model):

@@ -1,13 +1,12 @@
 """Erasing an upload."""
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from catalogs.errors import CatalogError
 from catalogs.mappings.erasure import ERASABLE, erase_upload, releases_since, terms_to_erase, uploads_sharing_rows
 from catalogs.models import MappingRelease, Upload
+from catalogs.views.responses import refusal_shown
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 
@@ -24,10 +23,8 @@ def erase(request: SignedInRequest, pk: int) -> HttpResponse:
         return redirect(upload)
     form = ErasureForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        try:
+        with refusal_shown(request):
             erase_upload(user=request.user, upload=upload, releases=form.cleaned_data["releases"])
-        except CatalogError as error:
-            messages.error(request, str(error))
         return redirect(upload)
     terms = terms_to_erase(upload)
     context = {

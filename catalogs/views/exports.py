@@ -8,7 +8,7 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from catalogs.errors import CatalogError, ExportError
+from catalogs.errors import ExportError
 from catalogs.exports.formats import Choices, Download, export
 from catalogs.exports.selection import select_mappings
 from catalogs.exports.source_codes import KEY_NAMES
@@ -16,7 +16,7 @@ from catalogs.exports.uploads import upload_download
 from catalogs.forms import ConceptsForm, ExportForm
 from catalogs.loinc_releases.omop_concepts import load_concepts
 from catalogs.models import OmopConcept, Upload
-from catalogs.views.responses import streamed
+from catalogs.views.responses import refusal_shown, streamed
 from catalogs.views.terms import mapping_filters
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
@@ -67,10 +67,8 @@ def upload(request: SignedInRequest, pk: int) -> HttpResponseBase:
 def concepts(request: SignedInRequest) -> HttpResponse:
     form = ConceptsForm(request.POST, request.FILES) if request.method == "POST" else ConceptsForm()
     if form.is_valid():
-        try:
+        with refusal_shown(form, "file"):
             loaded = load_concepts(form.cleaned_data["file"].file)
             messages.success(request, f"Loaded the concepts of {loaded:,} LOINC terms.")
             return redirect("catalogs:concepts")
-        except CatalogError as error:
-            form.add_error("file", str(error))
     return render(request, "catalogs/concepts.html", {"form": form, "loaded": OmopConcept.objects.count()})

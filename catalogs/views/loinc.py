@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from catalogs.errors import CatalogError
 from catalogs.filters import LoincFilter
 from catalogs.forms import ReleaseForm
 from catalogs.index_cache import release_index
@@ -14,8 +13,8 @@ from catalogs.loinc import NOTICE
 from catalogs.loinc_releases.loading import LOAD_JOB, queue_release
 from catalogs.models import LoincRelease, LoincTerm, SourceTerm
 from catalogs.profiles import sites_translators
-from catalogs.selectors import loinc_names
-from catalogs.views.responses import page_of
+from catalogs.selectors import loinc_names, replacement_comments
+from catalogs.views.responses import page_of, refusal_shown
 from catalogs.views.terms import term_page
 from mapping_workbench.accounts.gate import SignedInRequest, allow, public
 from mapping_workbench.accounts.models import Role
@@ -64,7 +63,7 @@ def _replacements(term: LoincTerm) -> list[tuple[str, str, str]]:
     """Each of MapTo's codes, with its name and MapTo's comment."""
     if not (names := loinc_names(term.replacements.split())):
         return []
-    comments = release_index(term.release.digest).replacement_comments.get(term.code, {})
+    comments = replacement_comments(term.release.digest, term.code)
     return [(code, name, comments.get(code, "")) for code, name in sorted(names.items())]
 
 
@@ -79,11 +78,9 @@ def load(request: SignedInRequest) -> HttpResponse:
         return redirect("catalogs:releases")
     form = ReleaseForm(request.POST, request.FILES)
     if form.is_valid():
-        try:
+        with refusal_shown(form, "file"):
             queue_release(user=request.user, file=form.cleaned_data["file"])
             return redirect("catalogs:releases")
-        except CatalogError as error:
-            form.add_error("file", str(error))
     return _releases_page(request, form)
 
 

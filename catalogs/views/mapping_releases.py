@@ -7,7 +7,6 @@ from typing import Any
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
-from catalogs.errors import CatalogError
 from catalogs.exports.comparison import LEFT_OUT, comparison_download, differences
 from catalogs.exports.formats import FORMATS
 from catalogs.exports.freezing import FREEZE_SUBJECT, release_download, start_freezing
@@ -16,7 +15,7 @@ from catalogs.exports.snapshots import select_release
 from catalogs.forms import ComparisonForm, FreezeForm
 from catalogs.models import MappingRelease
 from catalogs.views.exports import download
-from catalogs.views.responses import PAGE_SIZE, page_of, streamed
+from catalogs.views.responses import PAGE_SIZE, page_of, refusal_shown, streamed
 from catalogs.views.terms import mapping_filters
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
@@ -40,11 +39,9 @@ def freeze(request: SignedInRequest) -> HttpResponse:
     filters = mapping_filters(request)
     form = FreezeForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        try:
+        with refusal_shown(form):
             release = start_freezing(user=request.user, query=request.GET.urlencode(), **form.cleaned_data)
             return redirect(release or "catalogs:mapping_releases")
-        except CatalogError as error:
-            form.add_error(None, str(error))
     context = {
         "form": form,
         "size": exportable(filters.qs).count(),

@@ -1,13 +1,17 @@
-"""Paged lists and downloads."""
+"""Paged lists, downloads and refusals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
+from django.contrib import messages
 from django.core.paginator import Page
 from django.db import connection
 from django.db.models import QuerySet
+from django.forms import BaseForm
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from catalogs.errors import CatalogError
 from catalogs.exports.formats import Download, table_download
 from catalogs.selectors import objects_for
 from mapping_workbench.common.counting import AtLeast, Pages
@@ -40,3 +44,15 @@ def streamed(download: Download) -> StreamingHttpResponse:
 
 def csv_download(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> StreamingHttpResponse:
     return streamed(table_download(name.removesuffix(".csv"), header, rows))
+
+
+@contextmanager
+def refusal_shown(on: HttpRequest | BaseForm, field: str | None = None) -> Iterator[None]:
+    """A refusal ends the block, and its reason goes on the form or in a message on the next page."""
+    try:
+        yield
+    except CatalogError as error:
+        if isinstance(on, BaseForm):
+            on.add_error(field, str(error))
+        else:
+            messages.error(on, str(error))

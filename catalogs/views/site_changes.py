@@ -5,9 +5,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from catalogs.errors import CatalogError
 from catalogs.mappings.site_changes import find_twins, merge_sites, remove_site, rename_site
 from catalogs.models import Site, SourceTerm
+from catalogs.views.responses import refusal_shown
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 
@@ -26,7 +26,7 @@ class MergeForm(forms.Form):
 def change(request: SignedInRequest, pk: int) -> HttpResponse:
     site = get_object_or_404(Site, pk=pk)
     form = RenameForm(request.POST if "name" in request.POST else None, initial={"name": site.name})
-    try:
+    with refusal_shown(request):
         if "remove" in request.POST:
             remove_site(user=request.user, site=site)
             messages.success(request, f"Removed {site}.")
@@ -35,8 +35,6 @@ def change(request: SignedInRequest, pk: int) -> HttpResponse:
             rename_site(user=request.user, site=site, name=form.cleaned_data["name"])
             messages.success(request, f"The site is now called {site}.")
             return redirect("catalogs:sites")
-    except CatalogError as error:
-        messages.error(request, str(error))
     is_empty = not SourceTerm.with_hidden.filter(site=site).exists()
     context = {"site": site, "form": form, "merge_form": MergeForm(), "is_empty": is_empty}
     return render(request, "catalogs/site_change.html", context)
@@ -49,12 +47,10 @@ def merge(request: SignedInRequest, pk: int) -> HttpResponse:
         messages.error(request, "Choose another site to merge it into.")
         return redirect("catalogs:site_change", pk)
     if request.method == "POST":
-        try:
+        with refusal_shown(request):
             merge_sites(user=request.user, site=site, into=into)
             messages.success(request, f"{site} is now part of {into}.")
             return redirect("catalogs:sites")
-        except CatalogError as error:
-            messages.error(request, str(error))
     twins = find_twins(site, into)
     conflicts = [pair for pair in twins if pair.conflict]
     counts = {"common": len(twins), "conflict_count": len(conflicts)}

@@ -5,10 +5,8 @@ from contextlib import suppress
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
-from catalogs.errors import CatalogError
 from catalogs.forms import SiteLimitForm
 from catalogs.importing.profile_form import ProfileForm
 from catalogs.models import Site
@@ -16,8 +14,10 @@ from catalogs.profiles import offered_languages, set_profile
 from catalogs.rights import editable_sites, is_limited, require_edit_right
 from catalogs.sites.rules import limit_to_sites, set_inheritance, set_second_approval
 from catalogs.sites.tallies import site_progress
+from catalogs.views.responses import refusal_shown
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
+from mapping_workbench.common.counting import count_of
 from mapping_workbench.running.outages import UnavailableError
 
 _LIMITABLE_ROLES = (Role.TERMINOLOGIST, Role.QA)
@@ -48,12 +48,10 @@ def profile(request: SignedInRequest, pk: int) -> HttpResponse:
     initial = {"unit_system": site.unit_system, "language": site.language}
     form = ProfileForm(request.POST if request.method == "POST" else None, _languages(site), initial=initial)
     if form.is_valid():
-        try:
+        with refusal_shown(form):
             if set_profile(user=request.user, site=site, **form.cleaned_data):
                 messages.success(request, f"Saved the profile of {site}. Its open rows will get new suggestions.")
             return redirect("catalogs:sites")
-        except CatalogError as error:
-            form.add_error(None, str(error))
     return render(request, "catalogs/site_profile.html", {"site": site, "form": form})
 
 
@@ -82,7 +80,7 @@ def inheritance(request: SignedInRequest, pk: int) -> HttpResponse:
     rule = "gets a copy of its mapping" if site.panels_inherit else "goes to review"
     messages.success(request, f"From now on, a known test of {site} in a new panel {rule}.")
     if filled:
-        inherited = f"{filled.size:,} open row{pluralize(filled.size)} got a copied mapping"
+        inherited = f"{count_of(filled.size, 'open row')} got a copied mapping"
         messages.success(request, f"{inherited}. You can see and undo that under Activity.")
     return redirect("catalogs:sites")
 

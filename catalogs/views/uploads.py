@@ -8,7 +8,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from catalogs.errors import CatalogError
 from catalogs.exports.uploads import rejected_download, row_outcomes
 from catalogs.files.columns import role_name
 from catalogs.files.errors import PatientDataError
@@ -27,7 +26,7 @@ from catalogs.mappings.erasure import ERASABLE
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import LoincRelease, SourceTerm, Upload, UploadRow
 from catalogs.rights import editable_sites, may_read_rows, may_take_back, require_readable_rows
-from catalogs.views.responses import csv_download, page_of, streamed
+from catalogs.views.responses import csv_download, page_of, refusal_shown, streamed
 from catalogs.views.terms import term_page
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
@@ -45,11 +44,9 @@ def upload_list(request: SignedInRequest) -> HttpResponse:
 def new(request: SignedInRequest) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
-        try:
+        with refusal_shown(form, "file"):
             upload = store_upload(user=request.user, file=form.cleaned_data["file"])
             return redirect("catalogs:upload_preview", upload.pk)
-        except CatalogError as error:
-            form.add_error("file", str(error))
     return render(request, "catalogs/upload_new.html", {"form": form})
 
 
@@ -67,10 +64,8 @@ def preview(request: SignedInRequest, pk: int) -> HttpResponse:
         again = reverse("catalogs:upload_new")
         return HttpResponse(headers={"HX-Redirect": again}) if request.htmx else redirect(again)
     if "import" in request.POST and shown.is_ready():
-        try:
+        with refusal_shown(request):
             start_import(user=request.user, upload=upload, options=shown.options, use_codes=shown.use_codes)
-        except CatalogError as error:
-            messages.error(request, str(error))
         return redirect(upload)
     context = {
         "upload": upload,
@@ -160,11 +155,9 @@ def rejected(request: SignedInRequest, pk: int) -> HttpResponseBase:
 @require_POST
 def discard(request: SignedInRequest, pk: int) -> HttpResponse:
     upload = get_object_or_404(Upload, pk=pk)
-    try:
+    with refusal_shown(request):
         discard_upload(user=request.user, upload=upload)
         messages.success(request, f"Discarded {upload}.")
-    except CatalogError as error:
-        messages.error(request, str(error))
     return redirect("catalogs:uploads")
 
 
@@ -183,8 +176,6 @@ def withdraw(request: SignedInRequest, pk: int) -> HttpResponse:
             "decided": decided,
         }
         return render(request, "catalogs/upload_withdraw.html", context)
-    try:
+    with refusal_shown(request):
         withdraw_upload(user=request.user, upload=upload, with_decided="with_decided" in request.POST)
-    except CatalogError as error:
-        messages.error(request, str(error))
     return redirect(upload)

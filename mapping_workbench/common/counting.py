@@ -28,6 +28,10 @@ def total(counts: Iterable[int]) -> int:
     return AtLeast(sum(counts)) if any(isinstance(count, AtLeast) for count in counts) else sum(counts)
 
 
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 class Pages(Paginator):
     """Counts only as far as `most`, or the page after the one that is asked for."""
 

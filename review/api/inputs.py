@@ -15,7 +15,7 @@ from catalogs.files.options import ReadOptions
 from catalogs.mappings.deciding import MAX_CORRECTION_LENGTH
 from catalogs.mappings.targets import Target
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason
-from catalogs.models.sources import UnitSystem
+from catalogs.models.sites import UnitSystem
 from review.audit.rulings import KEEP
 from review.deciding.acceptance import MAX_BULK
 from review.deciding.decisions import Seen

@@ -9,6 +9,7 @@ from rest_framework import serializers
 from catalogs.mappings.lookup import Found
 from catalogs.models import LoincTerm, Mapping, MappingRelease, Site, SourceTerm, Upload, UploadRow
 from catalogs.models.mappings import SHOWN_TRUSTS
+from catalogs.models.sources import WITH_MAPPING
 from catalogs.selectors import loinc_terms_by_code, replacement_comments
 from mapping_workbench.jobs.views import JobSerializer
 from predictions.engine.records import Lane, Reason
@@ -241,5 +242,4 @@ class ReleaseSerializer(Named, serializers.ModelSerializer):
 
 def with_terms(objects: Any, path: str = "") -> Any:
     """Has a query fetch all that SourceTermSerializer shows of the source term at `path`."""
-    parts = ("site", "mapping__decided_by", "mapping__approved_by", "mapping__suspicion")
-    return objects.select_related(*(path + part for part in parts))
+    return objects.select_related(*(path + part for part in WITH_MAPPING))

@@ -66,9 +66,9 @@ class Judge:
         self._examples = [subject.example for subject in self._coded]
         self.auditor = Auditor(index, self._examples, ranker=shipped_ranker())
 
-    def share(self, fold: int, share: int, shares: int, adaptations: Arrays) -> Iterable[tuple[Subject, Judgement]]:
+    def share(self, fold: int, share: int, shares: int, fine_tuned: Arrays) -> Iterable[tuple[Subject, Judgement]]:
         subjects, judgements = [], {}
-        for findings in self.auditor.judge(self.auditor.places(fold, share, shares), fold, adaptations):
+        for findings in self.auditor.judge(self.auditor.places(fold, share, shares), fold, fine_tuned):
             for place, found in findings.items():
                 subjects.append(subject := self._coded[place])
                 cause = Cause[found.cause.name]

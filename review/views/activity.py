@@ -15,12 +15,12 @@ from catalogs.selectors import loinc_names
 from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
-from mapping_workbench.common.counting import Pages
+from mapping_workbench.common.counting import Pages, count_of
 from review.deciding.notes import resolve_note
 from review.forms.reviewing import ActivityForm
 from review.models import Note
 from review.queue.base import Queue
-from review.views.common import count_of, explains_refusals, go_back, queue_of, receipt_for
+from review.views.common import explains_refusals, go_back, queue_of, receipt_for
 from review.views.panel import filters_of, show, terms
 
 

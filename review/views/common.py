@@ -21,6 +21,7 @@ from catalogs.models import Action, MappingChange
 from catalogs.selectors import current_index
 from mapping_workbench.accounts.gate import SignedInRequest
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.counting import count_of
 from review.forms.qa import AuditForm
 from review.forms.reviewing import PlaceForm, QueueForm
 from review.models import Note
@@ -64,10 +65,6 @@ def receipt_for(user: User, message: str = "") -> Receipt:
         return Receipt(message)
     undoes = str(action) if action.kind == Action.Kind.DECIDE else f"{action} ({count_of(action.size, 'row')})"
     return Receipt(message, reverse("review:undo", args=[action.pk]), undoes)
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def valid(form: Form) -> Form:

@@ -8,6 +8,7 @@ from django.shortcuts import render
 
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, MappingChange, SourceTerm
+from catalogs.models.sources import WITH_MAPPING
 from catalogs.rights import editable_sites
 from mapping_workbench.accounts.gate import SignedInRequest
 from predictions.models import Prediction
@@ -25,9 +26,7 @@ HISTORY_SHOWN = 5
 
 
 def terms() -> QuerySet[SourceTerm]:
-    return SourceTerm.objects.select_related(
-        "site", "mapping__decided_by", "mapping__approved_by", "mapping__suspicion"
-    )
+    return SourceTerm.objects.select_related(*WITH_MAPPING)
 
 
 def filters_of(request: SignedInRequest, queue: Queue) -> str:

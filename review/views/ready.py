@@ -15,7 +15,7 @@ from catalogs.selectors import loinc_names, objects_for
 from catalogs.views.responses import PAGE_SIZE
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
-from mapping_workbench.common.counting import ListedPages
+from mapping_workbench.common.counting import ListedPages, count_of
 from predictions.models import ModelVersion, Prediction
 from predictions.ready_lane.spot_checks import current_verdicts
 from predictions.ready_lane.withholding import set_left_out
@@ -23,7 +23,7 @@ from review.deciding import acceptance
 from review.forms.reviewing import PackedIdsField, ReadyQueueForm, RowsForm, UntickedForm, WholeListForm
 from review.queue import claims
 from review.queue.open_rows import ReviewQueue
-from review.views.common import count_of, explains_refusals, go_back, receipt_for, valid
+from review.views.common import explains_refusals, go_back, receipt_for, valid
 
 
 @allow(Role.VIEWER)

@@ -11,10 +11,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from catalogs.errors import CatalogError
 from catalogs.rights import editable_sites
 from catalogs.selectors import loinc_names
-from catalogs.views.responses import page_of
+from catalogs.views.responses import page_of, refusal_shown
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from predictions.predicting.engine_rows import engine_row
@@ -49,10 +48,8 @@ def sample_list(request: SignedInRequest) -> HttpResponse:
 def draw(request: SignedInRequest) -> HttpResponse:
     form = DrawForm(request.POST)
     if form.is_valid():
-        try:
+        with refusal_shown(form):
             return redirect(draw_sample(user=request.user, **form.cleaned_data))
-        except CatalogError as error:
-            form.add_error(None, str(error))
     return _list_page(request, form)
 
 

@@ -7,19 +7,18 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from catalogs.errors import CatalogError
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.models import SourceTerm
 from catalogs.rights import editable_sites
 from catalogs.selectors import current_index
-from catalogs.views.responses import page_of
+from catalogs.views.responses import page_of, refusal_shown
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
-from mapping_workbench.common.counting import counted
+from mapping_workbench.common.counting import count_of, counted
 from review.evidence.candidates import mapping_conflicts
 from review.forms.reviewing import AssignForm, QueueForm, RowsForm, SiteForm
 from review.queue.assignments import assign
-from review.views.common import count_of, explains_refusals, go_back, receipt_for, valid
+from review.views.common import explains_refusals, go_back, receipt_for, valid
 from review.views.panel import terms
 
 
@@ -31,11 +30,8 @@ def assignments(request: SignedInRequest) -> HttpResponse:
     form = AssignForm(request.POST if request.method == "POST" else None)
     if queue and form.is_valid():
         assignee = form.cleaned_data["to"]
-        try:
+        with refusal_shown(form):
             rows = count_of(assign(queue=queue, assignee=assignee, limit=form.cleaned_data["limit"]), "row")
-        except CatalogError as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, f"Assigned {rows} to {assignee}." if assignee else f"Unassigned {rows}.")
             return redirect(request.get_full_path())
     people = User.objects.filter(
