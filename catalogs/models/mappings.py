@@ -123,6 +123,9 @@ class Suspicion(models.Model):
     is_grave = models.BooleanField()  # a check conflicts with the code, as when it is another analyte's
     reason = models.TextField()
 
+    class Meta:
+        indexes = [models.Index(fields=["mapping"], condition=models.Q(is_grave=True), name="grave_suspicions")]
+
     def __str__(self) -> str:
         return self.reason
 
