@@ -137,7 +137,8 @@ class LoincFilter(_StrictFilterSet):
     def __init__(self, data: Any, release: LoincRelease) -> None:
         super().__init__(data, release.terms.order_by("position"))
         for name in ("loinc_class", "scale"):
-            self.filters[name].extra["choices"] = [(value, value) for value in _values_in(release.digest, name)]
+            # Not on the filter: once the API has described that, it keeps the field that it made then.
+            self.form.fields[name].choices = [(value, value) for value in _values_in(release.digest, name)]
 
     def left_to_the_index(self, terms: QuerySet[LoincTerm], name: str, query: str) -> QuerySet[LoincTerm]:
         return terms

@@ -124,3 +124,11 @@ def test_a_long_list_is_counted_only_so_far_but_can_be_paged_to_its_end(admin, g
     assert second.context["page"].has_next()
     assert "160 of 160<" in last.text
     assert names(last) == [f"Test {number}" for number in range(150, 160)]
+
+
+def test_loinc_is_filtered_by_the_classes_and_scales_of_its_release(loinc, client_for):
+    term = loinc.terms.get(code=SODIUM)
+    asked = {"loinc_class": term.loinc_class, "scale": term.scale, "q": "sodium"}
+    page = client_for("viewer").get(reverse("catalogs:loinc_terms"), asked).context["page"]
+    assert term in list(page)
+    assert {(each.loinc_class, each.scale) for each in page} == {(term.loinc_class, term.scale)}
