@@ -1,11 +1,11 @@
-"""Erasing what was predicted for an upload's rows, and learned from them."""
+"""Erasing the models that learned from an upload's rows."""
 
 from django.db.models import QuerySet
 
 from catalogs.mappings.erasure import delete_on_commit
 from catalogs.models import LoincRelease, Mapping, SourceTerm, Upload
 from mapping_workbench.jobs.services import enqueue
-from predictions.models import ModelVersion, Policy, Prediction
+from predictions.models import ModelVersion, Policy
 from predictions.schedule import MODEL_SUBJECT, PREDICT, request_training
 
 
@@ -21,7 +21,3 @@ def erase_models(upload: Upload, terms: QuerySet[SourceTerm]) -> None:
     if LoincRelease.current():
         enqueue(PREDICT, subject=MODEL_SUBJECT, coalesce=True)
         request_training()
-
-
-def erase_predictions(terms: QuerySet[SourceTerm]) -> None:
-    Prediction.objects.filter(source_term__in=terms).only("pk").delete()

@@ -14,7 +14,7 @@ from mapping_workbench.common.bulk import batches
 from mapping_workbench.jobs.models import ACTIVE_STATES, Job
 from mapping_workbench.jobs.services import enqueue
 from mapping_workbench.jobs.signals import starting
-from predictions.erasure import erase_models, erase_predictions
+from predictions.erasure import erase_models
 from predictions.models import Prediction, Reweighing, UnlearnedAction
 from predictions.predicting.engine_version import engine_version
 from predictions.ready_lane.spot_checks import record_outcomes
@@ -86,4 +86,4 @@ def learn_from_suspicions(mapping_ids: list[int], **_: Any) -> None:
 @receiver(signals.erasing_terms)
 def erase_with_upload(upload: Upload, terms: QuerySet[SourceTerm], **_: Any) -> None:
     erase_models(upload, terms)
-    erase_predictions(terms)
+    Prediction.objects.filter(source_term__in=terms).only("pk").delete()

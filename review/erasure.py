@@ -4,10 +4,11 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from catalogs.models import MappingChange, SourceTerm
 from mapping_workbench.accounts.models import User
-from review.models import Decision, Note, Ruling, Sample, SampleItem
+from review.models import Decision, Note, QueuedRow, Ruling, Sample, SampleItem
 
 
 def erase_reviews(user: User, terms: QuerySet[SourceTerm], changes: QuerySet[MappingChange]) -> None:
+    QueuedRow.objects.filter(source_term__in=terms).delete()
     Decision.objects.filter(change__in=changes).delete()
     Ruling.objects.filter(change__in=changes).delete()
     Note.objects.filter(source_term__in=terms).delete()

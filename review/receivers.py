@@ -1,4 +1,4 @@
-"""How review answers the catalogs: it audits, keeps its list of inconsistencies true, and supplies its notes."""
+"""How review answers the other apps: it keeps its tables true, audits, and supplies its notes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,15 +11,36 @@ from catalogs.mappings.site_changes import Twins
 from catalogs.models import Action, LoincRelease, MappingChange, Site, SourceTerm, Upload
 from catalogs.terms.remarks import Remark
 from mapping_workbench.accounts.models import User
+from mapping_workbench.common.bulk import refresh_statistics
 from mapping_workbench.jobs.models import ACTIVE_STATES, Job
+from mapping_workbench.jobs.services import enqueue
 from mapping_workbench.jobs.signals import starting, tidying
 from predictions.predicting.engine_version import engine_version
+from predictions.schedule import CHANGE_LANES
+from predictions.signals import learning, many_rows_predicted, predictions_stored
 from review.audit.findings import follow_approvals
 from review.audit.inconsistencies import compare_groups_of
 from review.audit.judge_cache import judge_cache
 from review.audit.schedule import AUDIT, request_audit
 from review.erasure import erase_reviews
-from review.models import Finding, Note, Ruling, Sample, Switch
+from review.models import Finding, Note, QueuedRow, Ruling, Sample, Switch
+from review.queue.table import requeue, rows_in_wrong_lane
+
+
+@receiver(predictions_stored)
+def requeue_predicted_rows(term_ids: Sequence[int], **_: Any) -> None:
+    requeue(term_ids)
+
+
+@receiver(many_rows_predicted)
+def refresh_queue_statistics(**_: Any) -> None:
+    refresh_statistics(QueuedRow)
+
+
+@receiver(learning)
+def check_lanes(**_: Any) -> None:
+    if any(rows.exists() for rows in rows_in_wrong_lane()):
+        enqueue(CHANGE_LANES, coalesce=True)
 
 
 @receiver(signals.upload_imported)
@@ -31,6 +52,7 @@ def audit_imported_mappings(upload: Upload, **_: Any) -> None:
 @receiver(signals.mappings_changed)
 def follow_changed_mappings(action: Action, **_: Any) -> None:
     changed = action.changes.values("source_term")
+    requeue(changed)
     if action.kind in (Action.Kind.APPROVE, Action.Kind.UNDO):
         follow_approvals(changed)
     if action.kind == Action.Kind.INHERIT or _brings_back_doubt(action):
@@ -51,12 +73,12 @@ def _brings_back_doubt(action: Action) -> bool:
 def audit_with_new_release(previous: LoincRelease | None, **_: Any) -> None:
     if previous:
         Switch.objects.create(previous=previous)
-    if SourceTerm.objects.mapped().exists():
-        request_audit()
+    _audit_if_mapped()
 
 
 @receiver([signals.upload_imported, signals.upload_withdrawn])
-def compare_uploaded_groups(upload: Upload, **_: Any) -> None:
+def follow_uploaded_rows(upload: Upload, **_: Any) -> None:
+    requeue(upload.rows.values("source_term"))
     compare_groups_of(upload.rows.values("source_term"))
 
 
@@ -72,6 +94,8 @@ def supply_notes(source_term_ids: Sequence[int], **_: Any) -> list[Remark]:
 def follow_changed_site(site: Site, merged: Site | None, twins: Sequence[Twins], **_: Any) -> None:
     if merged:
         Sample.objects.filter(site=merged).update(site=site)
+        QueuedRow.objects.filter(site=merged).update(site=site)
+        requeue(SourceTerm.with_hidden.filter(site=site).values("pk"))
     for staying, leaving in twins:
         staying.notes.add(*leaving.notes.all())
         Note.objects.filter(source_term=leaving).update(source_term=staying)

@@ -24,7 +24,7 @@ from catalogs.importing.predecessors import pair_staged
 from catalogs.importing.sites import SitesInFile
 from catalogs.importing.staging import Staging
 from catalogs.models import Mapping, Site, SourceTerm, Upload, UploadRow
-from catalogs.profiles import complete_profile
+from catalogs.sites.profiles import complete_profile
 from mapping_workbench.common.bulk import batches, scratch_on_disk, tell_planner
 from mapping_workbench.common.progress import Progress, no_progress
 

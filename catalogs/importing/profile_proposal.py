@@ -10,7 +10,7 @@ from catalogs.files.options import ReadOptions
 from catalogs.files.reader import Record
 from catalogs.importing.profile_form import ProfileForm
 from catalogs.models import Site
-from catalogs.profiles import ENGLISH, likely_language, likely_unit_system, offered_languages
+from catalogs.sites.profiles import ENGLISH, likely_language, likely_unit_system, offered_languages
 from mapping_workbench.running.outages import UnavailableError
 
 NAMES_READ = 500

@@ -12,8 +12,8 @@ from catalogs.index_cache import release_index
 from catalogs.loinc import NOTICE
 from catalogs.loinc_releases.loading import LOAD_JOB, queue_release
 from catalogs.models import LoincRelease, LoincTerm, SourceTerm
-from catalogs.profiles import sites_translators
 from catalogs.selectors import loinc_names, replacement_comments
+from catalogs.sites.profiles import sites_translators
 from catalogs.views.responses import page_of, refusal_shown
 from catalogs.views.terms import term_page
 from mapping_workbench.accounts.gate import SignedInRequest, allow, public

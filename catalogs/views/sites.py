@@ -10,8 +10,8 @@ from django.views.decorators.http import require_POST
 from catalogs.forms import SiteLimitForm
 from catalogs.importing.profile_form import ProfileForm
 from catalogs.models import Site
-from catalogs.profiles import offered_languages, set_profile
 from catalogs.rights import editable_sites, is_limited, require_edit_right
+from catalogs.sites.profiles import offered_languages, set_profile
 from catalogs.sites.rules import limit_to_sites, set_inheritance, set_second_approval
 from catalogs.sites.tallies import site_progress
 from catalogs.views.responses import refusal_shown

@@ -10,8 +10,8 @@ from django.db.models.functions import Cast, Coalesce, NullIf
 
 from catalogs.mappings.targets import Target
 from catalogs.models import Mapping, SourceTerm
-from catalogs.profiles import translator_for
 from catalogs.selectors import ROW_FIELDS
+from catalogs.sites.profiles import translator_for
 from catalogs.sites.tallies import site_progress
 from predictions.engine.reading.profile import Profile
 from predictions.engine.reading.result_values import results_of

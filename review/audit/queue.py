@@ -66,9 +66,6 @@ class AuditQueue(Queue):
     def _members(self) -> QuerySet[Any]:
         return as_queued(Finding.objects.of_mapped_rows())
 
-    def _not_assigned_elsewhere(self) -> Q:
-        return Q()  # an assignment ends with the row's first mapping
-
 
 def _doubt(mate: Finding, leader: Advice) -> str:
     own, leading = mate.source_term.mapping, leader.source_term.mapping

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from catalogs.loinc.index import LoincIndex
 from catalogs.loinc.search import search, siblings
 from catalogs.models import SourceTerm
-from catalogs.profiles import translator_for
+from catalogs.sites.profiles import translator_for
 from predictions.engine.records import Row
 from predictions.predicting.engine_rows import engine_row
 from review.evidence.candidates import Option, options

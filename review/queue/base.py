@@ -94,9 +94,9 @@ class Queue(ABC):
     def _lines(self) -> QuerySet:
         """Every row that may be in the queue, whoever looks."""
 
-    @abstractmethod
     def _open(self) -> QuerySet:
         """The undecided rows that are offered to this person."""
+        return self._lines().filter(self._offered)
 
     @property
     def hands_out(self) -> bool:
@@ -179,8 +179,8 @@ class Queue(ABC):
             offered &= Q(site__in=editable_sites(self.user))
         return offered & self._not_assigned_elsewhere()
 
-    @abstractmethod
-    def _not_assigned_elsewhere(self) -> Q: ...
+    def _not_assigned_elsewhere(self) -> Q:
+        return Q()  # only an open row has an assignment
 
 
 def as_queued(advice: QuerySet) -> QuerySet:

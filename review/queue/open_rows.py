@@ -100,9 +100,6 @@ class ReviewQueue(Queue):
     def _lines(self) -> QuerySet:
         return QueuedRow.objects.all()
 
-    def _open(self) -> QuerySet:
-        return self._lines().filter(self._offered)
-
     def _not_assigned_elsewhere(self) -> Q:
         # Rows of someone who has left, or may no longer edit, go back to everyone.
         theirs = Assignment.objects.filter(assignee__in=list(editors().exclude(pk=self.user.pk)))

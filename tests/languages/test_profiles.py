@@ -6,7 +6,7 @@ from django.urls import reverse
 from catalogs.loinc_releases.loading import load_release
 from catalogs.mappings.site_changes import merge_sites
 from catalogs.models import Site, SourceTerm
-from catalogs.profiles import likely_unit_system, set_profile
+from catalogs.sites.profiles import likely_unit_system, set_profile
 from catalogs.sites.rules import limit_to_sites
 from predictions.models import Prediction
 from predictions.predicting.engine_rows import engine_row, read_rows

@@ -12,7 +12,7 @@ from catalogs.files.cells import standard_text
 from catalogs.files.columns import TRAIT_ROLES
 from catalogs.mappings.lookup import TermKey, look_up
 from catalogs.models import Site
-from catalogs.profiles import require_offered
+from catalogs.sites.profiles import require_offered
 from mapping_workbench.accounts.gate import allow
 from mapping_workbench.accounts.models import Role
 from predictions.engine.reading.result_values import results_of

@@ -5,7 +5,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.response import Response
 
 from catalogs.models import Site
-from catalogs.profiles import set_profile
+from catalogs.sites.profiles import set_profile
 from mapping_workbench.accounts.gate import allow
 from mapping_workbench.accounts.models import Role
 from review.api import inputs, outputs
