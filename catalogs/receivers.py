@@ -4,21 +4,14 @@ from django.dispatch import receiver
 
 from catalogs import signals
 from catalogs.importing.uploads import discard_abandoned_uploads
-from catalogs.models import Action, Upload
 from catalogs.selectors import current_index
 from catalogs.sites.tallies import note_changed_mappings, note_changed_rows, update_tallies
 from mapping_workbench.jobs.signals import tidying
 from mapping_workbench.running.signals import warming_up
 
-
-@receiver(signals.mappings_changed)
-def tally_changed_mappings(action: Action, **_: object) -> None:
-    note_changed_mappings(action)
-
-
-@receiver([signals.upload_imported, signals.upload_withdrawn])
-def tally_changed_rows(upload: Upload, **_: object) -> None:
-    note_changed_rows(upload)
+signals.mappings_changed.connect(note_changed_mappings)
+signals.upload_imported.connect(note_changed_rows)
+signals.upload_withdrawn.connect(note_changed_rows)
 
 
 @receiver(tidying)

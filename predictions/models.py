@@ -12,9 +12,6 @@ class Policy(models.Model):
 
     target_precision = models.FloatField(default=0.99)
 
-    def __str__(self) -> str:
-        return f"Target precision {self.target_precision:.1%}"
-
     @classmethod
     def get(cls) -> "Policy":
         return cls.objects.first() or cls(pk=1)
@@ -102,17 +99,11 @@ class Prediction(models.Model):
             models.Index(fields=["superseded_at"], condition=~CURRENT, name="superseded_predictions"),
         ]
 
-    def __str__(self) -> str:
-        return self.suggestion or "No candidate"
-
 
 class LeftOutRow(models.Model):
     """A row that someone unticked in the ready lane. It can only be decided singly, even after an undo."""
 
     source_term = models.OneToOneField(SourceTerm, models.CASCADE, primary_key=True, related_name="left_out")
-
-    def __str__(self) -> str:
-        return str(self.source_term)
 
 
 class SpotCheck(models.Model):
@@ -122,23 +113,14 @@ class SpotCheck(models.Model):
     confidence = models.FloatField()
     is_right = models.BooleanField()
 
-    def __str__(self) -> str:
-        return "Right" if self.is_right else "Wrong"
-
 
 class UnlearnedAction(models.Model):
     """A change of mappings that the suggestions for like rows do not reflect yet."""
 
     action = models.OneToOneField(Action, models.CASCADE, primary_key=True, related_name="+")
 
-    def __str__(self) -> str:
-        return str(self.action)
-
 
 class Reweighing(models.Model):
     """Tells every process that keeps a history which mappings the audit has doubted or cleared, to read them again."""
 
     mapping_ids = models.JSONField()
-
-    def __str__(self) -> str:
-        return f"{len(self.mapping_ids):,} mappings"

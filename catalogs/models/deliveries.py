@@ -52,6 +52,3 @@ class OmopConcept(models.Model):
     concept_id = models.PositiveBigIntegerField(unique=True)
     code = models.CharField(max_length=10, db_index=True)
     is_standard = models.BooleanField()
-
-    def __str__(self) -> str:
-        return f"{self.concept_id} is {self.code}"

@@ -31,9 +31,6 @@ class SiteLimit(models.Model):
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="site_limit")
     sites = models.ManyToManyField(Site, blank=True, related_name="limits")
 
-    def __str__(self) -> str:
-        return f"Sites of {self.user}"
-
 
 class SiteTally(models.Model):
     """A site's lines add up to its progress. Updating one total would make decisions wait for each other."""
@@ -44,6 +41,3 @@ class SiteTally(models.Model):
     volume = models.BigIntegerField(default=0)
     mapped_volume = models.BigIntegerField(default=0)
     needs_recount = models.BooleanField(default=False)  # the site's lines do not add up until a worker has counted
-
-    def __str__(self) -> str:
-        return f"Tally of {self.site}"

@@ -269,9 +269,6 @@ class UploadRow(models.Model):
             models.Index(fields=["upload", "line", "outcome"], condition=~models.Q(note=""), name="noted_rows"),
         ]
 
-    def __str__(self) -> str:
-        return f"Line {self.line}"
-
     @property
     def changed_from(self) -> str:
         return self.source_term.changed_from if self.source_term and self.outcome == self.Outcome.NEW else ""

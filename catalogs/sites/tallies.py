@@ -52,7 +52,7 @@ def update_tallies() -> None:
             SiteTally.objects.filter(pk__in=batch).delete()
 
 
-def note_changed_mappings(action: Action) -> None:
+def note_changed_mappings(action: Action, **_: object) -> None:
     gained = Case(
         When(before=None, after__isnull=False, then=1), When(before__isnull=False, after=None, then=-1), default=0
     )
@@ -63,7 +63,7 @@ def note_changed_mappings(action: Action) -> None:
     )
 
 
-def note_changed_rows(upload: Upload) -> None:
+def note_changed_rows(upload: Upload, **_: object) -> None:
     SiteTally.objects.bulk_create(SiteTally(site=site, needs_recount=True) for site in upload.sites.all())
 
 

@@ -79,9 +79,6 @@ class Worker(models.Model):
     queue = models.CharField(max_length=10, choices=WorkerQueue, primary_key=True)
     seen_at = models.DateTimeField()
 
-    def __str__(self) -> str:
-        return self.queue
-
     @classmethod
     def unserved_queues(cls) -> list[str]:
         served = set(cls.objects.filter(seen_at__gt=timezone.now() - SILENCE).values_list("queue", flat=True))

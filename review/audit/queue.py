@@ -57,9 +57,6 @@ class AuditQueue(Queue):
         largest = mates.order_by("-is_raised", *BY_VOLUME)[: MAX_GROUP - 1]
         return [Mate(mate.source_term, mate, _doubt(mate, prediction)) for mate in largest]
 
-    def _lines(self) -> QuerySet:
-        return self.advice()
-
     def _open(self) -> QuerySet:
         return as_queued(Finding.objects.open()).filter(self._offered)
 

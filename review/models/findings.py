@@ -94,9 +94,6 @@ class Inconsistency(models.Model):
     class Meta:
         ordering = ["-is_doubted", "-volume", "group_key"]
 
-    def __str__(self) -> str:
-        return self.group_key
-
 
 class Ruling(models.Model):
     """Ties a mapping change to the audit. Until it is undone, only a graver cause raises that row and code again."""
@@ -107,9 +104,6 @@ class Ruling(models.Model):
     # Of the finding that it answers. What LOINC has changed since then, the person has not seen.
     audited_at = models.DateTimeField(null=True, blank=True)
 
-    def __str__(self) -> str:
-        return f"Answers: {self.get_answers_display()}"
-
 
 class Switch(models.Model):
     """The end of a release's time as the current one. It tells which release a mapping was made under."""
@@ -119,6 +113,3 @@ class Switch(models.Model):
 
     class Meta:
         ordering = ["id"]
-
-    def __str__(self) -> str:
-        return f"Left {self.previous}"

@@ -47,16 +47,10 @@ class QueuedRow(models.Model):
             models.Index(fields=["group_key", "source_term"], name="queue_by_group"),
         ]
 
-    def __str__(self) -> str:
-        return self.name
-
 
 class Assignment(models.Model):
     source_term = models.OneToOneField(SourceTerm, models.CASCADE, related_name="assignment")
     assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="assignments")
-
-    def __str__(self) -> str:
-        return f"Assigned to {self.assignee}"
 
 
 class Claim(models.Model):
@@ -65,6 +59,3 @@ class Claim(models.Model):
     group_key = models.CharField(max_length=64, primary_key=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return f"With {self.user}"

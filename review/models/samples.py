@@ -116,9 +116,6 @@ class SampleItem(models.Model):
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["sample", "number"], name="one_item_per_number")]
 
-    def __str__(self) -> str:
-        return f"Row {self.number}"
-
     @property
     def categories(self) -> list[Category]:
         """Those that can apply to it."""

@@ -90,9 +90,9 @@ class Queue(ABC):
     @abstractmethod
     def group(self, prediction: Advice) -> list[Mate]: ...
 
-    @abstractmethod
     def _lines(self) -> QuerySet:
         """Every row that may be in the queue, whoever looks."""
+        return self.advice()
 
     def _open(self) -> QuerySet:
         """The undecided rows that are offered to this person."""
