@@ -10,7 +10,9 @@ from django.db.models.fields.files import FieldFile
 
 from catalogs.exports.conflicts import has_conflict
 from catalogs.exports.selection import ExportRow, Selection
+from catalogs.files.layouts import DOUBT
 from catalogs.models import MappingRelease
+from catalogs.models.mappings import SUSPECT
 from mapping_workbench.common.bulk import batches
 from mapping_workbench.running.outages import UnavailableError
 
@@ -43,7 +45,8 @@ def select_release(release: MappingRelease) -> Selection:
             yield from unpacked
 
     def rows() -> Iterator[ExportRow]:
-        return map(json.loads, takewhile(bytes.strip, lines()))
+        stored = map(json.loads, takewhile(bytes.strip, lines()))
+        return map(_with_suspicion, stored) if release.conflict_count is None else stored
 
     def others() -> Iterator[ExportRow]:
         return map(json.loads, islice(dropwhile(bytes.strip, lines()), 1, None))
@@ -57,3 +60,9 @@ def select_release(release: MappingRelease) -> Selection:
         brief_rows=rows,
         site_terms=others,
     )
+
+
+def _with_suspicion(row: ExportRow) -> ExportRow:
+    """Version 0.1.0 froze a doubt only as the mapping's trust."""
+    doubt = {"suspicion": DOUBT, "suspicion_reason": "An audit doubted it."}
+    return doubt | row if row.get("trust") == SUSPECT else row

@@ -1,8 +1,10 @@
 """One rule for every way out: a conflict is held back where it could not be seen, and any doubt is marked."""
 
 import csv
+import gzip
 import io
 import json
+from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -146,3 +148,18 @@ def test_a_copy_of_a_conflict_is_held_back_before_any_audit(api, admin):
     upload(admin, "code,term,panel\nNA,Sodium,Liver\n")
     assert SourceTerm.objects.mapped().filter(code="NA").count() == 3
     assert source_codes(api.get("mappings/export/", format="omop")) == ["GLU", "SUG"]
+
+
+def test_a_suspect_mapping_in_a_release_of_the_first_version_is_marked(api, admin):
+    release = start_freezing(user=admin, name="Q1", query="")
+    snapshot = Path(release.snapshot.path)
+    rows = [json.loads(line) for line in gzip.decompress(snapshot.read_bytes()).splitlines() if line]
+    as_then = ({name: cell for name, cell in row.items() if not name.startswith("suspicion")} for row in rows)
+    snapshot.write_bytes(gzip.compress("".join(f"{json.dumps(row)}\n" for row in as_then).encode()))
+    MappingRelease.objects.update(filters=None, conflict_count=None)
+    marked = "Suspect: An audit doubted it."
+    assert comments(api.get(f"releases/{release.pk}/export/", format="fhir")) == {
+        "NA": marked,
+        "GLU": None,
+        "SUG": marked,
+    }
