@@ -11,7 +11,7 @@ from catalogs.mappings.targets import Target
 from catalogs.mappings.withdrawal import withdraw_upload
 from catalogs.models import Site, SourceTerm
 from catalogs.sites.rules import set_inheritance
-from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, decide, term, upload
+from tests.catalogs.support import GLUCOSE, MOLAR_GLUCOSE, catalog, decide, term, upload
 from tests.support.races import at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -59,4 +59,6 @@ def test_neither_waits_for_the_other_for_ever(deed, loinc, terminologist, qa, ad
         }[deed]()
 
     assert len(at_once(correct, colleague)) == 2
-    assert (term("Parent").mapping.code, term("Copy").mapping) == (MOLAR_GLUCOSE, None)
+    # On SQLite the whole upload comes after the correction, and so gives the reopened row a new copy.
+    is_copied_again = deed == "upload" and connection.vendor == "sqlite"
+    assert catalog() == {"Parent": MOLAR_GLUCOSE, "Copy": MOLAR_GLUCOSE if is_copied_again else None}
