@@ -6,23 +6,22 @@ that the two can be compared.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from catalogs.loinc.text import definitions, phrases, words
 
 
-def _read_definitions() -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
-    bits: dict[str, int] = {}
-    anywhere: dict[str, int] = {}
-    at_an_end: dict[str, int] = {}
+def _read_definitions() -> tuple[dict[str, int], ...]:
+    bits, anywhere, at_an_end, hints = (dict[str, int]() for _ in range(4))
     for names, spellings in definitions("cues.txt"):
         cues = sum(bits.setdefault(name, 1 << len(bits)) for name in names.split() if name != "none")
         for spelling in spellings:
-            table, phrase = at_an_end if spelling.endswith("!") else anywhere, "".join(words(spelling))
+            table, phrase = {"!": at_an_end, "?": hints}.get(spelling[-1], anywhere), "".join(words(spelling))
             table[phrase] = table.get(phrase, 0) | cues
-    return bits, anywhere, at_an_end
+    return bits, anywhere, at_an_end, hints
 
 
-BITS, _ANYWHERE, _AT_AN_END = _read_definitions()
+BITS, _ANYWHERE, _AT_AN_END, _HINTS = _read_definitions()
 _NUMBER = re.compile(r"[\d.#]+")
 _PREFIX = re.compile(r"\s*(?!A[Bb])([A-Za-z]{1,3})\s?[-\u2010-\u2015_]")  # "aB" is arterial blood, "Ab" an antibody
 _PREFIXES = {
@@ -45,8 +44,8 @@ def describe(found: int) -> str:
     return " or ".join(name.partition(".")[2].replace("_", " ") for name, bit in BITS.items() if found & bit)
 
 
-SPECIMEN, METHOD, SCALE, TIME, QUALIFIER, CLERICAL = map(
-    kind, ("specimen", "method", "scale", "time", "qualifier", "clerical")
+SPECIMEN, METHOD, SCALE, TIME, QUALIFIER, ADJUSTMENT, ROLE, CLERICAL = map(
+    kind, ("specimen", "method", "scale", "time", "qualifier", "adjustment", "role", "clerical")
 )
 BLOODS = cues(
     "specimen", "serum plasma blood whole_blood arterial venous mixed_venous capillary cord blood_spot red_cells"
@@ -62,15 +61,17 @@ def read_cues(tokens: Sequence[str]) -> tuple[int, int]:
         # Single letters run together by chance: "M, S" is no "ms".
         if end - start > 1 and len(joined) < 3 and not joined[-1].isdigit():
             continue
-        if joined in _ANYWHERE:
-            longest[start] = end, _ANYWHERE[joined], 0
-        elif joined in _AT_AN_END and (start == 0) != (end == len(tokens)):
-            longest[start] = end, 0, _AT_AN_END[joined]
+        at_an_end = _AT_AN_END.get(joined, 0) if (start == 0) != (end == len(tokens)) else 0
+        if (hints := _HINTS.get(joined, 0) | at_an_end) or joined in _ANYWHERE:
+            longest[start] = end, _ANYWHERE.get(joined, 0), hints
     stated = hinted = reached = 0
     for start, (end, states, hints) in longest.items():
         if start >= reached:
             stated, hinted, reached = stated | states, hinted | hints, end
-    return stated, hinted
+    is_named_fluid = (
+        stated & SPECIMEN & ~BLOODS & ~BITS["specimen.fluid"]
+    )  # as in "Pleural fl", which is not just any fluid
+    return stated & ~BITS["specimen.fluid"] if is_named_fluid else stated, hinted
 
 
 def prefix_cues(text: str, tokens: Sequence[str]) -> int:
@@ -113,5 +114,6 @@ def method_cues(method: str) -> int:
     return BITS["method.neutralization"] if method == "Neut" else read_cues(words(method))[0] & METHOD
 
 
+@lru_cache(maxsize=100_000)
 def component_cues(component: str) -> int:
-    return read_cues(words(component))[0] & QUALIFIER
+    return read_cues(words(component))[0] & (QUALIFIER | ADJUSTMENT | ROLE)

@@ -108,7 +108,7 @@ def _cache_file(digest: str, cache: Path) -> Path:
 @cache
 def _version() -> str:
     """Changes with the code that builds an index, so that a stale one is never used."""
-    modules = ("cues", "index", "lexicon", "postings", "release", "text")
+    modules = ("cues", "index", "lexicon", "postings", "release", "structure", "text")
     sources = [*(Path(__file__).with_name(f"{name}.py") for name in modules), DATA / "cues.txt"]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from catalogs.loinc.cues import METHOD, SPECIMEN, words_in
+from catalogs.loinc.structure import designator_kinds, parse_structure
 from catalogs.loinc.text import words
 from mapping_workbench.common.arrays import (
     Array,
@@ -30,8 +31,9 @@ from mapping_workbench.common.arrays import (
 # A term's words, by where they stand, and how many of the rarest are kept. Those of the system and the method are
 # only the ones that no cue covers, such as "spun" or "Wright".
 HEADS = {"core": 8, "long": 8, "short": 6, "consumer": 6, "divisor": 3, "challenge": 6, "system": 3, "method": 4}
+MARKS = {"fraction": 5, "negated": 1}  # as in "Calcium.ionized" and "Cholesterol.non HDL"
 BAGS = {"names": 26, "related": 36, "synonyms": 22}
-FIELDS = HEADS | BAGS
+FIELDS = HEADS | MARKS | BAGS
 GRAM_SPACE = 2**16
 
 _LONG_NAME_TAIL = re.compile(r" \[| in (?![A-Z]{3})| of | by | --")
@@ -40,6 +42,10 @@ _LONG_NAME_METHOD = re.compile(r" (?:by|for) ")
 # Stains and cultures: the component is the same for hundreds of tests, and people name them by the method.
 _NAMED_BY_METHOD = ("Microscopic observation", "Bacteria identified", "Fungus identified", "Virus identified")
 _DIVISION = re.compile(r"/(?![^(]*\))")
+# An antibody's class and a cell's markers have checks of their own, and "total" is what a plain name means.
+_NO_FRACTION = re.compile(r"Ig[ADEGM]|CD\d|total|RAST")
+_UNION = re.compile(r"\b(?!CD)\w{1,3}(?:\+| & )\w{1,3}\b")
+_CORRECTION = re.compile(r"(?:corrected|adjusted) (?:for|to) (?!background)")
 _STOP_WORDS = frozenset({"in", "of", "by", "or", "and", "the", "for", "to", "with", "sp", "xxx"})
 _FILLERS = frozenset({"method", "specimen", "system", "from", "assay", "nominal", "narrative", "platelet", "poor"})
 _SOUNDS = [("ph", "f"), ("th", "t"), ("ch", "c"), ("k", "c"), ("y", "i"), ("z", "s"), ("ae", "e"), ("oe", "e")]
@@ -87,12 +93,19 @@ class Lexicon:
         self.is_name = arrays["is_name"]  # the word stands in some term's own names, not only among its synonyms
         self.familiarity = arrays["familiarity"]  # how common the commonest test with this word is
         self.fields = {field: arrays[field] for field in FIELDS}
+        self.designator = arrays["designator"]  # each word's kinds of Designator
+        self.is_union = arrays["is_union"]  # the term measures several things as one, as "Influenza virus A+B Ag" does
         self.analyte = arrays["analyte"]
         self.gram_weight = arrays["gram_weight"]
         self.by_word, self.by_synonym, self.by_gram, self.implied = (
             unpack_sparse(nested(name, arrays)) for name in ("by_word", "by_synonym", "by_gram", "implied")
         )
         self._arrays = arrays
+
+    @cached_property
+    def whole_names(self) -> frozenset[str]:
+        """Every analyte's name, as its words."""
+        return frozenset(unpack_texts(self._arrays["whole_names"]))
 
     @cached_property
     def spellings(self) -> dict[str, Array]:
@@ -146,6 +159,9 @@ def build_lexicon(columns: Mapping[str, Sequence[str]], rank: Array) -> Arrays:
         "weight": weight,
         "is_name": holds["names"].getnnz(axis=0) > 0,
         "familiarity": (sparse.diags(commonness(rank)) @ holds["names"]).max(axis=0).toarray().ravel(),
+        "designator": np.array([*map(designator_kinds, vocabulary)], np.uint8),
+        "whole_names": pack_texts(sorted({" ".join(bag) for head in ("core", "long") for bag in fields[head]})),
+        "is_union": np.array([bool(_UNION.search(component)) for component in columns["component"]]),
         "analyte": analyte,
         "gram_weight": gram_weight,
         **{name: _rarest(holds[name], weight, width) for name, width in FIELDS.items()},
@@ -166,6 +182,7 @@ def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[st
     cued = words_in(SPECIMEN | METHOD) | _FILLERS
     fields: dict[str, list[list[str]]] = {name: [] for name in FIELDS}
     names = ("component", "long_name", "short_name", "display_name", "consumer_name", "related_names", "method")
+    components = set(columns["component"])
     axis_words = _axis_words(columns["short_name"], columns["component"], columns["long_name"])
     for component, long, short, display, consumer, related, method in zip(
         *map(columns.__getitem__, names), strict=True
@@ -185,6 +202,8 @@ def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[st
             "long": content(_DIVISION.split(re.sub(r" \(.*?\)", "", long_head), maxsplit=1)[0]),
             "short": [word for word in content(short) if word not in axis_words],
             "consumer": content(consumer.rpartition(",")[0] or consumer),
+            "fraction": _fraction(core, challenge.partition("^")[2], long_head, components),
+            "negated": list(parse_structure(core).negated) if "non" in core.lower() else [],
             "divisor": content("".join(divisor)),
             "challenge": content(long.partition(" --")[2] or challenge),
             "system": [word for word in content("".join(where)) if word not in cued],
@@ -201,6 +220,18 @@ def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[st
         for name, bag in (heads | bags).items():
             fields[name].append(bag)
     return fields
+
+
+def _fraction(core: str, adjustment: str, long_head: str, components: set[str]) -> list[str]:
+    """The words that set a term apart from its plain analyte, if LOINC has that too: "ionized", or "corrected"."""
+    if core in components and _CORRECTION.match(adjustment):
+        return [word for word in words(adjustment) if word not in _STOP_WORDS]
+    whole, _, part = core.rpartition(".")
+    if _NO_FRACTION.match(part) or not (whole in components or f"{whole}.total" in components):
+        return []
+    return [
+        word for word in words(f"{part} {long_head.partition('/')[0]}") if word not in {*words(whole), *_STOP_WORDS}
+    ]
 
 
 def _axis_words(short_names: Iterable[str], components: Iterable[str], long_names: Iterable[str]) -> set[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 DATA = Path(__file__).parent / "data"
 LONGEST_PHRASE = 4
@@ -16,7 +17,20 @@ _SPELLED_OUT = str.maketrans({"µ": "u", "μ": "u", "α": " alpha ", "β": " bet
 _ACCENT = re.compile("[\u0300-\u036f]")
 _NOISE = re.compile(r"['’]s\b|\((?:r|tm|s)\)")
 _WORD = re.compile(r"\d+\.\d+(?![^\W_])|[^\W_]+|[%#]")
-_MARKERS = re.compile(r"\bcd ?\d+[a-z]?(?:[+-]?/ ?(?!100 )\d+[a-z]?\b)+")  # "CD16/56" is CD16 and CD56
+# Notations that laboratories and LOINC write differently, each with the one form that is compared.
+_NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
+    (clue, re.compile(pattern), replacement)
+    for clue, pattern, replacement in (
+        ("cd", r"\bcd ?\d+[a-z]?(?:[+-]?/ ?(?!100 )\d+[a-z]?\b)+", lambda run: re.sub("/ ?", " cd", run[0])),  # CD16/56
+        ("cd", r"(?<=\w[+-])(?=\d+[a-z]{0,2}[+-])", "cd"),  # CD3+4+
+        ("cd", r"(?<=[+-])/(?=cd)(?!.*ratio)", ""),  # CD4+/CD26- is one kind of cell
+        ("non", r"\bnon(?!a[nd]|e\b)(?=[a-z]{3})", "non "),  # but nonanoate is a fatty acid
+        ("not", r"\bnot (?:\w+ )?(?=corrected|adjusted)", "un"),
+        ("type", r"(?<=\b[a-z] )(?:sero)?type (?=\d)", ""),  # Coxsackie B type 5 is B5
+        ("hla", r"\bhla[- ]?([abc]|d[pqr][ab]\d)[ *]?(\d\d):?(\d\d)\b", r"hla \1 \2 \3"),  # HLA B5701 is B*57:01
+        ("", r"\b([acgt])(\d{3,})([acgt])\b", r"\2\1 \3"),  # C677T is c.677C>T
+    )
+]
 _LEADING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
 
 
@@ -26,10 +40,17 @@ def fold(text: str) -> str:
     return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text.translate(_SPELLED_OUT)))
 
 
+def standard_notation(text: str) -> str:
+    text = _NOISE.sub("", fold(text))
+    for clue, pattern, replacement in _NOTATIONS:
+        if clue in text:  # far quicker than the pattern
+            text = pattern.sub(replacement, text)
+    return text
+
+
 def words(text: str) -> list[str]:
     """`%` and `#` count as words: they tell a fraction from a count."""
-    text = _MARKERS.sub(lambda run: re.sub("/ ?", " cd", run[0]), _NOISE.sub("", fold(text)))
-    return _WORD.findall(_LEADING_ZEROS.sub("", text))
+    return _WORD.findall(_LEADING_ZEROS.sub("", standard_notation(text)))
 
 
 def phrases(tokens: Sequence[str]) -> Iterator[tuple[int, int, str]]:

@@ -2,9 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from catalogs.loinc.text import definitions, fold
+from catalogs.loinc.text import definitions, fold, words
 
 PROPERTIES = {
     dimension: frozenset(name.replace("_", " ") for name in properties.split())
@@ -38,7 +38,7 @@ PROPERTIES = {
         "moles": "Sub EntSub",
         "arbitrary": "ACnc CCnc Arb RelACnc LsCnc",
         "count": "Num NCnc EntNum",
-        "volume": "Vol EntVol EntMeanVol DistWidth",
+        "volume": "Vol EntVol EntMeanVol",
         "time": "Time",
         "osmoles": "Osmol Osmolarity",
         "pressure": "PPres Pres PPresDiff",
@@ -48,6 +48,8 @@ PROPERTIES = {
         "ratio": "Ratio MRto SRto NRto CRto VRto RelRto RelTime RelACnc TRto MoM ACnc",
         "titer": "Titr",
         "log": "LnCnc LaCnc LsCnc LnRto",
+        "log of units": "LaCnc",
+        "log of copies": "LnCnc",
         "temperature": "Temp",
         "ph": "LsCnc",
     }.items()
@@ -58,9 +60,18 @@ KNOWN_PROPERTIES = frozenset().union(*PROPERTIES.values())
 _WORD_DIMENSIONS = {word: dimension for dimension, spellings in definitions("units.txt") for word in spellings}
 _POWER_OF_TEN = re.compile(r"x? ?10 ?[*^e] ?-?\d+|\bx ?10+\d?\b|\be\d+\b|\b10\(?\d\)?(?=/)")
 _PER_DAY = re.compile(r"/ ?\(?(24[ .]?(h|u)|d\b|day|tv\b|vrk)")
-_SYNONYMS = [
+_PREFIXES = {"deci": "d", "milli": "m", "micro": "u", "nano": "n", "pico": "p", "femto": "f", "kilo": "k"}
+_SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"\binternational units?\b", "iu"),
+        (r"\b(deci|milli(?!on)|micro|nano|pico|femto|kilo)[- ]?", lambda prefix: _PREFIXES[prefix[1]]),
+        (r"\b([munpfk]?)(g)ram(?:me)?s?\b", r"\1\2"),
+        (r"\b([munpf]?)(mol)es?\b", r"\1\2"),
+        (r"\b([dmunf]?)(l)it(?:re|er)s?\b", r"\1\2"),
+        (r"\b([mu]?)(eq)uivalents?\b", r"\1\2"),
+        (r"\b([muk])(u)nits?\b", r"\1\2"),
+        (r"(?<=[gl])[ .]?[ck]r(?:e|ea|eat|eatinine?)?\b", " creat"),
         (r"\bmm ?\[?hg\]?", "mmhg"),
         (r"\b(cu? ?mm|mm ?[*^]?3)\b", "ul"),
         (r"\bmc(?=g|l|mol|i?u)", "u"),
@@ -90,6 +101,10 @@ _CASED = {
     "uM": "umol/l",
     "nM": "nmol/l",
 }
+_UNIT_IN_NAME = re.compile(
+    r"\b(?:(?:mc|[munpµμ])?(?:g|mol|eq)|[mk]?iu|[mk]u|copies|cells)/(?:[dmu]?l|g|mg|m?mol|24 ?hr?|day|min)\b",
+    re.IGNORECASE,
+)
 _NO_UNIT = re.compile(r"n/?a|none|geen|null|-*|pos/neg")
 
 
@@ -118,6 +133,13 @@ def read_unit(text: str) -> Unit:
     )
 
 
+def split_unit(name: str) -> tuple[str, str]:
+    """A name without the unit that is written in it, as in "Glucose (mmol/L)", and that unit."""
+    found = _UNIT_IN_NAME.search(name) if "/" in name else None
+    rest = f"{name[: found.start()]} {name[found.end() :]}" if found else ""
+    return (rest, found[0]) if found and words(rest) else (name, "")
+
+
 def _tidy(unit: str) -> str:
     unit = fold(unit)
     for pattern, replacement in _SYNONYMS:
@@ -127,7 +149,7 @@ def _tidy(unit: str) -> str:
 
 def _dimension(unit: str) -> str:
     if "log" in unit:
-        return "log"
+        return "log of copies" if "cop" in unit else "log of units" if re.search(r"i?u\W*/", unit) else "log"
     unit = _PER_DAY.sub("/ h ", _POWER_OF_TEN.sub(" # ", unit))
     top, *below = map(_part_dimension, unit.split("/"))
     if top in ("percent", "osmoles", "titer") or not below:
@@ -145,6 +167,6 @@ def _part_dimension(part: str) -> str:
     # What stands in braces is an annotation in UCUM, and counts only where nothing else does.
     for text in (re.sub(r"\{.*?\}", " ", part), part):
         for word in re.findall(r"cmh2o|um3|[a-z]+|[%#]", text):
-            if dimension := _WORD_DIMENSIONS.get(word) or _WORD_DIMENSIONS.get(re.sub(r"cr(eat)?$", "", word)):
+            if dimension := _WORD_DIMENSIONS.get(word):
                 return dimension
     return ""

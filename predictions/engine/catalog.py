@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,10 @@ from catalogs.loinc.lexicon import commonness
 from catalogs.loinc.spelling import speller_of
 from catalogs.loinc.units import read_unit
 from mapping_workbench.common.arrays import Array, factorize
-from predictions.engine.checks.registry import CHECKS, VerdictTable
+from predictions.engine.checks.base import VerdictTable
+from predictions.engine.checks.names import NameComparison, RowWords
+from predictions.engine.checks.registry import CHECKS
+from predictions.engine.reading.rows import Reading
 from predictions.engine.records import EXCLUDED
 
 # The values that are common enough for the ranker to learn something about each.
@@ -26,6 +29,14 @@ _MARKED = {
     "loinc_class": "MICRO CHEM DRUG/TOX ALLERGY CHAL SERO HEM/BC ABXBACT CELLMARK MOLPATH BLDBK COAG PATH UA HLA "
     "DRUGDOSE SPEC FERT MISC",
 }
+_MASS, _MOLAR = ["MCnc", "MRat", "MRto", "MCnt"], ["SCnc", "SRat", "SRto", "SCnt", "Ratio"]
+# Laboratories that report in SI units still weigh proteins, and antibiotics and transplant drugs.
+_WEIGHED_IN_SI = re.compile(
+    r"^(?!Bilirubin|Cholesterol)[^/^]*(protein|globin|globulin|albumin(?!/)|ferritin|transferrin|ceruloplasmin|fibrin|"
+    r"antitrypsin|complement|troponin|natriuretic|prolactin|somatotropin|growth factor|cystatin|\bAg\b|\bIg[ADEGM]|"
+    r"[mn]ycin|micin|kacin|limus|cyclosporine|conazole)[^/]*$",
+    re.IGNORECASE,
+)
 _MARKED_CUES = cues.METHOD | cues.QUALIFIER | cues.cues("specimen", "fluid csf stool arterial venous capillary tissue")
 
 
@@ -74,8 +85,19 @@ class Catalog:
         self.family = np.append(
             self._per("component", lambda names: factorize([n.partition(" ")[0] for n in names])[0]), [-1, -2]
         )
+        # Equal for codes that differ in method alone. PT and aPTT do so too, but go by other names.
+        axes = self.axis("component", "property", "time", "system", "scale") * self.size + self.lexicon.analyte
+        self.meaning = np.append(np.unique(axes, return_inverse=True)[1], [-1, -2])
+        self.molar_twin, self.si_sign = self._molar_twins()
         self.marks = self._marks(qualifiers)
         self.measures = self._measures()
+
+    def conflicts(self, readings: Sequence[Reading], terms: Array) -> Array:
+        """Whether any check speaks against each row's term."""
+        rows = np.arange(len(terms))
+        signs = [table.for_rows(readings)[rows, table.fact_of_term[terms]] < 0 for table in self.verdicts.values()]
+        by_name = NameComparison(RowWords.of(self.speller, readings), terms[:, None]).conflicts()
+        return np.asarray(np.any([*signs, *(found[:, 0] for found in by_name.values())], axis=0))
 
     def axis(self, *names: str) -> Array:
         """A number for each term that is the same where these axes are."""
@@ -114,6 +136,18 @@ class Catalog:
             ],
             np.int8,
         )
+
+    def _molar_twins(self) -> tuple[Array, Array]:
+        """For a mass term with a molar twin, and the reverse: the twin's commonness, and 1 if SI reports this one."""
+        is_mass, is_molar = (self._per("property", partial(np.isin, test_elements=kind)) for kind in (_MASS, _MOLAR))
+        stays_mass = np.array([bool(_WEIGHED_IN_SI.search(name)) for name in self.axes["component"][1]])
+        group, twin = self.axis("component", "time", "system"), np.full(self.size, -1.0)
+        for own, other in ((is_mass, is_molar), (is_molar, is_mass)):
+            best = np.full(group.max() + 1, -1.0)
+            np.maximum.at(best, group[other], self.commonness[other])
+            twin[own] = best[group[own]]
+        is_usual = is_molar != stays_mass[self.axes["component"][0]]
+        return np.maximum(twin, 0), np.where(is_usual, 1, -1) * (twin >= 0)
 
     def _marks(self, qualifiers: list[int]) -> Array:
         marks = []

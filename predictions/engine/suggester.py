@@ -9,7 +9,8 @@ import numpy as np
 from catalogs.loinc.index import LoincIndex
 from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.catalog import catalog_of
-from predictions.engine.checks.registry import Verdict, check_code
+from predictions.engine.checks.base import Verdict
+from predictions.engine.checks.registry import check_code
 from predictions.engine.lanes.group_model import GroupModel
 from predictions.engine.lanes.ready_rule import Opinions
 from predictions.engine.lanes.voting import Voters
@@ -149,7 +150,7 @@ class Suggester:
             case Reason.UNANIMOUS:
                 return "Past mappings back the suggestion, and no check conflicts."
             case Reason.NO_CANDIDATE:
-                return "Nothing in LOINC resembles this name."
+                return "No candidate names this analyte, so nothing is suggested. Search LOINC, or ask the lab."
             case Reason.EXCLUDED:
                 return "This row looks like one to exclude: it is not a test, or says too little to be mapped."
             case Reason.CONFLICT:

@@ -13,7 +13,7 @@ from catalogs.mappings.locks import lock_terms
 from catalogs.mappings.suspicion import Doubt, set_suspicions
 from catalogs.models import Action, MappingChange, SourceTerm
 from mapping_workbench.common.bulk import batches, insert_rows
-from predictions.engine.audit.auditor import SUSPECT_FROM
+from predictions.engine.audit.risk import SUSPECT_FROM
 from predictions.engine.reading.same_test import group_key
 from predictions.predicting.engine_version import engine_version
 from predictions.predicting.storing import short_hash

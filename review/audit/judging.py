@@ -12,14 +12,16 @@ from catalogs.loinc.index import LoincIndex
 from catalogs.models import EXCLUDED, ExclusionReason, LoincRelease, LoincTerm, Mapping, SourceTerm
 from mapping_workbench.common.arrays import Arrays
 from predictions.engine import records
-from predictions.engine.audit.auditor import SUSPECT_FROM, Auditor
-from predictions.engine.checks.registry import Status, Verdict, check_code
+from predictions.engine.audit.auditor import Auditor
+from predictions.engine.audit.risk import SUSPECT_FROM
+from predictions.engine.checks.axes import Status
+from predictions.engine.checks.base import Verdict
+from predictions.engine.checks.registry import check_code
 from predictions.engine.records import Example, Row
 from predictions.engine.suggester import Suggester
 from predictions.predicting.engine_inputs import shipped_ranker
 from predictions.predicting.engine_rows import read_rows
 from predictions.predicting.storing import shared_now
-from review.audit.analytes import other_analyte
 from review.audit.loinc_upgrades import CodeChange, code_changes, replacements
 from review.evidence.candidates import AXES, options
 from review.models import Cause, Ruling, Switch
@@ -73,7 +75,7 @@ class Judge:
                 subjects.append(subject := self._coded[place])
                 cause = Cause[found.cause.name]
                 judged = Judgement(float(found.risk), cause, found.suggestion, found.explanation, found.candidates)
-                judged = _without_guess(self._index, subject, _with_analyte(self._index, subject, judged))
+                judged = _without_guess(self._index, subject, judged)
                 judgements[subject.source_term_id] = _with_gravity(self._index, subject, judged)
         for subject, change in _changed_codes(subjects, self._release):
             pk = subject.source_term_id
@@ -121,14 +123,6 @@ def _first_chosen() -> dict[int, datetime]:
         code=F("source_term__mapping__code"), decided_at__lt=F("source_term__mapping__decided_at")
     )
     return dict(earlier.values_list("source_term").annotate(Min("decided_at")))
-
-
-def _with_analyte(index: LoincIndex, subject: Subject, judged: Judgement) -> Judgement:
-    """Another analyte's code is a conflict, though no check of the row's unit or specimen may object to it."""
-    if judged.risk < SUSPECT_FROM or not Cause.CONFLICT.is_graver_than(judged.cause):
-        return judged
-    words = other_analyte(index, subject.example.row, subject.example.label, judged.suggestion)
-    return judged._replace(cause=Cause.CONFLICT, explanation=words) if words else judged
 
 
 def _without_guess(index: LoincIndex, subject: Subject, judged: Judgement) -> Judgement:

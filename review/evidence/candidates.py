@@ -7,7 +7,9 @@ from typing import NamedTuple
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.mappings.targets import Target
 from catalogs.models import EXCLUDED, Mapping, SourceTerm
-from predictions.engine.checks.registry import Outcome, Qualifiers, Verdict, check_code
+from predictions.engine.checks.axes import Qualifiers
+from predictions.engine.checks.base import Outcome, Verdict
+from predictions.engine.checks.registry import check_code, check_codes
 from predictions.engine.reading.rows import read_row
 from predictions.engine.records import VOTER_NAMES, Row
 from predictions.models import Prediction
@@ -76,8 +78,9 @@ def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Advic
     terms = [term for code in codes if (term := index.term(code))]
     reading, laid_out = read_row(row), []
     unsaid = {"time": not (reading.timing or reading.unit.per_day), "method": not reading.methods}
+    checked = check_codes(index, row, [term.code for term in terms])
     for term in terms:
-        outcomes = check_code(index, row, term.code)
+        outcomes = checked[term.code]
         cells = [_cell(axis, term, terms[0], outcomes, is_unsaid=unsaid.get(axis, False)) for axis in AXES]
         # That a code is in use is true of nearly all, and so no argument for one.
         agreements = [each.detail for each in outcomes if each.verdict == Verdict.AGREES and each.axis != "status"]

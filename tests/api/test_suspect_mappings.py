@@ -125,7 +125,7 @@ def test_another_analytes_code_is_held_back_until_it_is_replaced(api, run_jobs):
     run_jobs()
     assert translated(api, site_system("north"), "NA")[:2] == (False, [])
     row = term("Sodium")
-    assert row.mapping.suspicion.reason == "The row names Sodium, and the code is for Glucose."
+    assert row.mapping.suspicion.reason == "The row names another analyte than “Glucose”."
     api.post("decisions/", rows=[{"source_term": row.pk, "version": row.version}], loinc=SODIUM, confirmed=True)
     assert translated(api, site_system("north"), "NA") == (True, [SODIUM], "")
 

@@ -1,6 +1,7 @@
 import pytest
 
-from predictions.engine.audit.auditor import SUSPECT_FROM, Cause, audit
+from predictions.engine.audit.auditor import audit
+from predictions.engine.audit.risk import SUSPECT_FROM, Cause
 from predictions.engine.records import Example, Row
 
 
@@ -8,7 +9,7 @@ def test_an_error_under_many_panels_cannot_vouch_for_itself(index):
     wrong = [Example(Row("Sodium", "mmol/L", f"panel {n}", "Serum"), "2823-3") for n in range(30)]  # potassium
     right = Example(Row("Chloride", "mmol/L", "", "Serum"), "2075-0")
     *findings, last = audit(index, [*wrong, right])
-    assert {(finding.suggestion, finding.cause) for finding in findings} == {("2951-2", Cause.DISAGREEMENT)}
+    assert {(finding.suggestion, finding.cause) for finding in findings} == {("2951-2", Cause.CONFLICT)}
     assert min(finding.risk for finding in findings) > 20 * last.risk
     assert (last.suggestion, last.cause) == ("2075-0", Cause.NONE)
 

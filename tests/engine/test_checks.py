@@ -1,6 +1,7 @@
 import pytest
 
-from predictions.engine.checks.registry import Verdict, check_code
+from predictions.engine.checks.base import Verdict
+from predictions.engine.checks.registry import check_code
 from predictions.engine.reading.same_test import RowFinder, group_key
 from predictions.engine.records import Row
 
@@ -32,7 +33,8 @@ from predictions.engine.records import Row
         (Row("SGPT"), "1742-6", "component", "agrees"),
         (Row("Alb"), "1759-0", "component", "unknown"),
         (Row("Neutrophils", "%"), "770-8", "component", "agrees"),
-        (Row("Sodium"), "2345-7", "component", "unknown"),
+        (Row("Sodium"), "2345-7", "component", "conflicts"),
+        (Row("Sugar, unusual"), "2951-2", "component", "unknown"),
         (Row("Glucose"), "0-0", "status", "conflicts"),
     ],
 )

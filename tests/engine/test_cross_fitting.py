@@ -15,7 +15,6 @@ def unanimous(probability):
         probability=probability,
         doubt=np.zeros(ROWS),
         votes=np.ones((ROWS, len(VOTERS)), int),
-        conflicts=np.zeros((ROWS, 1), bool),
         support=np.tile([3.0, 3.0, 0.0], (ROWS, 1)),
         proven=np.ones(ROWS, bool),
     )

@@ -43,7 +43,7 @@ def test_too_little_history_leaves_the_lane_empty_and_says_why(index, north, siz
 
 def test_an_ample_history_that_cannot_reach_the_target_is_not_called_too_small(index, north):
     report = train(index, north[0], target_precision=0.9999).report
-    assert (report.ready, "target precision" in report.note) == (0, True)
+    assert (report.ready, "meet the target" in report.note) == (0, True)
 
 
 def test_bulk_acceptances_are_no_evidence_of_precision(index, north):

@@ -11,15 +11,17 @@ from catalogs.loinc.units import PROPERTIES, read_unit
     ("dimension", "spellings"),
     {
         "mass/volume": ["mg/dL", "MG/DL", "mcg/mL", "µg/l", "gm/dl", "mg%", "ng/mL FEU", "g/L"],
-        "moles/volume": ["mmol/L", "mEq/L", "μmol/l", "mcmol/L", "mM"],
+        "moles/volume": ["mmol/L", "mEq/L", "μmol/l", "mcmol/L", "mM", "millimole per litre", "micromoles/liter"],
         "count/volume": ["10*3/uL", "K/uL", "x10E3/uL", "10^9/l", "e9/l", "#/mm3", "M/cmm", "/µl", "copies/mL"],
         "arbitrary/volume": ["IU/L", "U/L", "Units/mL", "k[IU]/L", "mIU/ml"],
         "mass/time": ["mg/24 hr", "mg/(24.h)", "g/day", "ug/min"],
         "count/field": ["/HPF", "#/lpf"],
         "moles/mass": ["umol/g Cr"],
+        "moles/moles": ["nmol/mmolKre", "umol/mmol creat"],
         "percent": ["%", "% Hgb"],
         "pressure": ["mm Hg", "mm[Hg]", "kPa"],
-        "log": ["log10 IU/mL"],
+        "log of units": ["log10 IU/mL"],
+        "log of copies": ["Log copies/mL"],
     }.items(),
 )
 def test_spellings_of_a_unit_share_a_dimension(dimension, spellings):

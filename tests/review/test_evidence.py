@@ -42,9 +42,9 @@ def test_each_candidate_shows_its_units(get):
         ("WBC", "26464-8", "method", ""),
         ("WBC", "6690-2", "method", "unknown"),
         ("WBC, manual", "26464-8", "method", "unknown"),
-        ("Vancomycin", "4092-3", "component", "unknown"),
+        ("Vancomycin", "4092-3", "component", "conflicts"),
         ("Vancomycin trough", "4092-3", "component", "agrees"),
-        ("Gentamicin trough", "4092-3", "component", "unknown"),
+        ("Gentamicin trough", "4092-3", "component", "conflicts"),
         ("Vancomycin peak", "4092-3", "component", "conflicts"),
     ],
 )

@@ -10,7 +10,12 @@ from mapping_workbench.common.arrays import Array, Arrays, nest, nested
 from predictions.engine.catalog import Catalog
 from predictions.engine.fine_tuning.folds import evidence_for, repeats
 from predictions.engine.fine_tuning.habits import Contest, Habits
-from predictions.engine.fine_tuning.label_noise import explanations, likeliest_error_rate, mistake_chances
+from predictions.engine.fine_tuning.label_noise import (
+    USUAL_ERROR_RATE,
+    explanations,
+    likeliest_error_rate,
+    mistake_chances,
+)
 from predictions.engine.parallel import in_batches
 from predictions.engine.precedent.history import History
 from predictions.engine.ranking import network
@@ -21,7 +26,7 @@ from predictions.engine.reading.rows import Reading
 FEWEST_ROWS, MOST_ROWS = 50, 8_000
 BATCH, EPOCHS, MOST_STEPS = 64, 4, 450
 RATE, PULL = 8e-4, 50_000  # the pull back to the shipped weights is shared among the rows
-BLIND_SHARE, ASSUMED_ERRORS = 0.3, 0.1
+BLIND_SHARE = 0.3
 SETTLED = 0.99  # a row that the ranker already gets right so surely has no habit to teach, and only takes memory
 
 
@@ -63,7 +68,9 @@ def fine_tune(catalog: Catalog, ranker: Ranker, known: History, folds: Array, te
     inputs, places, times = inputs_of(catalog), places_of(evidence, asked.labels), repeats(asked)
 
     stated = np.eye(PLACES, dtype=np.float32)[places]
-    allowing = (1 - ASSUMED_ERRORS) * stated + ASSUMED_ERRORS * mistake_chances(catalog, evidence.labels, asked.labels)
+    allowing = (1 - USUAL_ERROR_RATE) * stated + USUAL_ERROR_RATE * mistake_chances(
+        catalog, evidence.labels, asked.labels
+    )
     weights = _refit(ranker.weights, inputs, evidence, stated, allowing)
 
     def opinions(part: slice) -> tuple[Array, Array]:
@@ -72,7 +79,7 @@ def fine_tune(catalog: Catalog, ranker: Ranker, known: History, folds: Array, te
 
     chances, blind = map(np.concatenate, zip(*in_batches(opinions, len(places)), strict=True))
     tests = (places < EXCLUDED_PLACE) / times
-    error_rate = likeliest_error_rate(*explanations(catalog, evidence.labels, blind, places), tests)
+    error_rate = likeliest_error_rate(*explanations(catalog, evidence.labels, blind, asked.labels), tests)
     unsure = chances[np.arange(len(places)), places] < SETTLED
     unsure |= ~unsure.any()
     evidence = evidence.take(unsure)

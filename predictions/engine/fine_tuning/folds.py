@@ -10,6 +10,7 @@ from predictions.engine.catalog import Catalog
 from predictions.engine.parallel import in_batches
 from predictions.engine.precedent.history import History
 from predictions.engine.precedent.memory import Memory
+from predictions.engine.ranking.everyday_names import EverydayNames
 from predictions.engine.ranking.features import Evidence, gather
 from predictions.engine.reading.rows import Reading
 
@@ -43,11 +44,13 @@ def repeats(history: History) -> Array:
     return np.asarray(counts[test])
 
 
-def evidence_for(catalog: Catalog, asked: History, known: History | None) -> Iterator[Evidence]:
+def evidence_for(
+    catalog: Catalog, asked: History, known: History | None, everyday: EverydayNames | None = None
+) -> Iterator[Evidence]:
     """For mappings treated as new rows, from another part of the history, a batch at a time."""
     memory = Memory.of(catalog, known)
 
     def of_batch(part: slice) -> Evidence:
-        return gather(catalog, asked.readings[part].tolist(), memory, asked.encoded.take(part))
+        return gather(catalog, asked.readings[part].tolist(), memory, asked.encoded.take(part), everyday=everyday)
 
     return in_batches(of_batch, len(asked.labels))

@@ -11,7 +11,7 @@ from predictions.engine.lanes.calibration import SHIPPED_WEIGHTS, calibrated
 from predictions.engine.lanes.ready_rule import NEVER, Opinions, ReadyRule
 from predictions.engine.records import ABSTAINS, VOTERS
 
-USUAL_ERROR_RATE = 0.05
+UNTRAINED_ERROR_RATE = 0.05
 
 
 class GroupModel(NamedTuple):
@@ -26,7 +26,7 @@ class GroupModel(NamedTuple):
     @property
     def error_rate(self) -> float:
         """The estimated share of wrong mappings in the group's history."""
-        return self.fine_tuned.error_rate if self.fine_tuned else USUAL_ERROR_RATE
+        return self.fine_tuned.error_rate if self.fine_tuned else UNTRAINED_ERROR_RATE
 
     def confidence(self, opinions: Opinions) -> Array:
         fitted, shipped = (calibrated(weights, opinions) for weights in (self.calibration, SHIPPED_WEIGHTS))

@@ -20,7 +20,7 @@ class Opinions(NamedTuple):
     candidates: Array  # ten labels, best first
     chances: Array  # theirs; zero where there is none
     votes: Array  # a label or ABSTAINS for each of VOTERS
-    conflicts: Array  # a flag for each check
+    conflicts: Array  # a check speaks against the suggestion
     new_code: Array
     generic: Array  # the name is no test's own, such as "Comment": what it gets is the site's convention
     support: Array  # the weight of past mappings: of this test for it, of this name for it, and of this name against
@@ -56,7 +56,7 @@ class ReadyRule(NamedTuple):
         return {
             Reason.NO_CANDIDATE: opinions.suggestion == ABSTAINS,
             Reason.EXCLUDED: opinions.excluded,
-            Reason.CONFLICT: opinions.conflicts.any(axis=1),
+            Reason.CONFLICT: opinions.conflicts,
             Reason.DISAGREEMENT: dissenting.any(axis=1),
             Reason.LOW_CONFIDENCE: confidence < np.where(unproven, 0.9, self.needed(opinions)),
             Reason.FEW_VOTERS: agreeing.sum(axis=1) < 2,

@@ -21,6 +21,7 @@ from predictions.engine.records import ABSTAINS, VOTERS
 SHOWN = 10
 # Excluding a real test silently loses its results, while a code offered for a clerical row is soon dismissed.
 EXCLUDE_FROM, EXCLUDE_ODDS = 0.65, 6  # its probability, or failing that its odds against the best code
+NEAREST_WORD = 0.2  # under this probability, a code that has no word in common with the row is not suggested
 DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on the same test when the ranker differs
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
 
@@ -61,9 +62,11 @@ class Voters:
             chances = _follow_decisions(evidence, chances, decided)
 
         place = _leading(chances, evidence.present)
-        suggestion = np.where(
-            evidence.present[:, 0] | (chances[:, EXCLUDED_PLACE] > EXCLUDE_FROM), evidence.labels[rows, place], ABSTAINS
+        is_unfounded = (
+            evidence.unrelated[rows, place] & (chances[rows, place] < NEAREST_WORD) & (votes[:, 1] == ABSTAINS)
         )
+        has_answer = (evidence.present[:, 0] & ~is_unfounded) | (chances[:, EXCLUDED_PLACE] > EXCLUDE_FROM)
+        suggestion = np.where(has_answer, evidence.labels[rows, place], ABSTAINS)
         doubts = np.where(suggestion == votes[:, 0], doubts, 0)
         if self._paper_voters:
             votes[:, 2:] = self._paper_voters.vote(catalog, [reading.row for reading in readings], suggestion)
@@ -77,7 +80,7 @@ class Voters:
             candidates=np.take_along_axis(evidence.labels, best, axis=1),
             chances=np.take_along_axis(coded, best, axis=1),
             votes=votes,
-            conflicts=self._conflicts(readings, suggestion),
+            conflicts=evidence.conflicts[rows, place],
             new_code=new_code,
             generic=np.array([r.term.generic or bool(r.term.stated & CLERICAL) for r in readings]),
             support=_support(memory, encoded, suggestion),
@@ -102,7 +105,7 @@ class Voters:
         error_rate = self.group_model.error_rate * np.where(decided == evidence.labels[rows, place], PERSON_ERROR, 1)
         owed = np.maximum(chances[rows, place] - blind[rows, place], 0) / (1.001 - blind[rows, place])
         doubts = np.minimum(owed / chances[rows, place], 1) * doubt(
-            *explanations(self._catalog, evidence.labels, blind, place), error_rate
+            *explanations(self._catalog, evidence.labels, blind, evidence.labels[rows, place]), error_rate
         )
         doubts[place >= EXCLUDED_PLACE] = 0
         others = blind.copy()
@@ -111,12 +114,6 @@ class Voters:
         chances = chances + others * (moved / others.sum(axis=1))[:, None]
         chances[rows, place] -= moved
         return chances, doubts
-
-    def _conflicts(self, readings: Sequence[Reading], suggestion: Array) -> Array:
-        coded = (suggestion >= 0) & (suggestion < self._catalog.size)
-        rows, terms = np.arange(len(readings)), suggestion * coded
-        signs = [table.for_rows(readings)[rows, table.fact_of_term[terms]] for table in self._catalog.verdicts.values()]
-        return np.asarray((np.column_stack(signs) < 0) & coded[:, None])
 
 
 def _leading(chances: Array, present: Array) -> Array:

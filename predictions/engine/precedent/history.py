@@ -7,6 +7,7 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
+from catalogs.files.cells import code_of_test
 from catalogs.loinc.lexicon import grams, sound
 from mapping_workbench.common.arrays import Array, factorize, incidence
 from predictions.engine.catalog import Catalog
@@ -23,7 +24,7 @@ def _keys(reading: Reading) -> dict[str, object]:
     return {
         "row": (site, name, unit, specimen, reading.panel.key),
         "test": same_test_key(reading),
-        "local_code": reading.row.code and (site, reading.row.code, unit, specimen),
+        "local_code": reading.row.code and (site, code_of_test(reading.row.code, reading.row.term), unit, specimen),
         "named": (site, name, unit, specimen, reading.draw),
         "name": (site, name),
         "anywhere": (name, reading.unit.dimensions, reading.unit.remarks, reading.specimens, reading.draw),

@@ -41,7 +41,7 @@ class Paraphraser:
         self._index = index
         self._random = random.Random(seed)
         self._phrases = {
-            name: [spelling.rstrip("!") for spelling in spellings]
+            name: [spelling.rstrip("!") for spelling in spellings if not spelling.endswith("?")]
             for names, spellings in definitions("cues.txt")
             for name in names.split()[:1]
             if " " not in names
@@ -57,6 +57,21 @@ class Paraphraser:
         places = self._random.choices(range(len(self._chances)), weights=self._chances, k=count)
         return [self._example(self._index.term_at(place)) for place in places]
 
+    def faithful(self, term: Term) -> Example:
+        """A row that says all that tells the term's component from its siblings."""
+        name = self._name(term)
+        if marks := re.findall(r"corrected|adjusted|(?<=among )(?:non.)?\w+", term.long_name.partition(" [")[2]):
+            name = f"{name} {marks[0]}"
+        elif self._happens(0.03) and _UNDIVIDED.fullmatch(term.component):
+            name = f"{name} {self.say(cues.BITS['adjustment.uncorrected'])}"
+        if term.system.endswith("^Control"):
+            name = f"{name} control"
+        fields: dict[str, list[str]] = {"term": [name], "panel": self._panel(term, name.split()[0]), "specimen": []}
+        for phrase, field in self._details(term):
+            fields[field].append(phrase)
+        name, panel, specimen = (" ".join(parts) for parts in fields.values())
+        return Example(Row(name, self._unit(term), panel, specimen), term.code)
+
     def restyled(self, example: Example) -> Example:
         """A real row as another system would export it: with a specimen column, perhaps no unit, and a department."""
         row, choice = example.row, self._random.choice
@@ -67,7 +82,7 @@ class Paraphraser:
         specimens = cues.system_cues(term.system) or (term.system == "XXX") * (cues.SPECIMEN & ~cues.BLOODS)
         if specimens and not row.specimen:
             drawn = specimens & cues.BLOODS and self._happens(0.7)
-            row = row._replace(specimen="Blood" if drawn else self._say(specimens))
+            row = row._replace(specimen="Blood" if drawn else self.say(specimens))
         if not read_text(row.term).generic and self._happens(0.5):
             row = row._replace(panel=choice(["", self._section(term), choice(_CATCH_ALLS)]))
         return example._replace(row=row)
@@ -99,8 +114,8 @@ class Paraphraser:
         row = Row(text["term"], self._unit(term), text["panel"], text["specimen"])
         if self._happens(0.05):
             kind = cues.cues("clerical", self._random.choice(["storage", "billing", "routing", "void"]))
-            about = self._random.choice([name, name, "", "Specimen", "Test", self._say(kind), self._say(cues.BLOODS)])
-            return Example(row._replace(term=f"{about} {self._say(kind)}".strip(), unit=""), EXCLUDED)
+            about = self._random.choice([name, name, "", "Specimen", "Test", self.say(kind), self.say(cues.BLOODS)])
+            return Example(row._replace(term=f"{about} {self.say(kind)}".strip(), unit=""), EXCLUDED)
         return Example(row, term.code)
 
     def _name(self, term: Term) -> str:
@@ -141,15 +156,15 @@ class Paraphraser:
         if specimens & cues.BLOODS and self._happens(0.25):
             details.append(("Blood", "specimen"))
         if specimens and self._happens(0.2 if usual else 0.6 if commonest else 0.93):
-            details.append((self._say(specimens), choice(["term", "term", "panel", "specimen"])))
+            details.append((self.say(specimens), choice(["term", "term", "panel", "specimen"])))
         elif term.system in ("XXX", "Body fld") and self._happens(0.4):
             details.append(
-                (self._say(cues.FLUIDS if term.system == "Body fld" else cues.SPECIMEN & ~cues.BLOODS), "specimen")
+                (self.say(cues.FLUIDS if term.system == "Body fld" else cues.SPECIMEN & ~cues.BLOODS), "specimen")
             )
         if methods and self._happens(0.8 if term.method in ("Confirm", "Probe.amp.tar", "IB", "MIC") else 0.3):
             if term.method == "Confirm" and self._happens(0.4):
                 methods = cues.BITS["method.mass_spectrometry"]
-            details.append((self._say(methods), choice(["term", "panel"])))
+            details.append((self.say(methods), choice(["term", "panel"])))
         if term.time == "24H" and self._happens(0.8):
             details.append((choice(["24 hr", "24H", "24-Hour"]), choice(["term", "panel"])))
         if self._happens(0.25) and (scale := _SCALE_WORDS.get(term.property, "Quant" if term.scale == "Qn" else "")):
@@ -160,7 +175,7 @@ class Paraphraser:
             details.append((re.split(r" (?:post|pre) ", challenge)[0] if self._happens(0.6) else challenge, "term"))
         return details
 
-    def _say(self, found: int) -> str:
+    def say(self, found: int) -> str:
         phrases = self._phrases[self._random.choice([name for name, bit in cues.BITS.items() if found & bit])]
         return phrases[0] if self._happens(0.4) else self._random.choice(phrases)
 

@@ -16,14 +16,17 @@ from mapping_workbench.common.arrays import Array, Arrays
 from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.catalog import catalog_of
 from predictions.engine.fine_tuning.folds import evidence_for, lot
+from predictions.engine.fine_tuning.label_noise import refuted
 from predictions.engine.precedent.history import History
+from predictions.engine.pretraining.hard_pairs import HardPairs
 from predictions.engine.pretraining.paraphrase import Paraphraser
 from predictions.engine.ranking import network
+from predictions.engine.ranking.everyday_names import EverydayNames, everyday_examples
 from predictions.engine.ranking.features import PLACES, Evidence
 from predictions.engine.ranking.ranker import NetworkInputs, Ranker, inputs_of, places_of
 from predictions.engine.records import Example
 
-STEPS, BATCH, RATE = 1800, 192, 2.2e-3
+STEPS, BATCH, RATE = 2000, 192, 2.2e-3
 # Laboratories differ most in what they do with rows and codes of a given sort, so those weights are held tightest.
 DECAY = {
     "pairs": 2.5,
@@ -34,7 +37,8 @@ DECAY = {
     "conventions": 1.0,
     "precedents": 0.5,
 }
-PARAPHRASES, PARAPHRASE_SHARE = 12_000, 0.2
+PARAPHRASES = 10_000
+PARAPHRASE_SHARE, HARD_PAIR_SHARE, EVERYDAY_SHARE = 0.1, 0.1, 0.1
 MOST_ROWS = 1_000  # of one scenario
 FIRST_DECISIONS = (2, 3, 5, 8, 12, 20, 30, 45, 70, 100)
 BLIND_SHARE = 0.25
@@ -58,8 +62,8 @@ class Pretraining:
         self._laboratories = laboratories
         self._random = np.random.default_rng(0)
         self._paraphraser = Paraphraser(index, seed=0)
-        paraphrases = History.of(self._catalog, self._paraphraser.examples(PARAPHRASES))
-        self._scenarios = [self._scenario(NO_LABORATORY, 0, paraphrases, None, most=PARAPHRASES)]
+        self._written = list(self._written_scenarios())
+        self._scenarios: list[Scenario] = []
         for done, name in enumerate(laboratories):
             progress("Gathering evidence", done, len(laboratories))
             self._scenarios += self._play(name)
@@ -67,10 +71,32 @@ class Pretraining:
     def fit(self, without: Collection[str] = ()) -> Ranker:
         scenarios = [scenario for scenario in self._scenarios if scenario.laboratory not in without]
         shares = np.array([scenario.emphasis for scenario in scenarios])
-        shares *= (1 - PARAPHRASE_SHARE) / shares.sum()
-        shares[0] = PARAPHRASE_SHARE
+        written = np.array([scenario.emphasis for scenario in self._written])
+        shares = np.append(written, shares * (1 - written.sum()) / shares.sum())
         with threadpool_limits(1):
-            return Ranker(_fit_weights(scenarios, shares, inputs_of(self._catalog)))
+            return Ranker(_fit_weights([*self._written, *scenarios], shares, inputs_of(self._catalog)))
+
+    def _written_scenarios(self) -> Iterator[Scenario]:
+        """Rows that no laboratory labelled. Their emphasis is their share of all the mini-batches."""
+
+        def cold(share: float, examples: Sequence[Example], everyday: EverydayNames | None = None) -> Scenario:
+            asked = History.of(self._catalog, [*map(self._with_unit_system, examples)])
+            return self._scenario(NO_LABORATORY, share, asked, None, len(examples), everyday)
+
+        yield cold(PARAPHRASE_SHARE, self._paraphraser.examples(PARAPHRASES))
+        yield cold(HARD_PAIR_SHARE, HardPairs(self._catalog, self._paraphraser, seed=0).examples(PARAPHRASES))
+        # A name must not find itself among the everyday names, so each half is asked with the other as those.
+        names = everyday_examples()[:PARAPHRASES]
+        for asked, known in ((names[::2], names[1::2]), (names[1::2], names[::2])):
+            yield cold(EVERYDAY_SHARE / 2, asked, EverydayNames(self._catalog, known))
+
+    def _with_unit_system(self, example: Example) -> Example:
+        """Some rows whose code is the one that SI reports lose their unit, and are said to be an SI site's."""
+        place = self._catalog.number(example.label, self._catalog.size)
+        sign = self._catalog.si_sign[place] if place < self._catalog.size else 0
+        if sign < 0 or self._random.random() > (0.5 if sign else 0.05):
+            return example
+        return example._replace(row=example.row._replace(unit="", unit_system="si"))
 
     def _play(self, name: str) -> Iterator[Scenario]:
         rows = History.of(self._catalog, _without_codes(self._laboratories[name]))
@@ -80,12 +106,12 @@ class Pretraining:
         # A catalogue counts by its variety: a thousand kits for the same ten viruses teach little.
         size = min(len(set(tests.labels.tolist())), 1_500) ** 0.5
         labelled = [*map(Example, (reading.row for reading in tests.readings), map(self._catalog.label, tests.labels))]
-        restyled = History.of(self._catalog, [*map(self._paraphraser.restyled, labelled)])
+        restyled = History.of(self._catalog, [self._with_unit_system(self._paraphraser.restyled(e)) for e in labelled])
         yield self._scenario(name, 5 * size, tests, None, most=3_000)
         yield self._scenario(name, 2.5 * size, restyled, None, most=3_000)
         yield from self._first_decisions(name, size, tests)
         yield from self._first_decisions(name, size, restyled)
-        yield from self._later_months(name, size * (len(rows.labels) / len(tests.labels)) ** 0.5)
+        yield from self._later_months(name, 1.3 * size * (len(rows.labels) / len(tests.labels)) ** 0.5)
 
     def _first_decisions(self, name: str, emphasis: float, tests: History) -> Iterator[Scenario]:
         # Each short history has accidents of its own, so there are many, with a few rows to each.
@@ -118,9 +144,19 @@ class Pretraining:
         if known.any() and not known.all():
             yield self._scenario(name, emphasis, history.take(~known), history.take(known), most)
 
-    def _scenario(self, name: str, emphasis: float, asked: History, known: History | None, most: int) -> Scenario:
+    def _scenario(
+        self,
+        name: str,
+        emphasis: float,
+        asked: History,
+        known: History | None,
+        most: int,
+        everyday: EverydayNames | None = None,
+    ) -> Scenario:
+        if known is None:  # a label that a check refutes would teach the ranker to overlook that check
+            asked = asked.take(~refuted(self._catalog, asked.readings.tolist(), asked.labels))
         asked = asked.take(self._random.permutation(len(asked.labels))[:most])
-        evidence = Evidence.collect(evidence_for(self._catalog, asked, known), len(asked.labels))
+        evidence = Evidence.collect(evidence_for(self._catalog, asked, known, everyday), len(asked.labels))
         return Scenario(name, emphasis, evidence, places_of(evidence, asked.labels))
 
 

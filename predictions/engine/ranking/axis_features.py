@@ -9,13 +9,12 @@ from catalogs.loinc.cues import BITS
 from catalogs.loinc.units import KNOWN_PROPERTIES, PROPERTIES
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import Catalog, narrow
+from predictions.engine.checks.names import RATIO_UNITS, RATIO_WORDS
 from predictions.engine.reading.rows import Reading
 
 # A specimen column's "Blood" is the tube that was drawn: as often serum or plasma as whole blood.
 DRAWN = cues.cues("specimen", "blood serum plasma red_cells")
 TOTAL = BITS["qualifier.total"]
-RATIO_WORDS = cues.cues("scale", "ratio percent")
-RATIO_UNITS = frozenset({"percent", "ratio", "mass/mass", "moles/mass", "moles/moles", "mass/moles", "arbitrary/mass"})
 # What a word of the name says of the property, where the unit may be missing.
 HINTED_PROPERTIES = {
     BITS["scale.percent"]: PROPERTIES["percent"],
@@ -31,14 +30,13 @@ HINTED_PROPERTIES = {
 
 
 def axis_features(
-    catalog: Catalog, terms: Array, present: Array, readings: Sequence[Reading], verdicts: dict[str, Array], text: Array
+    catalog: Catalog, terms: Array, present: Array, readings: Sequence[Reading], signs: dict[str, Array], text: Array
 ) -> list[Array]:
-    signs = {
-        check: np.take_along_axis(verdicts[check], catalog.verdicts[check].fact_of_term[terms], axis=1)
-        for check in ("unit", "specimen", "timing", "scale", "qualifiers", "method")
-    }
+    """`signs` has each check's verdict on each candidate."""
+    signs = {check: sign for check, sign in signs.items() if check not in ("status", "result")}
     signs["hint"] = hint_signs(catalog, terms, readings)
     fit = signs["unit"] + signs["specimen"] + signs["hint"] + signs["method"] + signs["timing"]
+    fit += signs["draw"] + signs["role"] + signs["adjustment"] + signs["signs"]
     standing = [
         *(signs[check] for check in ("unit", "specimen", "hint", "method")),
         fit,
@@ -50,6 +48,8 @@ def axis_features(
         *_behind_siblings(catalog, terms, present, standing),
         *_unit_features(catalog, terms, readings),
         *_ratio_features(catalog, terms, readings),
+        *_unit_system_features(catalog, terms, readings),
+        *_mark_features(catalog, terms, readings, signs),
         *_cue_features(catalog, terms, readings),
         *_specimen_features(catalog, terms, readings),
     ]
@@ -61,6 +61,35 @@ def hint_signs(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> A
     suits = [sum(cue for cue, suited in HINTED_PROPERTIES.items() if name in suited) for name in properties]
     hints = narrow([reading.term.cues for reading in readings], cues.SCALE)[:, None]
     return np.where(hints & narrow(suits, cues.SCALE)[numbers[terms]] > 0, 1, -1).astype(np.int8) * (hints > 0)
+
+
+def si_signs(catalog: Catalog, readings: Sequence[Reading], owners: Array, terms: Array) -> Array:
+    """Where a row at an SI site has no unit to settle it: 1 for the twin that SI reports, and -1 for the other."""
+    relies_on_site = np.array([r.row.unit_system == "si" and not r.unit.dimensions for r in readings])
+    return np.asarray(relies_on_site[owners] * catalog.si_sign[terms])
+
+
+def _unit_system_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:
+    """LOINC's ranks are mostly American, so an SI term is about as common as its conventional twin."""
+    sign = si_signs(catalog, readings, np.arange(len(terms))[:, None], terms)
+    lead_of_twin = np.maximum(catalog.molar_twin[terms] - catalog.commonness[terms], 0)
+    return [2 * (sign > 0), 2 * (sign < 0), 2 * (sign > 0) * lead_of_twin]
+
+
+def _mark_features(catalog: Catalog, terms: Array, readings: Sequence[Reading], signs: dict[str, Array]) -> list[Array]:
+    """A mark that the row has and the code does not confirm, and one that the code has and the row does not."""
+    marked: dict[str, list[object]] = {
+        "signs": [r.term.structure.signs for r in readings],
+        "draw": [r.term.minutes is not None for r in readings],
+        "adjustment": [r.term.stated & cues.ADJUSTMENT & ~BITS["adjustment.uncorrected"] for r in readings],
+        "role": [r.term.cues & cues.ROLE for r in readings],
+    }
+    features = []
+    for check, of_rows in marked.items():
+        is_unconfirmed = signs[check] <= 0
+        features.append(2 * (np.array([*map(bool, of_rows)])[:, None] & is_unconfirmed))
+        features.append(2 * (catalog.verdicts[check].is_marked[terms] & is_unconfirmed))
+    return features
 
 
 def _behind_siblings(catalog: Catalog, terms: Array, present: Array, measures: list[Array]) -> list[Array]:
@@ -88,7 +117,12 @@ def _ratio_features(catalog: Catalog, terms: Array, readings: Sequence[Reading])
     """A ratio's words alone prove little: "Protein, total" names all of "Protein.monoclonal/Protein.total" but one."""
     is_ratio = catalog.lexicon.fields["divisor"][terms, 0] > 0
     signs = [
-        (r.term.divided, r.term.cues & RATIO_WORDS, r.unit.dimensions & RATIO_UNITS, r.term.stated & TOTAL)
+        (
+            r.term.structure.denominator,
+            r.term.cues & RATIO_WORDS,
+            r.unit.dimensions & RATIO_UNITS,
+            r.term.stated & TOTAL,
+        )
         for r in readings
     ]
     stroke, word, unit, total = np.array([[*map(bool, row)] for row in signs]).T[:, :, None]

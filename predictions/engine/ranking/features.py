@@ -9,12 +9,14 @@ from catalogs.loinc import cues
 from catalogs.loinc.units import DIMENSIONS
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import Catalog, spread
+from predictions.engine.checks.names import NameComparison, RowWords
 from predictions.engine.precedent.history import EncodedRows
 from predictions.engine.precedent.memory import Memory
 from predictions.engine.ranking.axis_features import axis_features
-from predictions.engine.ranking.matching import Matches
+from predictions.engine.ranking.everyday_names import EverydayNames, everyday_names_of, namesake_features
 from predictions.engine.ranking.retrieval import CANDIDATES, retrieve
-from predictions.engine.ranking.text_features import letter_features, word_features
+from predictions.engine.ranking.text_features import letter_features, structure_features, word_features
+from predictions.engine.reading.matching import Matches
 from predictions.engine.reading.rows import Reading
 
 # Two places follow a row's candidates: the row is no test, and its code is none of those listed.
@@ -30,6 +32,9 @@ class Evidence(NamedTuple):
 
     labels: Array  # by row and place: a term's place in the catalog, then EXCLUDED, then no label
     present: Array
+    conflicts: Array  # a check speaks against the code
+    unrelated: Array  # the row names nothing of the code's analyte
+    named: Array  # the row names all of it
     rows: Array
     pairs: Array
     conventions: Array | None  # both None where there is no history
@@ -57,20 +62,33 @@ def _room_for(part: Array, rows: int) -> Array:
 
 
 def gather(
-    catalog: Catalog, readings: Sequence[Reading], memory: Memory | None, encoded: EncodedRows | None
+    catalog: Catalog,
+    readings: Sequence[Reading],
+    memory: Memory | None,
+    encoded: EncodedRows | None,
+    *,
+    everyday: EverydayNames | None = None,
+    including: Array | None = None,
 ) -> Evidence:
-    name = Matches(catalog.speller, [catalog.speller.rejoined(r.term.prefix, r.subject) for r in readings])
-    panel = Matches(catalog.speller, [reading.panel.tokens + reading.unit.remarks for reading in readings])
-    specimen = Matches(catalog.speller, [reading.specimen.tokens for reading in readings])
+    """`including` gives each row a label that must be among its candidates, or a negative number."""
+    rows = RowWords.of(catalog.speller, readings)
     verdicts = {check: table.for_rows(readings) for check, table in catalog.verdicts.items()}
     near = memory.tests.neighbours(encoded) if memory and encoded else None
-    terms, present, score = retrieve(catalog, readings, name, panel, verdicts, near)
+    namesakes = (everyday or everyday_names_of(catalog)).nearest(readings)
+    terms, present, score = retrieve(catalog, rows, verdicts, namesakes, near, including)
 
-    by_words = word_features(catalog, terms, name, panel, specimen)
-    text = _stack([score, *by_words, *letter_features(catalog, terms, readings)])
+    names = NameComparison(rows, terms)
+    signs = {
+        check: np.take_along_axis(verdicts[check], table.fact_of_term[terms], axis=1)
+        for check, table in catalog.verdicts.items()
+    }
+    by_words = word_features(names, Matches(catalog.speller, [reading.specimen.tokens for reading in readings]))
+    by_letters = [*letter_features(catalog, terms, readings), *namesake_features(catalog, terms, namesakes)]
+    text = _stack([score, *by_words, *by_letters, *structure_features(names, present)])
     text *= present
     behind_best = text[:COMPARED] - text[:COMPARED].max(axis=2, keepdims=True)
-    axes = _stack(axis_features(catalog, terms, present, readings, verdicts, text[:COMPARED]))
+    axes = _stack(axis_features(catalog, terms, present, readings, signs, text[:COMPARED]))
+    conflicts = np.any([*names.conflicts().values(), *(sign < 0 for sign in signs.values())], axis=0)
     candidates = np.concatenate([text, behind_best, axes])
     clerical = _clerical_features(readings)
     pairs = np.zeros((len(readings), PLACES, len(candidates) + clerical.shape[1]), np.float32)
@@ -79,7 +97,8 @@ def gather(
 
     labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])
     present = np.hstack([present, np.ones((len(terms), 2), bool)])
-    evidence = Evidence(labels, present, _row_features(readings, name, panel), pairs, None, None)
+    flags = (np.pad(flag, ((0, 0), (0, 2))) for flag in (conflicts, names.unrelated, names.is_named))
+    evidence = Evidence._make([labels, present, *flags, _row_features(readings, rows.name), pairs, None, None])
     if not (memory and encoded and near):
         return evidence
     blocks = memory.conventions(encoded, labels), memory.precedents(encoded, near, labels)
@@ -105,7 +124,7 @@ _NEVER_A_RESULT = cues.cues("clerical", "storage billing void")
 _ROW_CUES = cues.METHOD | cues.SCALE | cues.TIME | cues.CLERICAL | cues.BITS["qualifier.challenge"]
 
 
-def _row_features(readings: Sequence[Reading], name: Matches, panel: Matches) -> Array:
+def _row_features(readings: Sequence[Reading], name: Matches) -> Array:
     facts = [
         (
             reading.term.generic,

@@ -14,8 +14,11 @@ from predictions.engine.ranking.features import UNLISTED_PLACE, Evidence
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 # Changes with the features: weights fitted for one set mean nothing for another.
-VERSION = "ranker 3"
+VERSION = "ranker 4"
 ABSENT = -60.0
+CONFLICT = (
+    -1.5
+)  # on top of what the weights make of each check: a rare kind of conflict would else be learned too weakly
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,11 @@ class NetworkInputs:
         self._marks = np.pad(catalog.marks, ((0, 2), (0, 0)))
         # No fitted catalogue holds discouraged or panel codes, so their handicap is set and not learned.
         unfit = sum(catalog.verdicts[check].conflicting_terms() for check in ("status", "result"))
-        self._handicap = np.pad(-7 * np.asarray(unfit, np.float32)[: catalog.size], (0, 2))
+        self._handicap = np.pad(-7 * np.asarray(unfit, np.float32), (0, 2))
 
     def offsets(self, evidence: Evidence) -> Array:
-        return np.where(evidence.present, self._handicap[evidence.labels], np.float32(ABSENT))
+        handicap = self._handicap[evidence.labels] + np.float32(CONFLICT) * evidence.conflicts
+        return np.where(evidence.present, handicap, np.float32(ABSENT))
 
     def blocks(self, evidence: Evidence) -> dict[str, Array]:
         blocks = {

@@ -1,6 +1,5 @@
 """Narrowing all of LOINC to a short list for each row."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,26 @@ from catalogs.loinc.cues import is_generic
 from catalogs.loinc.lexicon import grams, sound, weighted
 from mapping_workbench.common.arrays import Array, padded, unit_rows
 from predictions.engine.catalog import Catalog
+from predictions.engine.checks.names import RowWords
 from predictions.engine.precedent.neighbours import Neighbours
-from predictions.engine.ranking.matching import Matches
-from predictions.engine.reading.rows import Reading, analyte_words
+from predictions.engine.ranking.axis_features import si_signs
+from predictions.engine.ranking.everyday_names import Namesakes
+from predictions.engine.reading.rows import analyte_words
 
 ANALYTES = 48
 CANDIDATES = 48
 RECALLED = 10
+CHECK_WEIGHTS = {
+    "specimen": 1.3,
+    "unit": 1.0,
+    "timing": 0.5,
+    "method": 0.6,
+    "qualifiers": 0.6,
+    "signs": 2.0,
+    "draw": 1.5,
+    "adjustment": 1.0,
+    "role": 1.5,
+}
 
 
 class Retrieved(NamedTuple):
@@ -28,14 +40,14 @@ class Retrieved(NamedTuple):
 
 def retrieve(
     catalog: Catalog,
-    readings: Sequence[Reading],
-    name: Matches,
-    panel: Matches,
+    rows: RowWords,
     verdicts: dict[str, Array],
+    namesakes: Namesakes,
     near: Neighbours | None,
+    including: Array | None,
 ) -> Retrieved:
     """The best analytes by their words, then those of their terms that fit the row and are most used."""
-    lexicon = catalog.lexicon
+    lexicon, (readings, name, panel, _) = catalog.lexicon, rows
     telling = name.weights.sum(axis=1) * [0.4 if is_generic(reading.subject) else 1 for reading in readings]
     by_name = sparse.diags(1 / (name.weights.sum(axis=1) + 3)) @ name.query(catalog.retrieval_weight)
     by_panel = sparse.diags((0.2 + np.exp(-telling / 4)) / (panel.weights.sum(axis=1) + 3)) @ panel.query(
@@ -46,11 +58,13 @@ def retrieve(
     analytes, scores = padded(sp_matmul_topn(query, catalog.by_text, top_n=ANALYTES, threshold=0.05), ANALYTES)
     scores /= scores.max(axis=1, keepdims=True) + 0.2
     by_text = analytes, scores
+    analytes = np.hstack([analytes, lexicon.analyte[namesakes.terms]])
+    scores = np.hstack([scores, 0.9 * namesakes.likeness**2])
     if near is not None:
         coded = near.labels < catalog.size
         analytes = np.hstack([analytes, lexicon.analyte[near.labels * coded]])
         scores = np.hstack([scores, near.name * coded])
-        analytes, scores = _best_of_each(analytes, scores)
+    analytes, scores = _best_of_each(analytes, scores)
 
     owners, places = np.nonzero(scores)
     starts = catalog.member_starts[analytes[owners, places]]
@@ -63,7 +77,8 @@ def retrieve(
         + 0.8 * (catalog.commonness[terms] > 0)
         - 0.5 * catalog.has_challenge[terms]
     )
-    for check, weight in (("specimen", 1.3), ("unit", 1.0), ("timing", 0.5), ("method", 0.6), ("qualifiers", 0.6)):
+    fit += 1.5 * si_signs(catalog, readings, owners, terms)
+    for check, weight in CHECK_WEIGHTS.items():
         fit += weight * verdicts[check][owners, catalog.verdicts[check].fact_of_term[terms]]
 
     if near is not None:
@@ -76,6 +91,10 @@ def retrieve(
     kept, cells = order[standing < CANDIDATES], (owners[standing < CANDIDATES], standing[standing < CANDIDATES])
     listed, present = (np.zeros((len(readings), CANDIDATES), kind) for kind in (np.int64, bool))
     listed[cells], present[cells] = terms[kept], True
+    if including is not None:
+        is_listed = ((listed == including[:, None]) & present).any(axis=1)
+        added = np.flatnonzero(~is_listed & (including >= 0) & (including < catalog.size))
+        listed[added, -1], present[added, -1] = including[added], True
     score = (lexicon.analyte[listed][:, :, None] == by_text[0][:, None, :]).astype(np.float32) @ by_text[1][:, :, None]
     return Retrieved(listed, present, score[:, :, 0])
 

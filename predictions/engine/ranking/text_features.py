@@ -8,37 +8,34 @@ from rapidfuzz import fuzz, process
 from catalogs.loinc.lexicon import sound
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import Catalog
-from predictions.engine.ranking.matching import Matches
+from predictions.engine.checks.names import NameComparison
+from predictions.engine.reading.matching import Matches, by_slot
 from predictions.engine.reading.rows import Reading, analyte_words
 
 
-def word_features(catalog: Catalog, terms: Array, name: Matches, panel: Matches, specimen: Matches) -> list[Array]:
-    weight = catalog.lexicon.weight
-    words = {field: np.moveaxis(table[terms], 2, 0).copy() for field, table in catalog.lexicon.fields.items()}
-    cells = {field: name.cells(field_words) for field, field_words in words.items()}
-    masks = {field: name.explained(field_cells) for field, field_cells in cells.items()}
-    by_heads = masks["core"] | masks["long"]
-    by_names = by_heads | masks["names"]
-    by_any = by_names | masks["related"] | masks["synonyms"]
+def word_features(names: NameComparison, specimen: Matches) -> list[Array]:
+    weight, name, panel = names.lexicon.weight, names.rows.name, names.rows.panel
+    words, cells, masks = names.words, names.cells, names.masks
+    by_heads, by_names, by_any = names.by_heads, names.by_names, names.by_any
 
     said, implied, in_context, missing = {}, {}, {}, {}
     for head in ("core", "long", "short", "consumer", "divisor", "challenge", "system", "method"):
         weights = weight.take(words[head])
         total = weights.sum(axis=0) + 1e-3
-        strength = name.implied(cells[head])
+        strength = names.in_name(head)
         if head == "system":
             strength = np.maximum(strength, specimen.strength(specimen.cells(words[head])))
         elif head != "method":
             said[head] = (weights * name.strength(cells[head])).sum(axis=0) / total
             implied[head] = (weights * strength).sum(axis=0) / total
         if head not in ("short", "consumer"):
-            strength = np.maximum(strength, panel.implied(panel.cells(words[head])))
+            strength = np.maximum(strength, names.in_context(head))
             in_context[head] = (weights * strength).sum(axis=0) / total
             missing[head] = (weights * (1 - strength)).sum(axis=0) / 10
 
     explained = name.share(by_any)
     mentioned = np.maximum.reduce([implied[head] for head in ("core", "long", "short", "consumer")])
-    unexplained = name.weights[:, None, :] - name.credit(by_any)
+    unexplained = name.weights[:, None, :] * (1 - by_slot(by_any))
     panel_names = panel.explained(panel.cells(words["names"]))
     synonym_weights = weight.take(words["synonyms"]) * name.strength(cells["synonyms"])
     return [
@@ -71,6 +68,36 @@ def word_features(catalog: Catalog, terms: Array, name: Matches, panel: Matches,
         *in_context.values(),
         *missing.values(),
     ]
+
+
+def structure_features(names: NameComparison, present: Array) -> list[Array]:
+    """How the two names compare part by part. Few rows show each, so they are doubled to outweigh the weight decay."""
+    shared, row_only, code_only = names.designators
+    upright, inverted = names.ratio_fit
+    is_ratio = names.has("divisor")
+    is_that_ratio = is_ratio & (upright > 0.9) & present
+    # A word that no candidate explains is noise. One that a rival explains in full speaks against this candidate.
+    explained = by_slot(names.by_names | names.masks["synonyms"]) * present[:, :, None]
+    missed = explained.max(axis=1, keepdims=True) - explained
+    features = [
+        *names.conflicts().values(),
+        shared > 0,
+        row_only > 0,
+        code_only > 0,
+        (shared > 0) & (row_only > 0),
+        names.unrelated,
+        names.unsaid_fraction,
+        names.has("fraction") & ~names.unsaid_fraction,
+        names.is_named,
+        upright * is_ratio,
+        inverted * is_ratio,
+        is_that_ratio,
+        is_that_ratio.any(axis=1, keepdims=True) & ~is_that_ratio,
+        is_ratio & ~names.suggests_ratio & ~names.mentions_any("divisor"),
+        (missed * names.telling).max(axis=2),
+        (missed * ~names.telling).max(axis=2) / 2,
+    ]
+    return [2 * feature for feature in features]
 
 
 def letter_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:

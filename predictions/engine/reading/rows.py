@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from catalogs.loinc.abbreviations import expand_abbreviations
 from catalogs.loinc.cues import (
     BITS,
     BLOODS,
@@ -18,13 +19,17 @@ from catalogs.loinc.cues import (
     read_cues,
 )
 from catalogs.loinc.draw_times import draw_minutes
+from catalogs.loinc.structure import Structure, parse_structure
 from catalogs.loinc.text import words
-from catalogs.loinc.units import Unit, read_unit
+from catalogs.loinc.units import Unit, read_unit, split_unit
+from predictions.engine.reading.result_form import range_unit, result_scale
 from predictions.engine.records import Row
 
-MOST_WORDS = 40
+MOST_WORDS, MOST_LETTERS = 40, 300
+# "Mouse urine", "Horse hair" and "Fish" are allergens.
+_NO_CUE_IN_AN_ALLERGEN = SPECIMEN & ~BLOODS | BITS["method.fish"] | BITS["qualifier.nucleic_acid"]
+SCALES = cues("scale", "quantitative qualitative titer")
 _DRAWS = cues("qualifier", "peak trough fasting challenge")
-_STROKE = re.compile(r"\w\w\W? ?[/:] ?\w")
 _COMPARISON = re.compile(r"[<>]|(?<=\w)[+-](?!\s*\w)|(?<=\d)\+")
 
 
@@ -34,8 +39,8 @@ class Text(NamedTuple):
     stated: int
     cues: int  # stated, or hinted at
     generic: bool
-    divided: bool  # a stroke stands between two words, as in a ratio
     minutes: int | None  # after a challenge
+    structure: Structure
     prefix: str  # the first token, if it names the specimen and not the analyte
 
 
@@ -62,10 +67,20 @@ def read_text(text: str) -> Text:
     stated, hinted = read_cues(tokens[bool(system) : MOST_WORDS])
     hinted = system or hinted
     if stated & BITS["qualifier.ige"]:
-        stated &= ~SPECIMEN | BLOODS  # "Mouse urine" and "Horse hair" are allergens
+        stated &= ~_NO_CUE_IN_AN_ALLERGEN
     every = stated | (hinted & ~SPECIMEN if stated & SPECIMEN else hinted)
-    prefix, divided = tokens[0] if system else "", bool(_STROKE.search(text))
-    return Text(tuple(tokens[:MOST_WORDS]), key, stated, every, is_generic(tokens), divided, draw_minutes(text), prefix)
+    prefix = tokens[0] if system else ""
+    structure = parse_structure(text[len(prefix) :][:MOST_LETTERS])
+    return Text(
+        tuple(tokens[:MOST_WORDS]),
+        key,
+        stated,
+        every,
+        is_generic(tokens),
+        draw_minutes(text),
+        structure,
+        prefix,
+    )
 
 
 @lru_cache(maxsize=200_000)
@@ -75,12 +90,13 @@ def analyte_words(tokens: tuple[str, ...]) -> str:
 
 
 def read_row(row: Row) -> Reading:
-    term, panel, specimen = map(read_text, (row.term, row.panel, row.specimen))
-    if row.english:
-        # A translation may be rough, so the words as typed still say which rows are the same.
-        translated = zip((term, panel, specimen), row.english, strict=True)
-        term, panel, specimen = (read_text(english)._replace(key=typed.key) for typed, english in translated)
-    unit = read_unit(row.unit)
+    typed = (row.term, row.panel, row.specimen)
+    name, *context = row.english or typed
+    name, unit_in_name = split_unit(name)
+    unit = read_unit(row.unit or unit_in_name or range_unit(row.reference_range))
+    term, panel, specimen = map(_read_as, typed, (expand_abbreviations(name, " ".join(context), unit), *context))
+    if stated := _stated_elsewhere(row, unit, term):
+        term = term._replace(stated=term.stated | stated, cues=term.cues | stated)
     if specimen.stated & SPECIMEN & ~BLOODS and all(read_text(t).stated & (BLOODS | SCALE) for t in term.tokens):
         # "Blood" in urine, or "Plasma %" in ascites, is what is looked for.
         term = term._replace(stated=term.stated & ~BLOODS, cues=term.cues & ~BLOODS)
@@ -98,6 +114,18 @@ def read_row(row: Row) -> Reading:
         timing=BITS["time.day"] if unit.per_day else (term.cues | specimen.cues) & TIME or panel.cues & TIME,
         draw=_draw(term, panel),
     )
+
+
+def _read_as(typed: str, meant: str) -> Text:
+    """A translation or an expansion may be rough, so the words as typed still say which rows are the same."""
+    return read_text(typed) if typed == meant else read_text(meant)._replace(key=read_text(typed).key)
+
+
+def _stated_elsewhere(row: Row, unit: Unit, term: Text) -> int:
+    """The cues of the other columns, which count as if the name had them."""
+    method = read_text(f"{row.method} {' '.join(unit.remarks)}").stated & METHOD if row.method or unit.remarks else 0
+    scale = 0 if term.stated & SCALES else result_scale(row.result_type, row.answers, row.reference_range)
+    return method | scale
 
 
 def _draw(term: Text, panel: Text) -> tuple[int | None, int]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from rapidfuzz import fuzz, process
 
+from catalogs.files.cells import code_of_test
 from catalogs.loinc.cues import METHOD, SPECIMEN
 from catalogs.loinc.text import words
 from mapping_workbench.common.arrays import Array
@@ -60,4 +61,4 @@ def _name(row: Row) -> str:
 
 
 def _local_code(row: Row) -> int:
-    return hash((row.site, row.code))
+    return hash((row.site, code_of_test(row.code, row.term)))

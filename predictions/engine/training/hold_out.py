@@ -23,13 +23,14 @@ CROSS_FIT_FOLDS = 5
 CURVE_THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
 
 TOO_UNSURE = (
-    "The ready lane is empty because no large enough group of held-out mappings was suggested at the target precision. "
+    "The ready lane is empty because, on your mappings that were set aside as a test, too few suggestions were right "
+    "often enough to meet the target. "
     "A lane is mostly tests that come again, under another panel or spelling; names never seen are seldom sure enough."
 )
-UNMEASURED = "The ready lane is open, but too few mappings were held out to measure it apart from those that chose it."
+UNMEASURED = "The ready lane is open, but there are too few mappings yet to measure how often it is right."
 TOO_FEW = (
-    "The ready lane is empty because too few mappings can prove its precision. It fills as you decide rows singly "
-    "or import a site's past mappings; those accepted in bulk do not count."
+    "The ready lane is empty because too few mappings can prove its precision. It fills as you review rows "
+    "individually or import a site's past mappings; those accepted in bulk do not count."
 )
 
 

@@ -63,13 +63,13 @@ def train(
             return None
         return fine_tune(catalog, ranker, known.take(rows), folds[rows], sound[rows])
 
-    progress("Fitting the models", 1, STAGES)
+    progress("Learning from the mappings", 1, STAGES)
     with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
         fitting = pool.submit(PaperVoters.fit, catalog, known.take(fitted), concepts_of)
         rankers = [fine_tune_group(group, group.rows & fitted) for group in groups]
     paper_voters, group_models, validations = fitting.result(), [], []
 
-    progress("Checking on held-out mappings", 2, STAGES)
+    progress("Testing on mappings that were set aside", 2, STAGES)
     for group, fine_tuned in zip(groups, rankers, strict=True):
         proven = tuple(site for site in group.sites if fine_tuned and sizes[site] >= FEWEST_MAPPINGS)
         group_model = GroupModel(group.sites, proven, fine_tuned)
@@ -83,7 +83,7 @@ def train(
     if not validations:
         return Model(report, paper_voters, tuple(group_models))
 
-    progress("Fitting on every mapping", 3, STAGES)
+    progress("Learning from every mapping", 3, STAGES)
     with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
         if report.examples <= MOST_TO_REFIT:
             fitting = pool.submit(PaperVoters.fit, catalog, known, concepts_of)

@@ -8,7 +8,8 @@ from catalogs.files.layouts import layout_of
 from catalogs.files.numbers import is_missing
 from catalogs.files.reader import Record, SourceFile
 from mapping_workbench.common.progress import Progress
-from predictions.engine.audit.auditor import SUSPECT_FROM, audit
+from predictions.engine.audit.auditor import audit
+from predictions.engine.audit.risk import SUSPECT_FROM
 from predictions.engine.records import Example
 from predictions.management.engine_command import Answers, EngineCommand, Inputs
 

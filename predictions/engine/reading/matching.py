@@ -22,9 +22,12 @@ class Matches:
         self._lexicon = speller.lexicon
         weights = np.zeros((len(distinct), SLOTS), np.float32)
         leads = np.zeros_like(weights)
+        slotted: list[list[str]] = []
         found, owners, slot_masks = [np.zeros(0, MATCH)], [0], [0]
         for text, number in distinct.items():
-            for matches, slots in _spans(speller, text, weights[number], leads[number]):
+            spans, tokens = _spans(speller, text, weights[number], leads[number])
+            slotted.append(tokens)
+            for matches, slots in spans:
                 found.append(matches)
                 owners.append(number)
                 slot_masks.append(slots)
@@ -42,6 +45,7 @@ class Matches:
         np.maximum.at(self._strength, cells, entries["strength"].copy())
         np.maximum.at(self._implied, cells, np.maximum(entries["implied"], entries["strength"]))
         self._cells = np.unique(cells)
+        self.slotted = [slotted[number] for number in self._text.tolist()]  # each text's words, by slot
         self.weights = weights[self._text]
         self.leads = leads[self._text]  # as `weights`, favouring the first words, which usually name the analyte
 
@@ -69,21 +73,22 @@ class Matches:
         """As `strength`, and counting the words that the text's synonyms usually go with."""
         return self._implied.take(cells)
 
-    def credit(self, masks: Array) -> Array:
-        """For each text, candidate and slot, the weight that the mask accounts for."""
-        shares = np.bitwise_count(masks.view(np.uint8)).reshape(*masks.shape, SLOTS)
-        return np.asarray(shares * (self.weights[:, None, :] / 8))
-
     def share(self, masks: Array, weights: Array | None = None) -> Array:
         """The share of each text that the masks account for."""
-        shares = np.bitwise_count(masks.view(np.uint8)).reshape(*masks.shape, SLOTS).astype(np.float32)
         weights = self.weights if weights is None else weights
-        weights = weights / (8 * weights.sum(axis=1, keepdims=True) + 1e-6)
-        return np.asarray((shares @ weights[:, :, None])[:, :, 0])
+        weights = weights / (weights.sum(axis=1, keepdims=True) + 1e-6)
+        return np.asarray((by_slot(masks) @ weights[:, :, None])[:, :, 0])
 
 
-def _spans(speller: Speller, tokens: tuple[str, ...], weights: Array, leads: Array) -> list[tuple[Array, int]]:
-    """The matches of each word and phrase, with the slots that they explain. Fills in the slots' weights."""
+def by_slot(masks: Array) -> Array:
+    """For each text, candidate and slot, the share of the slot's word that the mask accounts for."""
+    return np.asarray(np.bitwise_count(masks.view(np.uint8)).reshape(*masks.shape, SLOTS) * np.float32(1 / 8))
+
+
+def _spans(
+    speller: Speller, tokens: tuple[str, ...], weights: Array, leads: Array
+) -> tuple[list[tuple[Array, int]], list[str]]:
+    """Each word's and phrase's matches with the slots that they explain, and the slots' words. Fills in the weights."""
     read = {place: speller.word(token) for place, token in enumerate(tokens) if token not in _IGNORED}
     slotted = sorted(read, key=lambda place: -read[place][1])[:SLOTS]
     weights[: len(slotted)] = [read[place][1] for place in slotted]
@@ -98,4 +103,4 @@ def _spans(speller: Speller, tokens: tuple[str, ...], weights: Array, leads: Arr
             matches = speller.compound(*tokens[start:end])
         if matches is not None:
             spans.append((matches, sum(masks[start:end])))
-    return spans
+    return spans, [tokens[place] for place in slotted]

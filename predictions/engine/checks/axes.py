@@ -1,0 +1,203 @@
+"""Checks of a code's status, and of its axes against the row's unit, specimen and other cues."""
+
+from catalogs.loinc import cues
+from catalogs.loinc.cues import AIRWAYS, BITS, BLOODS, FLUIDS, describe
+from catalogs.loinc.units import KNOWN_PROPERTIES, PROPERTIES, read_unit
+from predictions.engine.checks.base import Check, Judgement, Verdict
+from predictions.engine.reading.rows import SCALES, Reading
+
+_VESSELS = cues.cues("specimen", "arterial venous mixed_venous capillary cord")
+_ALSO_IN_ANALYTES = cues.cues("specimen", "blood respiratory")  # "Gross blood" is looked for in urine
+
+
+class Status(Check):
+    id, name, axis, columns = "status", "Status", "status", ("status",)
+
+    def judge(self, row: None, code: tuple[str]) -> Judgement:
+        if code[0] in ("DEPRECATED", "DISCOURAGED"):
+            return Verdict.CONFLICTS, f"The code is {code[0].lower()}."
+        return Verdict.AGREES, "The code is in use."
+
+
+class OrderOrResult(Check):
+    id, name, axis, columns = "result", "Order or result", "status", ("loinc_class", "order_obs")
+
+    def of_code(self, *values: str) -> bool:
+        return values[0].startswith("PANEL") or values[1] == "Order"
+
+    def judge(self, row: None, code: bool) -> Judgement:
+        if code:
+            return Verdict.CONFLICTS, "The code is for a panel or an order, not for one result."
+        return Verdict.AGREES, "The code is for a result."
+
+
+class UnitAndProperty(Check):
+    id, name, axis, columns = "unit", "Unit and property", "property", ("property", "example_units")
+
+    def of_row(self, reading: Reading) -> frozenset[str]:
+        return reading.unit.dimensions
+
+    def of_code(self, *values: str) -> tuple[str, frozenset[str]]:
+        return values[0], read_unit(values[1]).dimensions
+
+    def judge(self, row: frozenset[str], code: tuple[str, frozenset[str]]) -> Judgement:
+        measured, examples = code
+        if not row:
+            return Verdict.UNKNOWN, "The row has no unit that can be read."
+        kinds = " or ".join(sorted(row))
+        if row & examples or any(measured in PROPERTIES[dimension] for dimension in row):
+            return Verdict.AGREES, f"The unit ({kinds}) fits the property {measured}."
+        if measured in KNOWN_PROPERTIES:
+            return Verdict.CONFLICTS, f"The unit ({kinds}) does not fit the property {measured}."
+        return Verdict.UNKNOWN, f"A unit neither proves nor rules out the property {measured}."
+
+
+class Timing(Check):
+    id, name, axis, columns = "timing", "Timing", "time", ("time",)
+
+    def of_row(self, reading: Reading) -> tuple[bool, int]:
+        return reading.unit.per_day, reading.timing
+
+    def judge(self, row: tuple[bool, int], code: tuple[str]) -> Judgement:
+        (per_day, timing), (time,) = row, code
+        if timing == BITS["time.day"] and time == "24H":
+            return Verdict.AGREES, "The row and the code are both for a 24-hour collection."
+        if per_day and time == "Pt":
+            return Verdict.CONFLICTS, "The unit is per 24 hours, and the code is for a point in time."
+        if timing == BITS["time.random"] and time != "XXX":
+            verdict = Verdict.AGREES if time == "Pt" else Verdict.CONFLICTS
+            return verdict, f"The row is a random sample, and the code's timing is {time}."
+        return Verdict.UNKNOWN, "The row does not settle the timing."
+
+
+class SpecimenAndSystem(Check):
+    id, name, axis, columns = "specimen", "Specimen and system", "system", ("system",)
+
+    def of_row(self, reading: Reading) -> tuple[int, bool, int, int]:
+        spelled_out = bool(reading.specimens & (reading.term.stated | reading.panel.stated | reading.specimen.cues))
+        return (
+            reading.specimens,
+            spelled_out,
+            reading.term.stated & cues.SPECIMEN & ~_ALSO_IN_ANALYTES,
+            reading.specimen.cues & cues.SPECIMEN,
+        )
+
+    def of_code(self, *values: str) -> int:
+        return cues.system_cues(values[0])
+
+    def judge(self, row: tuple[int, bool, int, int], code: int) -> Judgement:
+        said, spelled_out, in_name, in_column = row
+        if in_name and in_column and not _may_be_one_specimen(in_name, in_column):
+            both = f"its name says {describe(in_name)}, and its specimen {describe(in_column)}"
+            return Verdict.CONFLICTS, f"The row contradicts itself: {both}."
+        if not said or not code:
+            return Verdict.UNKNOWN, f"The {'code' if said else 'row'} names no particular specimen."
+        both = f"The row says {describe(said)}, and the code is for {describe(code & ~BITS['specimen.whole_blood'])}."
+        if spelled_out and _are_other_vessels(said, code):
+            return Verdict.CONFLICTS, both
+        if said & code or (said == BITS["specimen.blood"] and code & BLOODS):
+            return Verdict.AGREES, both
+        # For genetics any specimen with cells will do, and an isolate may have been grown from any.
+        any_will_do = (code & BLOODS and code & BITS["specimen.tissue"]) or code & BITS["specimen.isolate"]
+        # A lone letter, as in "Factor VII F", is too little to rule a code out.
+        ruled_out = spelled_out and not any_will_do and not _may_be_one_specimen(said, code)
+        return Verdict.CONFLICTS if ruled_out else Verdict.UNKNOWN, both
+
+
+def _are_other_vessels(one: int, other: int) -> bool:
+    """Arterial blood is not venous, and neither is cord blood."""
+    if not (one & _VESSELS and other & _VESSELS):
+        return False
+    cord = BITS["specimen.cord"]
+    vessels = (one & _VESSELS & ~cord, other & _VESSELS & ~cord)
+    return bool((one ^ other) & cord) or (all(vessels) and not vessels[0] & vessels[1])
+
+
+def _may_be_one_specimen(one: int, other: int) -> bool:
+    fluid = BITS["specimen.fluid"]
+    return bool(
+        one & other
+        or any(one & family and other & family for family in (BLOODS, AIRWAYS))
+        or any(first & fluid and second & FLUIDS for first, second in ((one, other), (other, one)))
+    )
+
+
+class Scale(Check):
+    id, name, axis, columns = "scale", "Scale", "scale", ("scale",)
+
+    def of_row(self, reading: Reading) -> tuple[bool, int]:
+        return bool(reading.unit.dimensions), reading.term.cues & SCALES
+
+    def judge(self, row: tuple[bool, int], code: tuple[str]) -> Judgement:
+        (has_unit, said), (scale,) = row, code
+        numeric = scale in ("Qn", "SemiQn", "OrdQn")
+        if said == BITS["scale.qualitative"] and (scale == "Ord" or not has_unit):
+            verdict = Verdict.CONFLICTS if scale == "Qn" else Verdict.UNKNOWN if numeric else Verdict.AGREES
+            return verdict, f"The row is qualitative, and the code's scale is {scale}."
+        if (has_unit or said) and numeric:
+            return Verdict.AGREES, "The row and the code are both quantities."
+        if said == BITS["scale.titer"] or (has_unit and said):
+            return Verdict.CONFLICTS, f"The row is a quantity, and the code's scale is {scale}."
+        if has_unit:
+            return Verdict.UNKNOWN, "A unit suggests a quantity, but may be a screen's cut-off."
+        return Verdict.UNKNOWN, "The row does not settle the scale."
+
+
+class Qualifiers(Check):
+    id, name, axis, columns = "qualifiers", "Qualifiers", "component", ("component",)
+    RIVALS = tuple(
+        cues.cues("qualifier", values)
+        for values in ("free total", "igg igm iga ige", "antibody antigen nucleic_acid", "peak trough")
+    )
+
+    def of_row(self, reading: Reading) -> int:
+        _, classes, targets, draws = self.RIVALS
+        said = reading.term.stated & sum(self.RIVALS) | (reading.term.cues & draws or reading.draw[1] & draws)
+        return said | BITS["qualifier.antibody"] if said & classes and not said & targets else said
+
+    def of_code(self, *values: str) -> int:
+        return cues.component_cues(values[0]) & sum(self.RIVALS)
+
+    def judge(self, row: int, code: int) -> Judgement:
+        for rivals in self.RIVALS:
+            if row & rivals and code & rivals and not row & code & rivals:
+                return (
+                    Verdict.CONFLICTS,
+                    f"The row says {describe(row & rivals)}, and the code {describe(code & rivals)}.",
+                )
+        _, classes, targets, draws = self.RIVALS
+        if row & classes and not code & (classes | targets):
+            return Verdict.CONFLICTS, f"The row says {describe(row & classes)}, and the code does not."
+        if code & draws and not row & draws:
+            return Verdict.CONFLICTS, f"The code says {describe(code & draws)}, and the row does not."
+        if row & code:
+            return Verdict.AGREES, f"The row and the code both say {describe(row & code)}."
+        return Verdict.UNKNOWN, "They share no qualifier, such as free or IgG."
+
+
+class Method(Check):
+    id, name, axis, columns = "method", "Method", "method", ("method",)
+    RIVALS = tuple(
+        cues.cues("method", values)
+        for values in (
+            "screen confirm",
+            "manual automated",
+            "mic disk gradient",
+            "feu ddu",
+            "immunofluorescence blot complement_fixation",
+        )
+    )
+
+    def of_row(self, reading: Reading) -> tuple[int, int]:
+        return reading.term.stated & cues.METHOD, reading.methods
+
+    def of_code(self, *values: str) -> int:
+        return cues.method_cues(values[0])
+
+    def judge(self, row: tuple[int, int], code: int) -> Judgement:
+        stated, implied = row
+        if implied & code:
+            return Verdict.AGREES, f"The row and the code both say {describe(implied & code)}."
+        if any(stated & rivals and code & rivals for rivals in self.RIVALS):
+            return Verdict.CONFLICTS, f"The row says {describe(stated)}, and the code {describe(code)}."
+        return Verdict.UNKNOWN, "The row does not settle the method."

@@ -1,0 +1,155 @@
+"""Checks of the marks that make another test of the same analyte: a sign, a draw time, an adjustment or a role.
+
+A mark conflicts when the row states another, and also when the code has one that the row never asked for.
+"""
+
+import re
+from itertools import compress
+
+from catalogs.loinc import cues
+from catalogs.loinc.cues import BITS, describe
+from catalogs.loinc.draw_times import BASELINE, describe_minutes, draw_minutes
+from catalogs.loinc.structure import parse_structure
+from predictions.engine.checks.base import Check, Judgement, Verdict
+from predictions.engine.reading.rows import Reading
+
+SignedMarkers = frozenset[tuple[str, bool]]
+
+
+class Signs(Check):
+    id, name, axis, columns = "signs", "Cell markers", "component", ("component",)
+
+    GATES = frozenset({("cd3", True), ("cd19", True), ("cd45", True)})  # the lineage, which names often leave out
+
+    def of_row(self, reading: Reading) -> SignedMarkers:
+        return reading.term.structure.signs
+
+    def of_code(self, *values: str) -> SignedMarkers:
+        # LOINC leaves the plus off a lone marker: "Cells.CD3".
+        return (
+            parse_structure(re.sub(r"(?<=\.)(CD\w+)(?=/|$)", r"\1+", values[0])).signs
+            if "CD" in values[0]
+            else frozenset()
+        )
+
+    def judge(self, row: SignedMarkers, code: SignedMarkers) -> Judgement:
+        for marker, is_present in sorted(row):
+            if (marker, not is_present) in code and (marker, is_present) not in code:
+                said, other = "+-" if is_present else "-+"
+                return Verdict.CONFLICTS, f"The row says {marker.upper()}{said}, and the code {marker.upper()}{other}."
+        if code and (missing := sorted(row - code - self.GATES)):
+            marker, is_present = missing[0]
+            return (
+                Verdict.CONFLICTS,
+                f"The row says {marker.upper()}{'+' if is_present else '-'}, and the code does not.",
+            )
+        if row and row - self.GATES == code - self.GATES:
+            return Verdict.AGREES, "The row and the code have the same markers and signs."
+        return Verdict.UNKNOWN, "The row does not settle the markers."
+
+
+class DrawTime(Check):
+    id, name, axis, columns = "draw", "Time of draw", "component", ("component",)
+
+    def of_row(self, reading: Reading) -> tuple[int | None, bool, bool]:
+        minutes, draws = reading.draw
+        # A bare number, as in "Glucose 120", may be a time too.
+        may_be_timed = minutes is not None or bool(draws) or any(map(str.isdigit, reading.term.key))
+        return minutes, reading.term.minutes is not None, may_be_timed
+
+    def of_code(self, *values: str) -> int | None:
+        return draw_minutes(challenge) if (challenge := values[0].partition("^")[2].partition("^")[0]) else None
+
+    def is_marked(self, code: int | None) -> bool:
+        return code is not None
+
+    def judge(self, row: tuple[int | None, bool, bool], code: int | None) -> Judgement:
+        minutes, is_in_name, may_be_timed = row
+        if code is None:
+            return Verdict.UNKNOWN, "The code has no time of draw."
+        if minutes == code:
+            return Verdict.AGREES, f"The row and the code both say {describe_minutes(code)}."
+        if minutes is not None and is_in_name:
+            return (
+                Verdict.CONFLICTS,
+                f"The row says {describe_minutes(minutes)}, and the code {describe_minutes(code)}.",
+            )
+        verdict = Verdict.UNKNOWN if may_be_timed or code == BASELINE else Verdict.CONFLICTS
+        return verdict, f"The code says {describe_minutes(code)}, and the row does not."
+
+
+class Adjustment(Check):
+    id, name, axis, columns = "adjustment", "Correction and population", "component", ("component", "long_name")
+    RIVALS = tuple(
+        cues.cues("adjustment", pair) for pair in ("corrected uncorrected", "black non_black", "female male")
+    )
+
+    def of_row(self, reading: Reading) -> int:
+        return reading.term.stated & cues.ADJUSTMENT or reading.panel.stated & self.RIVALS[0]
+
+    def of_code(self, *values: str) -> int:
+        component, long_name = values
+        adjustment, population = component.partition("^")[2], long_name.partition(" among ")[2]
+        return cues.component_cues(f"{adjustment} {population}") & cues.ADJUSTMENT
+
+    def judge(self, row: int, code: int) -> Judgement:
+        if row & code:
+            return Verdict.AGREES, f"The row and the code both say {describe(row & code)}."
+        if any(row & rivals and code & rivals for rivals in self.RIVALS):
+            return Verdict.CONFLICTS, f"The row says {describe(row)}, and the code {describe(code)}."
+        if code & ~self.RIVALS[0]:  # an unasked correction is found by its words, as a fraction is
+            return Verdict.CONFLICTS, f"The code says {describe(code)}, and the row does not."
+        return Verdict.UNKNOWN, "The row does not settle a correction or a population."
+
+
+class Role(Check):
+    """A row may be about a test without measuring its analyte: its specimen's source, or its control."""
+
+    id, name, axis = "role", "What is reported", "component"
+    columns = ("component", "property", "system", "method")
+    OF_PROPERTY = {
+        measured: BITS[f"role.{role}"]
+        for role, properties in {
+            "source": "Source Anat",
+            "volume": "Vol EntVol EntMeanVol VFr",
+            "date": "TmStp Date ClockTime",
+            "cutoff": "ThrMCnc ThrSCnc ThrACnc ThreshNum",
+        }.items()
+        for measured in properties.split()
+    }
+    MUST_BE_ASKED = cues.cues("role", "control cutoff delta dose donor")
+
+    def of_row(self, reading: Reading) -> tuple[int, int]:
+        return reading.term.stated & cues.ROLE, reading.term.cues & cues.ROLE
+
+    def of_code(self, *values: str) -> tuple[int, int]:
+        """The roles that the code has, and those whose words are only part of its analyte's name."""
+        component, measured, system, method = values
+        has = {
+            "source": component.startswith(("Specimen source", "Body site"))
+            or (measured, system) == ("Type", "Specimen"),
+            "duration": measured == "Time" and "ollection" in component,
+            "review": component.startswith("Patholog"),
+            "dose": system == "Dose" and measured in ("Mass", "Arb", "MCnt"),
+            "control": system.endswith(("^Control", " control")),
+            "donor": system.endswith(("^Donor", "^BPU")) and not system.startswith("^"),
+            "cutoff": component.endswith("cutoff"),
+            "delta": measured.endswith("Diff"),
+        }
+        roles = self.OF_PROPERTY.get(measured, 0)
+        for role in compress(has, has.values()):
+            roles |= BITS[f"role.{role}"]
+        return roles, cues.component_cues(component) & cues.ROLE | BITS["role.cutoff"] * (">" in method)
+
+    def is_marked(self, code: tuple[int, int]) -> bool:
+        return bool(code[0] & ~BITS["role.volume"])
+
+    def judge(self, row: tuple[int, int], code: tuple[int, int]) -> Judgement:
+        (stated, hinted), (roles, in_name) = row, code
+        if hinted & roles:
+            return Verdict.AGREES, f"The row and the code both report a {describe(hinted & roles)}."
+        if stated and not stated & in_name:
+            return Verdict.CONFLICTS, f"The row reports a {describe(stated)}, and the code does not."
+        if roles & self.MUST_BE_ASKED and not hinted:
+            return Verdict.CONFLICTS, f"The code reports a {describe(roles)}, and the row does not."
+        return Verdict.UNKNOWN, "Nothing says that the row is about a test rather than its result."

@@ -1,0 +1,235 @@
+"""A row's name against each candidate's, part by part: the analyte, its designators, its negation and its ratio.
+
+These parts are compared through their words' synonyms, so they cannot be tabulated as the other checks are.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from catalogs.loinc import cues
+from catalogs.loinc.lexicon import Lexicon
+from catalogs.loinc.spelling import Speller
+from catalogs.loinc.structure import Designator
+from catalogs.loinc.text import shorthand
+from mapping_workbench.common.arrays import Array
+from predictions.engine.reading.matching import SLOTS, Matches, by_slot
+from predictions.engine.reading.rows import Reading, read_text
+
+SAID, EXPLAINED = 0.5, 0.7  # from these strengths on, a code's word counts as said, and a row's word as explained
+RARE = 4  # the inverse document frequency, of 10, from which a word is no mere "antibody" or "cells"
+_DETAILS = (
+    cues.SPECIMEN | cues.METHOD | cues.SCALE | cues.TIME | cues.QUALIFIER | cues.ADJUSTMENT | cues.CLERICAL
+) & ~cues.BITS["qualifier.creatinine"]
+_ABOUT_A_TEST = cues.ROLE | cues.BITS["scale.interpretation"]
+RATIO_WORDS = cues.cues("scale", "ratio percent")
+RATIO_UNITS = frozenset({"percent", "ratio", "mass/mass", "moles/mass", "moles/moles", "mass/moles", "arbitrary/mass"})
+
+
+class RowWords(NamedTuple):
+    """A batch of rows, as the LOINC words that their fields match."""
+
+    readings: Sequence[Reading]
+    name: Matches
+    panel: Matches
+    speller: Speller
+
+    @classmethod
+    def of(cls, speller: Speller, readings: Sequence[Reading]) -> Self:
+        name = Matches(speller, [speller.rejoined(reading.term.prefix, reading.subject) for reading in readings])
+        contexts = [r.panel.tokens + r.unit.remarks + read_text(r.row.method).tokens for r in readings]
+        return cls(readings, name, Matches(speller, contexts), speller)
+
+    def per_slot(self, value_of: Callable[[Reading, str], int]) -> Array:
+        """A value for each row and each of its name's words, laid out to combine with arrays over candidates."""
+        values = np.zeros((len(self.readings), 1, SLOTS), np.uint8)
+        for row, (reading, tokens) in enumerate(zip(self.readings, self.name.slotted, strict=True)):
+            values[row, 0, : len(tokens)] = [value_of(reading, token) for token in tokens]
+        return values
+
+
+class NameComparison:
+    """Each array is indexed by row and candidate, unless it says otherwise."""
+
+    def __init__(self, rows: RowWords, terms: Array) -> None:
+        self.rows, self.terms, self.lexicon = rows, terms, rows.speller.lexicon
+        # By field: the candidates' words, indexed by word first, and which of the name's words they explain.
+        self.words = {field: np.moveaxis(table[terms], 2, 0).copy() for field, table in self.lexicon.fields.items()}
+        self.cells = {field: rows.name.cells(words) for field, words in self.words.items()}
+        self.masks = {field: rows.name.explained(cells) for field, cells in self.cells.items()}
+        self.by_heads = self.masks["core"] | self.masks["long"]
+        self.by_names = self.by_heads | self.masks["names"]
+        self.by_any = self.by_names | self.masks["related"] | self.masks["synonyms"]
+        self._in_name: dict[str, Array] = {}
+        self._in_context: dict[str, Array] = {}
+
+    def in_name(self, field: str) -> Array:
+        """By word: how surely the name says it."""
+        if field not in self._in_name:
+            self._in_name[field] = self.rows.name.implied(self.cells[field])
+        return self._in_name[field]
+
+    def in_context(self, field: str) -> Array:
+        """By word: how surely the name, the panel or the unit says it."""
+        if field not in self._in_context:
+            panel = self.rows.panel
+            self._in_context[field] = np.maximum(self.in_name(field), panel.implied(panel.cells(self.words[field])))
+        return self._in_context[field]
+
+    def surely_says(self, field: str) -> Array:
+        """By word. "Troponin" goes with T in half of LOINC's terms, which is not to say T; "TnT" always does."""
+        return np.asarray((self.rows.name.strength(self.cells[field]) >= SAID) | (self.in_name(field) >= 0.9))
+
+    def mentions_any(self, field: str) -> Array:
+        return np.asarray(((self.in_context(field) >= SAID) & (self.words[field] > 0)).any(axis=0))
+
+    def names_whole(self, field: str) -> Array:
+        return self._all_of(field, self.in_context(field) >= SAID)
+
+    def _all_of(self, field: str, holds: Array) -> Array:
+        """Whether this holds for each of the field's words."""
+        return np.asarray((holds | (self.words[field] == 0)).all(axis=0))
+
+    def has(self, field: str) -> Array:
+        return np.asarray(self.words[field][0] > 0)
+
+    @cached_property
+    def designators(self) -> tuple[Array, Array, Array]:
+        """As kinds of Designator: those that both have, those of the row alone, and those of the code alone."""
+        of_row = self.rows.per_slot(lambda reading, word: reading.term.structure.designators.get(word, 0))
+        # The 1 of "HSV1" stands by itself in LOINC's name.
+        of_row |= np.uint8(Designator.NUMBER) * (of_row & Designator.LETTER_AND_NUMBER > 0)
+        # Only in full, since the phrase "troponin I" lends some of its match with "troponin" to the I.
+        is_shared = by_slot(self.by_names | self.masks["synonyms"]) == 1
+        shared, row_only = (np.bitwise_or.reduce(of_row * where, axis=2) for where in (is_shared, ~is_shared))
+        core, long = (
+            np.bitwise_or.reduce(self.lexicon.designator[self.words[head]] * ~self.surely_says(head), axis=0)
+            for head in ("core", "long")
+        )
+        return shared, row_only, core & long
+
+    @cached_property
+    def other_designator(self) -> Array:
+        """Troponin I against troponin T."""
+        _, row_only, code_only = self.designators
+        apart = Designator.LETTER | Designator.NUMBER  # "B 5" against "B2"
+        return np.asarray(
+            (row_only & code_only > 0) | ((row_only == apart) & (code_only == Designator.LETTER_AND_NUMBER))
+        )
+
+    @cached_property
+    def wider_union(self) -> Array:
+        """Influenza A against influenza A+B."""
+        shared, _, code_only = self.designators
+        return np.asarray((shared & code_only > 0) & self.lexicon.is_union[self.terms])
+
+    @cached_property
+    def other_negation(self) -> Array:
+        """Non-HDL against HDL, either way round."""
+        is_negated = self.rows.per_slot(lambda reading, word: word in reading.term.structure.negated) > 0
+        says_non = is_negated.any(axis=2)
+        denies_the_code = (is_negated & (by_slot(self.by_heads) >= EXPLAINED)).any(axis=2) & ~self.has("negated")
+        name = self.rows.name
+        says_non |= name.strength(name.cells(np.full((1, 1, 1), self.lexicon.number.get("non", 0))))[0] >= SAID
+        affirms = self.has("negated") & (name.strength(self.cells["negated"])[0] >= 0.9) & ~says_non
+        return np.asarray(denies_the_code | affirms)
+
+    @cached_property
+    def unsaid_fraction(self) -> Array:
+        return np.asarray(self.has("fraction") & ~self.mentions_any("fraction"))
+
+    @cached_property
+    def unasked_fraction(self) -> Array:
+        """Calcium against ionized calcium. A word that is left over may be the fraction under another name."""
+        is_left_over = self.telling & (by_slot(self.masks["core"]) < EXPLAINED)
+        return np.asarray(self.unsaid_fraction & ~is_left_over.any(axis=2) & self.telling.any(axis=2))
+
+    @cached_property
+    def ratio_fit(self) -> tuple[Array, Array]:
+        """The share of a ratio's two sides that the code explains, the right way up and upside down."""
+        name = self.rows.name
+        above = self.rows.per_slot(lambda row, word: word in row.term.structure.numerator)[:, 0] * name.weights
+        below = self.rows.per_slot(lambda row, word: word in row.term.structure.denominator)[:, 0] * name.weights
+        top, bottom = self.by_heads, self.masks["divisor"]
+        upright = (name.share(top, above) + name.share(bottom, below)) / 2
+        return upright, (name.share(bottom, above) + name.share(top, below)) / 2
+
+    @cached_property
+    def inverted_ratio(self) -> Array:
+        upright, inverted = self.ratio_fit
+        return np.asarray(self.has("divisor") & (inverted > 0.6) & (inverted > upright + 0.2))
+
+    @cached_property
+    def suggests_ratio(self) -> Array:
+        """By row alone."""
+        signs = (
+            r.term.structure.denominator or r.term.cues & RATIO_WORDS or r.unit.dimensions & RATIO_UNITS
+            for r in self.rows.readings
+        )
+        return np.array([*map(bool, signs)])[:, None]
+
+    @cached_property
+    def telling(self) -> Array:
+        """By row and slot: whether the word may name an analyte, and is no mere detail such as a specimen."""
+        return np.asarray(self.rows.per_slot(lambda _, word: not _is_detail(word)) > 0)
+
+    @cached_property
+    def unrelated(self) -> Array:
+        """The row has no telling word in common with the code's analyte, and its panel does not name that either."""
+        is_related = (self.telling * by_slot(self.by_any)).max(axis=2) >= SAID
+        for head in ("core", "long"):
+            is_rare = self.lexicon.weight[self.words[head]] > RARE
+            is_related |= (is_rare & (self.in_name(head) >= SAID)).any(axis=0) | self.names_whole(head)
+        return np.asarray(~is_related & self.telling.any(axis=2))
+
+    @cached_property
+    def other_analyte(self) -> Array:
+        """Sodium against potassium. No list of synonyms is complete, so the row must be some analyte's own name."""
+        names_one = [
+            not r.term.cues & _ABOUT_A_TEST and _is_an_analyte(self.lexicon, r.subject) for r in self.rows.readings
+        ]
+        is_explained = (self.telling * by_slot(self.by_any)).max(axis=2) >= EXPLAINED
+        # A synonym's company does not vouch for the component: aPTT's is "Coagulation", and so is PT's.
+        says_component = self._all_of("core", self.rows.name.strength(self.cells["core"]) >= SAID)
+        says_name = self._all_of("long", self.surely_says("long"))
+        return np.asarray(np.array(names_one)[:, None] & ~is_explained & ~says_component & ~says_name)
+
+    @cached_property
+    def is_named(self) -> Array:
+        """Whether the name surely says every word of the component. A unit may speak for a ratio's divisor."""
+
+        def is_said(field: str) -> Array:
+            return self._all_of(field, self.in_name(field) >= 0.8)
+
+        units = [reading.unit for reading in self.rows.readings]
+        unit_divides = np.array(["percent" in unit.dimensions or unit.per_creatinine for unit in units])[:, None]
+        heads = (is_said("core") & self.has("core")) | (is_said("long") & self.has("long"))
+        return np.asarray(heads & (is_said("divisor") | unit_divides) & is_said("challenge"))
+
+    def conflicts(self) -> dict[str, Array]:
+        """By a key of CONFLICT_WORDS."""
+        return {name: getattr(self, name) for name in CONFLICT_WORDS}
+
+
+CONFLICT_WORDS = {
+    "other_analyte": "The row names another analyte than {component}.",
+    "other_designator": "The row has another letter or number than {component}.",
+    "wider_union": "The code is for {component} together, and the row names only a part.",
+    "other_negation": "Of the row and {component}, only one says “non”.",
+    "inverted_ratio": "The row's ratio is the other way up from {component}.",
+    "unasked_fraction": "The code is for {component}, a part that the row does not ask for.",
+}
+
+
+@lru_cache(maxsize=200_000)
+def _is_detail(word: str) -> bool:
+    return bool(read_text(word).stated & _DETAILS) or read_text(word).generic
+
+
+def _is_an_analyte(lexicon: Lexicon, name: tuple[str, ...]) -> bool:
+    telling = [word for word in name if not _is_detail(word)]
+    return any(
+        " ".join(meaning) in lexicon.whole_names for meaning in (telling, *shorthand().get("".join(telling), []))
+    )

@@ -1,0 +1,144 @@
+"""Small differences that make another test. The rows are model-labelled."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catalogs.loinc.draw_times import draw_minutes
+from catalogs.loinc.structure import parse_structure
+from catalogs.loinc.text import words
+from predictions.engine.audit.auditor import audit
+from predictions.engine.audit.risk import SUSPECT_FROM, Cause
+from predictions.engine.checks.base import Verdict
+from predictions.engine.checks.registry import check_code
+from predictions.engine.records import Example, Reason, Row
+from predictions.engine.suggester import Suggester
+
+# A row, words that its suggestion's long name must have, and the code of a look-alike that a check must refute.
+LOOK_ALIKES = {
+    "letter": [
+        (Row("Troponin I high sens", "ng/L"), "Troponin I", "67151-1"),
+        (Row("Coxsackie B type 5 titer"), "B5", "5106-0"),
+        (Row("Influenza A Ag", panel="Influenza A+B", specimen="Nasopharynx"), "virus A Ag", "24015-0"),
+        (Row("Factor IX activity", "%"), "factor IX", "3209-4"),
+    ],
+    "negation": [
+        (Row("Cholesterol, Non-HDL", "mg/dL"), "non HDL", "2085-9"),
+        (Row("HDL Chol", "mg/dL"), "in HDL", "43396-1"),
+        (Row("Uncorrected calcium", "mg/dL"), "Calcium [Mass/volume] in", "46099-8"),
+        (Row("Calcium", "mg/dL"), "Calcium [Mass/volume] in", "17863-2"),
+        (Row("Total cholesterol", "mg/dL"), "Cholesterol [Mass", "2085-9"),
+    ],
+    "population": [
+        (Row("GFR, African-American", "mL/min/1.73m2"), "among black", "48642-3"),
+        (Row("GFR non-African American", "mL/min/1.73m2"), "among non black", "48643-1"),
+    ],
+    "ratio": [
+        (Row("LDL:HDL ratio"), "in LDL/Cholesterol in HDL", "16616-5"),
+        (Row("HDL/LDL Ratio"), "in HDL/Cholesterol in LDL", "11054-4"),
+    ],
+    "sign": [(Row("CD3-CD16+CD56+ abs", "/uL"), "CD3-CD16+CD56+", "42188-3")],
+    "role": [
+        (Row("Chlamydia specimen source"), "Specimen source", "21613-5"),
+        (Row("Urine protein total volume", "mL", "24 hour urine"), "olume of 24 hour Urine", "2889-4"),
+    ],
+    "time": [
+        (Row("Glucose 120 min", "mg/dL", "OGTT"), "2 hours", "20438-8"),
+        (Row("Gentamicin trough", "ug/mL"), "trough", "3663-2"),
+    ],
+    "context": [
+        (Row("P", "mg/dL", "Bone profile"), "Phosphate", "2823-3"),
+        (Row("PCT", "%", "CBC"), "Plateletcrit", "33959-8"),
+        (Row("Hepatitis C NAT"), "RNA", "16128-1"),
+        (Row("Sodium", "mmol/L"), "Sodium", "2823-3"),
+        (Row("APTT", "sec"), "aPTT", "5902-2"),
+        (Row("ALT", "U/L"), "Alanine aminotransferase", "1920-8"),
+    ],
+    "unit": [
+        (Row("Urea", "millimole per litre"), "Moles/volume", "3091-6"),
+        (Row("Glucose (mmol/L)"), "Moles/volume", "2345-7"),
+        (Row("D-dimer", "ng/mL{DDU}"), "DDU", "48065-7"),
+    ],
+    "other columns": [
+        (Row("Hep B surface Ab", answers="Reactive; Nonreactive"), "Presence", "16935-9"),
+        (Row("Creatinine", reference_range="60 - 110 umol/L"), "Moles/volume", "2160-0"),
+        (Row("Neutrophils", "%", method="Manual"), "Manual count", "770-8"),
+    ],
+}
+each_look_alike = pytest.mark.parametrize(
+    ("row", "named", "look_alike"),
+    [pytest.param(*case, id=f"{kind}: {case[0].term}") for kind, cases in LOOK_ALIKES.items() for case in cases],
+)
+
+
+@pytest.fixture(scope="module")
+def suggest(real_index):
+    suggester = Suggester(real_index, [])
+    return lambda row: suggester.suggest([row])[0]
+
+
+def conflicts(index, row, code):
+    return [outcome.detail for outcome in check_code(index, row, code) if outcome.verdict == Verdict.CONFLICTS]
+
+
+@each_look_alike
+def test_the_deciding_part_decides(real_index, suggest, row, named, look_alike):
+    suggestion = suggest(row).suggestion
+    assert named in real_index.term(suggestion).long_name
+    assert not conflicts(real_index, row, suggestion)
+
+
+@each_look_alike
+def test_a_look_alike_is_a_conflict_and_a_finding(real_index, row, named, look_alike):
+    assert look_alike in real_index
+    (finding,) = audit(real_index, [Example(row, look_alike)])
+    assert (finding.cause, finding.risk >= SUSPECT_FROM) == (Cause.CONFLICT, True)
+
+
+def test_a_plain_gfr_is_for_everyone(real_index, suggest):
+    assert "among" not in real_index.term(suggest(Row("eGFR", "mL/min/1.73m2")).suggestion).long_name
+
+
+def test_microalbumin_is_in_urine_unless_the_row_says_otherwise(real_index, suggest):
+    rows = [Row("Microalbumin", "mg/L", specimen=specimen) for specimen in ("", "CSF")]
+    assert [real_index.term(suggest(row).suggestion).system for row in rows] == ["Urine", "CSF"]
+
+
+@pytest.mark.parametrize(("term", "at_si_site"), [("Creatinine", "SCnc"), ("Urate", "SCnc"), ("Ferritin", "MCnc")])
+def test_a_sites_units_settle_a_row_that_has_none(real_index, suggest, term, at_si_site):
+    rows = [Row(term, unit_system="si"), Row(term, unit_system="conventional"), Row(term, "mg/dL", unit_system="si")]
+    assert [real_index.term(suggest(row).suggestion).property for row in rows] == [at_si_site, "MCnc", "MCnc"]
+
+
+def test_the_nearest_word_is_not_offered_for_an_analyte_that_loinc_lacks(suggest):
+    prediction = suggest(Row("Vexoquillamide", "ng/mL"))
+    assert (prediction.suggestion, prediction.confidence, prediction.reason) == ("", 0, Reason.NO_CANDIDATE)
+
+
+@pytest.mark.parametrize(
+    ("text", "minutes"),
+    [
+        ("Glucose 1/2 hr", 30),
+        ("GTT 1.5H", 90),
+        ("Insulin 120'", 120),
+        ("LH 0 min", 0),
+        ("two hour glucose", 120),
+        ("post 12H CFst", 0),
+        ("30M pre XXX challenge", 0),
+        ("Protein, 24 hr urine", None),
+        ("Pre-albumin", None),
+    ],
+)
+def test_draw_times(text, minutes):
+    assert draw_minutes(text) == minutes
+
+
+PIECES = ["CD4", "+", "-", "/", "non", "1/2", "hr", ".", "30", "min", "I", ":", "% of", "(", ")"]
+
+
+@given(st.text(max_size=30) | st.lists(st.sampled_from(PIECES)).map(" ".join))
+def test_any_name_has_a_structure_and_checks(real_index, name):
+    structure = parse_structure(name)
+    assert structure.designators.keys() | structure.negated <= set(words(name)) or any(map(str.isdigit, name))
+    assert (draw_minutes(name) or 0) >= 0
+    assert check_code(real_index, Row(name, reference_range=name, answers=name), "2345-7")
