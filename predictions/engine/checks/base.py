@@ -65,7 +65,8 @@ class VerdictTable:
 
     def for_rows(self, readings: Sequence[Reading]) -> Array:
         """Indexed by row, then by `fact_of_term`."""
-        return np.stack([self._signs(self.check.of_row(reading)) for reading in readings])
+        numbers, facts = factorize([*map(self.check.of_row, readings)])
+        return np.stack([*map(self._signs, facts)])[numbers]
 
     def conflicting_terms(self) -> Array:
         """For a check that needs no row."""

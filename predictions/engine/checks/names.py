@@ -15,7 +15,7 @@ from catalogs.loinc.spelling import Speller
 from catalogs.loinc.structure import Designator
 from catalogs.loinc.text import shorthand
 from mapping_workbench.common.arrays import Array
-from predictions.engine.reading.matching import SLOTS, Matches, by_slot
+from predictions.engine.reading.matching import SLOTS, Matches, by_slot, over_slots
 from predictions.engine.reading.rows import Reading, read_text
 
 SAID, EXPLAINED = 0.5, 0.7  # from these strengths on, a code's word counts as said, and a row's word as explained
@@ -103,7 +103,7 @@ class NameComparison:
         of_row |= np.uint8(Designator.NUMBER) * (of_row & Designator.LETTER_AND_NUMBER > 0)
         # Only in full, since the phrase "troponin I" lends some of its match with "troponin" to the I.
         is_shared = by_slot(self.by_names | self.masks["synonyms"]) == 1
-        shared, row_only = (np.bitwise_or.reduce(of_row * where, axis=2) for where in (is_shared, ~is_shared))
+        shared, row_only = (over_slots(np.bitwise_or, of_row * where) for where in (is_shared, ~is_shared))
         core, long = (
             np.bitwise_or.reduce(self.lexicon.designator[self.words[head]] * ~self.surely_says(head), axis=0)
             for head in ("core", "long")
@@ -130,7 +130,9 @@ class NameComparison:
         """Non-HDL against HDL, either way round."""
         is_negated = self.rows.per_slot(lambda reading, word: word in reading.term.structure.negated) > 0
         says_non = is_negated.any(axis=2)
-        denies_the_code = (is_negated & (by_slot(self.by_heads) >= EXPLAINED)).any(axis=2) & ~self.has("negated")
+        denies_the_code = over_slots(np.logical_or, is_negated & (by_slot(self.by_heads) >= EXPLAINED)) & ~self.has(
+            "negated"
+        )
         name = self.rows.name
         says_non |= name.strength(name.cells(np.full((1, 1, 1), self.lexicon.number.get("non", 0))))[0] >= SAID
         affirms = self.has("negated") & (name.strength(self.cells["negated"])[0] >= 0.9) & ~says_non
@@ -143,8 +145,8 @@ class NameComparison:
     @cached_property
     def unasked_fraction(self) -> Array:
         """Calcium against ionized calcium. A word that is left over may be the fraction under another name."""
-        is_left_over = self.telling & (by_slot(self.masks["core"]) < EXPLAINED)
-        return np.asarray(self.unsaid_fraction & ~is_left_over.any(axis=2) & self.telling.any(axis=2))
+        has_left_over = over_slots(np.logical_or, self.telling & (by_slot(self.masks["core"]) < EXPLAINED))
+        return np.asarray(self.unsaid_fraction & ~has_left_over & self.telling.any(axis=2))
 
     @cached_property
     def ratio_fit(self) -> tuple[Array, Array]:
@@ -176,9 +178,14 @@ class NameComparison:
         return np.asarray(self.rows.per_slot(lambda _, word: not _is_detail(word)) > 0)
 
     @cached_property
+    def best_explained(self) -> Array:
+        """The largest share of any telling word that the code accounts for."""
+        return over_slots(np.maximum, self.telling * by_slot(self.by_any))
+
+    @cached_property
     def unrelated(self) -> Array:
         """The row has no telling word in common with the code's analyte, and its panel does not name that either."""
-        is_related = (self.telling * by_slot(self.by_any)).max(axis=2) >= SAID
+        is_related = self.best_explained >= SAID
         for head in ("core", "long"):
             is_rare = self.lexicon.weight[self.words[head]] > RARE
             is_related |= (is_rare & (self.in_name(head) >= SAID)).any(axis=0) | self.names_whole(head)
@@ -190,7 +197,7 @@ class NameComparison:
         names_one = [
             not r.term.cues & _ABOUT_A_TEST and _is_an_analyte(self.lexicon, r.subject) for r in self.rows.readings
         ]
-        is_explained = (self.telling * by_slot(self.by_any)).max(axis=2) >= EXPLAINED
+        is_explained = self.best_explained >= EXPLAINED
         # A synonym's company does not vouch for the component: aPTT's is "Coagulation", and so is PT's.
         says_component = self._all_of("core", self.rows.name.strength(self.cells["core"]) >= SAID)
         says_name = self._all_of("long", self.surely_says("long"))

@@ -75,7 +75,10 @@ def fine_tune(catalog: Catalog, ranker: Ranker, known: History, folds: Array, te
 
     def opinions(part: slice) -> tuple[Array, Array]:
         # The refitted weights have learned some of the wrong labels by heart, so the starting ones count the errors.
-        return rank(weights, inputs, evidence.take(part))[0], rank(ranker.weights, inputs, evidence.take(part))[1]
+        blocks, offsets = inputs.blocks(evidence.take(part)), inputs.offsets(evidence.take(part))
+        informed = network.probabilities(weights, network.first_layer(weights, blocks), offsets)
+        del blocks["precedents"]
+        return informed, network.probabilities(ranker.weights, network.first_layer(ranker.weights, blocks), offsets)
 
     chances, blind = map(np.concatenate, zip(*in_batches(opinions, len(places)), strict=True))
     tests = (places < EXCLUDED_PLACE) / times

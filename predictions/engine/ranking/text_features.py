@@ -9,7 +9,7 @@ from catalogs.loinc.lexicon import sound
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import Catalog
 from predictions.engine.checks.names import NameComparison
-from predictions.engine.reading.matching import Matches, by_slot
+from predictions.engine.reading.matching import Matches, by_slot, over_slots
 from predictions.engine.reading.rows import Reading, analyte_words
 
 
@@ -59,8 +59,8 @@ def word_features(names: NameComparison, specimen: Matches) -> list[Array]:
         name.share(masks["short"]),
         name.share(masks["divisor"] & ~by_heads),
         name.share(masks["challenge"] & ~by_heads),
-        unexplained.max(axis=2) / 10,
-        np.minimum(unexplained.sum(axis=2) / 20, 1.5),
+        over_slots(np.maximum, unexplained) / 10,
+        np.minimum(over_slots(np.add, unexplained) / 20, 1.5),
         explained > 0.99,
         np.minimum(missing["core"], missing["long"]),
         *said.values(),
@@ -94,8 +94,8 @@ def structure_features(names: NameComparison, present: Array) -> list[Array]:
         is_that_ratio,
         is_that_ratio.any(axis=1, keepdims=True) & ~is_that_ratio,
         is_ratio & ~names.suggests_ratio & ~names.mentions_any("divisor"),
-        (missed * names.telling).max(axis=2),
-        (missed * ~names.telling).max(axis=2) / 2,
+        over_slots(np.maximum, missed * names.telling),
+        over_slots(np.maximum, missed * ~names.telling) / 2,
     ]
     return [2 * feature for feature in features]
 

@@ -1,6 +1,7 @@
 """How much of a local name a LOINC term explains, and how much of the term the name mentions."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -83,6 +84,11 @@ class Matches:
 def by_slot(masks: Array) -> Array:
     """For each text, candidate and slot, the share of the slot's word that the mask accounts for."""
     return np.asarray(np.bitwise_count(masks.view(np.uint8)).reshape(*masks.shape, SLOTS) * np.float32(1 / 8))
+
+
+def over_slots(combine: np.ufunc, values: Array) -> Array:
+    """Combines the slots of each text and candidate. NumPy's own reduction is far slower on so short an axis."""
+    return np.asarray(reduce(combine, np.moveaxis(values, 2, 0)))
 
 
 def _spans(
