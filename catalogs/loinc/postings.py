@@ -11,8 +11,9 @@ from scipy import sparse
 from catalogs.loinc.text import words
 from mapping_workbench.common.arrays import Array, Arrays, factorize, incidence, pack_sparse, pack_texts, unpack_texts
 
-ANYWHERE = "any"
-FILTERS = ("component", "property", "time", "system", "scale", "method")
+ANYWHERE, CLASS, INITIALS = "any", "class", "initials"
+AXES = ("component", "property", "time", "system", "scale", "method")
+FILLERS = frozenset({"in", "of", "by", "or", "and", "the", "for"})
 
 # How strongly a word stands for a term. The words that open its long name also share one more point among them.
 NAMES_IT, DESCRIBES_IT, IS_RELATED = 1.0, 0.9, 0.6
@@ -23,6 +24,7 @@ _LONG_NAME = re.compile(
     r"(?: (?:in|of) (?![A-Z]{3})(?:(?P<time>\d+ hour) )?(?P<system>.*?))?(?: by (?P<method>.*?))?(?: --.*)?",
     re.DOTALL,
 )
+_EDITION = re.compile(r" (?:19|20)\d\d(?= panel)")
 _ASIDE_OR_DIVISOR = re.compile(r" \(.*?\)|/.*")
 
 
@@ -77,16 +79,18 @@ def build_postings(columns: Mapping[str, Sequence[str]]) -> Arrays:
     openings = [_ASIDE_OR_DIVISOR.sub("", part["component"]) for part in parts]
     opening = holders(ANYWHERE, openings)
     everyday = list(map(_everyday_words, columns["property"]))
-    describing = ("long_name", "short_name", "display_name", "consumer_name", *FILTERS[1:])
+    describing = ("long_name", "short_name", "display_name", "consumer_name", *AXES[1:])
     layers = [
         sparse.diags(NAMES_IT + 1 / np.maximum(opening.getnnz(axis=1), 1)) @ opening,
         NAMES_IT * holders(ANYWHERE, columns["component"]),
         DESCRIBES_IT * holders(ANYWHERE, list(map(" ".join, zip(*(columns[n] for n in describing), strict=True)))),
         IS_RELATED * holders(ANYWHERE, columns["related_names"]),
         holders("code", columns["code"]),
+        holders(CLASS, columns["loinc_class"]),
+        sparse.diags(_edition_strengths(openings)) @ holders(INITIALS, list(map(_panel_initials, openings))),
         *(DESCRIBES_IT * holders(field, everyday) for field in (ANYWHERE, "property")),
     ]
-    for axis in FILTERS:
+    for axis in AXES:
         # The long name spells out what the axis abbreviates: Ser/Plas is "Serum or Plasma".
         values = zip(columns[axis], parts, strict=True)
         layers.append(holders(axis, [f"{value or 'none'} {part.get(axis, '')}" for value, part in values]))
@@ -101,6 +105,20 @@ def build_postings(columns: Mapping[str, Sequence[str]]) -> Arrays:
         "component": factorize(columns["component"])[0],
         **pack_sparse(strongest.T.tocsr()[[numbers[key] for key in keys]]),
     }
+
+
+def _panel_initials(name: str) -> str:
+    """Panels are ordered by their initials, which LOINC seldom gives: a "Basic metabolic 2000 panel" is a BMP."""
+    subject, panel, _ = name.partition(" panel")
+    initials = [word[0] for word in words(subject) if word.isalpha() and word not in FILLERS] if panel else []
+    return "".join([*initials, "p"]) if len(initials) > 1 else ""
+
+
+def _edition_strengths(names: Sequence[str]) -> list[float]:
+    """Initials stand first for the latest edition of a panel that has dated ones: "2000 panel", not "1998 panel"."""
+    latest = {_EDITION.sub("", name): name for name in sorted(filter(_EDITION.search, names))}
+    preferred = set(latest.values())
+    return [NAMES_IT if name in preferred else DESCRIBES_IT for name in names]
 
 
 def _everyday_words(quantity: str) -> str:

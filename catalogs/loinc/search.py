@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from rapidfuzz import process
@@ -10,12 +11,22 @@ from rapidfuzz.distance import OSA
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.loinc.languages.translator import Translator
 from catalogs.loinc.lexicon import commonness
-from catalogs.loinc.postings import ANYWHERE, FILTERS, NAMES_IT, Postings
-from catalogs.loinc.text import phrases, shorthand, words
+from catalogs.loinc.postings import (
+    ANYWHERE,
+    AXES,
+    CLASS,
+    DESCRIBES_IT,
+    FILLERS,
+    INITIALS,
+    IS_RELATED,
+    NAMES_IT,
+    Postings,
+)
+from catalogs.loinc.text import Glossary, definitions, phrases, shorthand, words
 from mapping_workbench.common.arrays import Array
 
 MAX_QUERY_LENGTH = 300  # longer than any long name
-PREFIX, MISSPELLING = 0.75, 0.7  # against 1 for the whole word
+PREFIX, MISSPELLING, SAME_METHOD, PANEL_INITIALS = 0.75, 0.7, 0.5, 1.5  # against 1 for the whole word
 COMMONNESS = 1.6  # what being the commonest test is worth, in matched words
 
 # The axes that may change along with the one that is stepped on: a 24-hour result is a rate, in urine.
@@ -23,14 +34,17 @@ COMPANIONS = {"property": {"scale"}, "system": {"method"}, "time": {"property", 
 COMPANION_COST = 0.5
 USUAL_TIMES = ("Pt", "24H")
 
-_FILTER = re.compile(rf'\b({"|".join(FILTERS)}):\s*(?!\w+:)("[^"]*"?|\S*)', re.IGNORECASE)
+_FIELD = "|".join((*AXES, CLASS))
+_VALUE = r'("[^"]*"?|\S*)'
+_FILTER = re.compile(rf"\b({_FIELD}):\s*(?!-?\w+:){_VALUE}", re.IGNORECASE)
+# The hyphens of "19-9", "panel - Blood" and "--1 hour post" leave nothing out.
+_LEFT_OUT = re.compile(rf'(?<!\S)-(?=[\w"%#])(?:({_FIELD}):\s*(?!-?\w+:))?{_VALUE}', re.IGNORECASE)
 _CODE = re.compile(r"\d{1,7}(-\d?)?")
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
-_FILLERS = frozenset({"in", "of", "by", "or", "and", "the", "for"})
 
 
 def search(index: LoincIndex, query: str, limit: int | None = 20, translators: Sequence[Translator] = ()) -> list[Term]:
-    """The terms that match every word and filter: the closest and commonest first, the deprecated last."""
+    """The terms that match every word and filter, and no `-word`: the closest and commonest first, deprecated last."""
     return [index.term_at(place) for place in search_places(index, query, limit, translators).tolist()]
 
 
@@ -39,6 +53,9 @@ def search_places(
 ) -> Array:
     """As `search`, but each term's place in the index: cheap even when most terms match."""
     postings, query = index.postings, query[:MAX_QUERY_LENGTH]
+    if _LEFT_OUT.search(query) and query.strip() in index.column("long_name"):  # "US Carotid arteries -right"
+        query = as_plain_words(query)
+    left_out, query = _LEFT_OUT.findall(query), _LEFT_OUT.sub(" ", query)
     text = _FILTER.sub(" ", query).strip()
     matches = _match_words(postings, ANYWHERE, words(text))
     if matches and translators:  # a term may match the words as they were typed, or in English
@@ -52,6 +69,8 @@ def search_places(
     if not matches:
         return np.zeros(0, int)
     match = _all_of(matches)
+    for axis, value in left_out:
+        match[_named_by(postings, axis.lower() or ANYWHERE, words(value))] = 0
     places = np.flatnonzero(match)
     scores = match[places] + COMMONNESS * commonness(index.rank[places]) - 1000 * postings.is_deprecated[places]
     scores[places == index.position.get(text, -1)] = np.inf
@@ -59,6 +78,11 @@ def search_places(
         leading = scores >= np.partition(scores, -limit)[-limit]
         places, scores = places[leading], scores[leading]
     return places[np.argsort(-scores, kind="stable")][:limit]
+
+
+def as_plain_words(name: str) -> str:
+    """A query for a text that was not typed as one. A row called "Sodium -Urine" does not ask to leave urine out."""
+    return re.sub(r"(?<!\S)-|:", " ", name)
 
 
 def siblings(index: LoincIndex, code: str, axis: str) -> list[Term]:
@@ -69,7 +93,7 @@ def siblings(index: LoincIndex, code: str, axis: str) -> list[Term]:
     family = np.flatnonzero((postings.component == postings.component[index.position[code]]) & ~postings.is_deprecated)
     costs = {}
     for place, common in zip(family.tolist(), commonness(index.rank[family]).tolist(), strict=True):
-        changed = {name for name in FILTERS if index.column(name)[place] != getattr(origin, name)}
+        changed = {name for name in AXES if index.column(name)[place] != getattr(origin, name)}
         if axis in changed and changed - {axis} <= COMPANIONS[axis]:
             costs[place] = (index.column("time")[place] not in USUAL_TIMES, COMPANION_COST * len(changed) - common)
     return [index.term_at(place) for place in sorted(costs, key=costs.__getitem__)]
@@ -77,7 +101,7 @@ def siblings(index: LoincIndex, code: str, axis: str) -> list[Term]:
 
 def _match_words(postings: Postings, field: str, typed: list[str]) -> list[Array]:
     """For each typed word, how well every term matches it."""
-    typed = [word for word in typed if word not in _FILLERS] or typed
+    typed = [word for word in typed if word not in FILLERS] or typed
     matches = [_match_word(postings, field, word) for word in typed]
     for start, end, joined in phrases(typed):
         is_one_word = end - start > 1 and postings.equal_to(f"{field}:{joined}")  # "hb a1c"
@@ -86,7 +110,40 @@ def _match_words(postings: Postings, field: str, typed: list[str]) -> list[Array
             # Each typed word of the phrase counts as matched, and they share what is left.
             share = np.minimum(match, NAMES_IT + (match - NAMES_IT) / (end - start))
             matches[start:end] = [np.maximum(earlier, share) for earlier in matches[start:end]]
+        if (loosely := _match_loosely(postings, field, joined)) is not None:
+            matches[start:end] = [np.maximum(earlier, loosely) for earlier in matches[start:end]]
     return matches
+
+
+def _match_loosely(postings: Postings, field: str, joined: str) -> Array | None:
+    """The panels with these initials, and the terms whose method has another name for this one."""
+    matches = []
+    if field == ANYWHERE and (panels := postings.equal_to(f"{INITIALS}:{joined}")):
+        matches.append(PANEL_INITIALS * postings.strengths(panels))
+    if field in (ANYWHERE, "method"):
+        matches += [SAME_METHOD * _match_phrase(postings, "method", name) for name in _method_names().get(joined, [])]
+    return np.max(matches, axis=0) if matches else None
+
+
+@cache
+def _method_names() -> Glossary:
+    """For each name of a method, all of its names: a dipstick is a test strip, and an allergen's class is RAST."""
+    names: Glossary = {}
+    for cue, spellings in definitions("cues.txt"):
+        if re.fullmatch(r"method\.\w+", cue):
+            alike = [words(spelling) for spelling in spellings if not spelling.endswith("!")]  # those are only hints
+            for name in alike:
+                names.setdefault("".join(name), []).extend(alike)
+    return names
+
+
+def _named_by(postings: Postings, field: str, typed: list[str]) -> Array:
+    """Which terms have these whole words, or what they are short for. No guess or mere synonym may hide a term."""
+    named = np.zeros(postings.terms, bool)
+    for reading in filter(None, [typed, *shorthand().get("".join(typed), [])]):
+        strengths = [postings.strengths(postings.equal_to(f"{field}:{word}")) for word in reading]
+        named |= np.min(strengths, axis=0) > (IS_RELATED + DESCRIBES_IT) / 2
+    return named
 
 
 def _match_word(postings: Postings, field: str, word: str) -> Array:
