@@ -1,4 +1,4 @@
-"""LOINC's indexes and translators in this process's memory. One that is not cached is built, but never in a page."""
+"""LOINC's indexes, translators and details in this process's memory. What is not cached is built, never in a page."""
 
 import logging
 import shutil
@@ -19,6 +19,7 @@ from mapping_workbench.running.outages import UnavailableError
 from mapping_workbench.storage import stored_digest
 
 if TYPE_CHECKING:
+    from catalogs.loinc.details import ReleaseDetails
     from catalogs.loinc.index import LoincIndex
     from catalogs.loinc.languages.recognition import Language
     from catalogs.loinc.languages.translator import Translator
@@ -63,6 +64,15 @@ def release_translator(digest: str, language: str) -> "Translator":
     )
 
 
+def release_details(digest: str) -> "ReleaseDetails | None":
+    """None until they are built. Nobody waits for that, since every page can do without them."""
+    from catalogs.loinc.details import cached_details, open_details
+
+    given = digest, settings.INDEX_CACHE_DIR
+    wanted = _kept(digest, "file of details", lambda: cached_details(*given), lambda path: open_details(path, *given))
+    return wanted.result() if wanted.done() and not wanted.exception() else None
+
+
 def impatient_pages(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
     """Middleware. A few waiting requests would take every thread of the server."""
 
@@ -78,16 +88,20 @@ def impatient_pages(respond: Callable[[HttpRequest], HttpResponseBase]) -> Calla
 
 def _in_memory(digest: str, name: str, cached: Callable[[], Built | None], build: Callable[[Path], Built]) -> Built:
     """A job or a command waits for what is being built. A page is told to come back."""
+    wanted = _kept(digest, name, cached, build)
+    if not wait([wanted], _patience.get()).done:
+        raise UnavailableError(BEING_BUILT)
+    return wanted.result()
+
+
+def _kept(digest: str, name: str, cached: Callable[[], Built | None], build: Callable[[Path], Built]) -> Future[Built]:
     with _lock:
         _indexes[digest] = kept = _indexes.pop(digest, {})
         if name not in kept or (kept[name].done() and kept[name].exception()):
             kept[name] = _open(digest, name, cached, build)
-        wanted = kept[name]
         for unused in list(_indexes)[:-KEPT]:
             del _indexes[unused]
-    if not wait([wanted], _patience.get()).done:
-        raise UnavailableError(BEING_BUILT)
-    return wanted.result()
+        return kept[name]
 
 
 def _open(digest: str, name: str, cached: Callable[[], Built | None], build: Callable[[Path], Built]) -> Future[Built]:

@@ -4,6 +4,7 @@ from django.dispatch import receiver
 
 from catalogs import signals
 from catalogs.importing.uploads import discard_abandoned_uploads
+from catalogs.index_cache import release_details
 from catalogs.selectors import current_index
 from catalogs.sites.tallies import note_changed_mappings, note_changed_rows, update_tallies
 from mapping_workbench.jobs.signals import tidying
@@ -26,4 +27,5 @@ def tally_sites(**_: object) -> None:
 
 @receiver(warming_up)
 def open_the_index(**_: object) -> None:
-    current_index()
+    if index := current_index():
+        release_details(index.digest)

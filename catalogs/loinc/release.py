@@ -120,6 +120,12 @@ def _open_table(path: Path) -> Iterator[IO[bytes]]:
             yield table
 
 
+def read_table_columns(path: Path, columns: list[str]) -> pd.DataFrame:
+    """These columns of Loinc.csv. One that it lacks is empty."""
+    with _open_table(path) as table:
+        return _read_csv(table, only=columns).reindex(columns=columns, fill_value="")
+
+
 def read_accessory(path: Path, name: str, columns: list[str], optional: Sequence[str] = ()) -> pd.DataFrame:
     """Another table of the zip. It is empty if there is none."""
     table = pd.DataFrame(columns=columns, dtype=str)
@@ -136,12 +142,12 @@ def read_accessory(path: Path, name: str, columns: list[str], optional: Sequence
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo | None:
-    # PanelsAndForms holds an unrelated file that is also called Loinc.csv.
+    # Beside its own table, PanelsAndForms holds extracts under the names of the whole ones, such as Loinc.csv.
     matches = [
         member
         for member in archive.infolist()
         if (place := PurePosixPath(member.filename.lower().replace("\\", "/"))).name == name
-        and "panelsandforms" not in place.parts
+        and ("panelsandforms" not in place.parts or place.stem == "panelsandforms")
     ]
     if not matches:
         return None
@@ -160,8 +166,11 @@ def _refuse_oversize(size: int) -> None:
         raise ReleaseError(f"The table is over {MAX_TABLE_BYTES // 2**20} MB, more than any LOINC release.")
 
 
-def _read_csv(file: IO[bytes], rows: int = MAX_ROWS + 1) -> pd.DataFrame:
-    table = pd.read_csv(file, dtype=str, keep_default_na=False, encoding="utf-8-sig", index_col=False, nrows=rows)
+def _read_csv(file: IO[bytes], rows: int = MAX_ROWS + 1, only: Sequence[str] = ()) -> pd.DataFrame:
+    wanted = (lambda heading: heading in only) if only else None
+    table = pd.read_csv(
+        file, dtype=str, keep_default_na=False, encoding="utf-8-sig", index_col=False, nrows=rows, usecols=wanted
+    )
     if len(table) > MAX_ROWS:
         raise ReleaseError(f"A table has over {MAX_ROWS:,} rows, more than any LOINC release.")
     return table

@@ -44,6 +44,7 @@ def load_release(*, path: Path, user: User | None = None, progress: Progress = n
 def prepare_release(*, release: LoincRelease, progress: Progress = no_progress) -> LoincRelease:
     """Store the terms and build the index. If there are mappings, someone must see what it does to them, and switch."""
     # Imported late, so that the web server starts without pandas and SciPy.
+    from catalogs.loinc.details import open_details
     from catalogs.loinc.index import open_index
     from catalogs.loinc.languages.cache import open_languages, open_translator
     from catalogs.loinc.release import ReleaseError, read_release, require_full_table
@@ -56,6 +57,8 @@ def prepare_release(*, release: LoincRelease, progress: Progress = no_progress) 
                 _store_terms(release, read_release(path, release.file_name), progress)
             progress("Building the search index", 0, 0)
             index = open_index(path, settings.INDEX_CACHE_DIR)
+            progress("Reading its descriptions, answer lists and panels", 0, 0)
+            open_details(path, release.digest, settings.INDEX_CACHE_DIR)
             progress("Reading its translations", 0, 0)
             languages = open_languages(path, index, settings.INDEX_CACHE_DIR)
             for language in languages.keys() & set(Site.objects.values_list("language", flat=True)):

@@ -11,6 +11,7 @@ from catalogs.forms import ReleaseForm
 from catalogs.index_cache import release_index
 from catalogs.loinc import NOTICE
 from catalogs.loinc_releases.loading import LOAD_JOB, queue_release
+from catalogs.mappings.code_details import code_details
 from catalogs.models import LoincRelease, LoincTerm, SourceTerm
 from catalogs.selectors import loinc_names, replacement_comments
 from catalogs.sites.profiles import sites_translators
@@ -18,6 +19,7 @@ from catalogs.views.responses import page_of, refusal_shown
 from catalogs.views.terms import term_page
 from mapping_workbench.accounts.gate import SignedInRequest, allow, public
 from mapping_workbench.accounts.models import Role
+from mapping_workbench.common.counting import MOST_COUNTED
 from mapping_workbench.jobs.models import Job
 
 
@@ -53,6 +55,7 @@ def term_detail(request: SignedInRequest, code: str) -> HttpResponse:
     term = get_object_or_404(editions.select_related("release").order_by("-release__is_current", "-release")[:1])
     context = {
         "term": term,
+        "details": code_details(term.release.digest, code, most_rows=MOST_COUNTED),
         "replacements": _replacements(term),
         "page": term_page(request, SourceTerm.objects.filter(mapping__code=code).by_volume()),
     }

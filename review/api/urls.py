@@ -1,6 +1,6 @@
 from django.urls import path
 
-from review.api.views import batches, catalogs, decisions, fhir, files, reference, sites
+from review.api.views import batches, catalogs, code_details, decisions, fhir, files, reference, sites
 
 app_name = "api"
 urlpatterns = [
@@ -16,6 +16,7 @@ urlpatterns = [
     path("v1/sites/<int:pk>/profile/", sites.SiteProfile.as_view(), name="site_profile"),
     path("v1/loinc-terms/", catalogs.LoincTerms.as_view(), name="loinc_terms"),
     path("v1/loinc-terms/<slug:code>/", catalogs.OneLoincTerm.as_view(), name="loinc_term"),
+    path("v1/loinc-terms/<slug:code>/details/", code_details.LoincDetails.as_view(), name="loinc_details"),
     path("v1/source-terms/", catalogs.SourceTerms.as_view(), name="source_terms"),
     path("v1/source-terms/<int:pk>/", catalogs.OneSourceTerm.as_view(), name="source_term"),
     path("v1/mappings/", catalogs.Mappings.as_view(), name="mappings"),

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from django.core.paginator import Page, Paginator
+
 from catalogs.loinc.index import LoincIndex
-from catalogs.loinc.search import search, siblings
+from catalogs.loinc.search import as_plain_words, search_places, siblings
 from catalogs.models import SourceTerm
 from catalogs.sites.profiles import translator_for
 from predictions.engine.records import Row
@@ -12,7 +14,8 @@ from review.evidence.candidates import Option, options
 from review.queue.base import Advice
 
 CONSIDERED = 40
-SHOWN = 12
+PAGE_SIZE = 12
+SORTED_TOGETHER = 4 * PAGE_SIZE  # whole pages, so that each result is on just one
 
 # How many places in the search's own order each piece of evidence about the row is worth.
 CONFLICT_PLACES = 15
@@ -30,11 +33,17 @@ class Step(NamedTuple):
     siblings: int
 
 
-def search_for_row(index: LoincIndex, source_term: SourceTerm, query: str, prediction: Advice | None) -> list[Option]:
-    """The query may be in English or in the language of the row's site."""
+def search_for_row(
+    index: LoincIndex, source_term: SourceTerm, query: str, prediction: Advice | None, page_number: str | None = None
+) -> Page:
+    """A page of options. The query may be in English or the site's language. Without one, the row's name is sought."""
     row, translator = engine_row(source_term), translator_for(source_term.site.language)
-    terms = search(index, query, CONSIDERED, [translator] if translator else [])
-    found = options(index, row, [term.code for term in terms], prediction)
+    query = query or as_plain_words(source_term.term)
+    places = search_places(index, query, translators=[translator] if translator else []).tolist()
+    page = Paginator(places, PAGE_SIZE).get_page(page_number)
+    batch, start = divmod((page.number - 1) * PAGE_SIZE, SORTED_TOGETHER)
+    codes = [index.column("code")[place] for place in places[batch * SORTED_TOGETHER :][:SORTED_TOGETHER]]
+    found = options(index, row, codes, prediction)
 
     def place(numbered: tuple[int, Option]) -> tuple[bool, int]:
         position, option = numbered
@@ -43,8 +52,9 @@ def search_for_row(index: LoincIndex, source_term: SourceTerm, query: str, predi
         typed = option.term.code == query.strip()
         return not typed, position + CONFLICT_PLACES * conflicts + AGREEMENT_PLACES * agreements - lift
 
-    best = sorted(enumerate(found), key=place)[:SHOWN]
-    return options(index, row, [option.term.code for _, option in best], prediction)
+    best = sorted(enumerate(found), key=place)[start : start + PAGE_SIZE]
+    page.object_list = options(index, row, [option.term.code for _, option in best], prediction)
+    return page
 
 
 def step_to_sibling(index: LoincIndex, row: Row, origin: str, axis: str, place: int) -> Step:

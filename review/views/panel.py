@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from catalogs.loinc.index import LoincIndex
+from catalogs.mappings.code_details import code_details
 from catalogs.models import EXCLUDED, Equivalence, ExclusionReason, MappingChange, SourceTerm
 from catalogs.models.sources import WITH_MAPPING
 from catalogs.rights import editable_sites
@@ -23,6 +24,7 @@ from review.views.common import AUDIT_MARK, Place, loaded_index
 
 TOP_UP_AT = 12  # undecided rows left below the current one
 HISTORY_SHOWN = 5
+USES_COUNTED = 100  # of each candidate, at other sites
 
 
 def terms() -> QuerySet[SourceTerm]:
@@ -96,6 +98,10 @@ def table_context(
         "preset": preset,
         "options": listed,
         "cases": cases(index, row, listed, similar),
+        "details_of_options": [
+            (each.term, code_details(index.digest, each.term.code, besides=term.site, most_rows=USES_COUNTED))
+            for each in listed
+        ],
         "extra": extra,
         "exclusion": exclusion,
         "highlighted": highlighted or (proposed if proposed in index else first),

@@ -139,8 +139,8 @@ def note(request: SignedInRequest) -> HttpResponse:
 def search(request: SignedInRequest, pk: int) -> HttpResponse:
     term, values = _term(pk), valid(LookupForm(request.GET)).cleaned_data
     prediction = queue_of(request).advice_on(term, values["prediction"])
+    found = search_for_row(loaded_index(), term, values["query"], prediction, request.GET.get("page"))
     query = values["query"] or term.term
-    found = search_for_row(loaded_index(), term, query, prediction)
     return render(request, "review/_results.html", {"options": found, "query": query, "typed": values["query"]})
 
 

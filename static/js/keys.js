@@ -55,7 +55,7 @@ function controlFor(key) {
   const dialog = document.querySelector("dialog[open]");
   if (dialog) return dialog.querySelector(selector);
   const controls = [...document.querySelectorAll(selector)];
-  return controls.find((control) => !control.closest("dialog, #scan tbody tr:not([aria-current])"));
+  return controls.find((control) => !control.closest("dialog, [data-case][hidden], #scan tbody tr:not([aria-current])"));
 }
 
 function press(control) {
@@ -95,7 +95,7 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener(
   "click",
   (event) => {
-    const control = event.target.closest("button, a[data-panel]");
+    const control = event.target.closest("button, a[data-panel], .code-details a");
     if (!control) return;
     const tooSoon = control.matches(DECIDES) ? event.timeStamp < seenAt || event.detail > 1 : isSaving();
     if (tooSoon && control.closest("main")) return drop(event);

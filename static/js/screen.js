@@ -76,14 +76,22 @@ function highlight(values) {
   htmx.ajax("GET", decision().dataset.highlight, { source: "#candidates", target: "#candidates", values });
 }
 
-function search() {
-  const values = { query: $("#query").value, prediction: field("prediction") };
+function search(page = 1) {
+  const values = { query: $("#query").value, page, prediction: field("prediction") };
   htmx.ajax("GET", decision().dataset.search, { source: "#results", target: "#results", values });
 }
 
+// A page of the results for earlier words says nothing of those now in the box.
+function turnPage(page) {
+  if (areResultsCurrent()) search(page);
+  $("#query").focus();
+}
+
+const areResultsCurrent = () => $("#results [data-query]")?.dataset.query === $("#query").value.trim();
+
 // Only results for the words now in the box can be chosen.
 function found(event) {
-  const isCurrent = $("#results [data-query]")?.dataset.query === $("#query").value.trim();
+  const isCurrent = areResultsCurrent();
   const code = $("#results input:checked")?.value;
   if (!isCurrent) drop(event);
   else if (code) $("#search").close();
@@ -98,10 +106,11 @@ document.addEventListener("click", (event) => {
   }
   const button = event.target.closest("button");
   if (!button) return event.target.closest(".options tbody tr")?.querySelector("input").click();
-  const { picks, highlights, axis, opens } = button.dataset;
+  const { picks, highlights, axis, opens, page } = button.dataset;
   if (picks) decide({ pick: picks, ...("confirmed" in button.dataset && { confirmed: true }) });
   else if (highlights) highlight({ pick: highlights });
   else if (axis) highlight({ axis });
+  else if (page) turnPage(page);
   else if (opens === "search") {
     $("#search-subject").textContent = [$("#subject h2"), ...$$(".key-fact")].map((part) => part.textContent).join(" | ");
     $("#query").value = "";
@@ -146,8 +155,14 @@ document.addEventListener("change", () => {
   preview.prepare(nextUrl());
 });
 document.addEventListener("submit", (event) => event.target === decision() && event.preventDefault());
-$("#query").addEventListener("input", search);
-$("#results").addEventListener("dblclick", () => $("#choose-found")?.click());
+$("#query").addEventListener("input", () => search());
+$("#search").addEventListener("keydown", (event) => {
+  const button = { PageUp: "#earlier-results", PageDown: "#later-results" }[event.key];
+  if (!button) return;
+  event.preventDefault();
+  $(button)?.click();
+});
+$("#results").addEventListener("dblclick", ({ target }) => target.closest(".options") && $("#choose-found")?.click());
 // A "toggle" event may come after the next key, which was meant for the group's first box.
 new MutationObserver((changes) => {
   for (const { target } of changes) {

@@ -43,7 +43,7 @@ def loinc_csv(db, settings, tmp_path, monkeypatch):
 @pytest.mark.parametrize("fault", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-99])])
 @pytest.mark.once
 def test_no_page_waits_for_an_index_that_is_built_again(loinc_csv, fault, settings, client_for, monkeypatch):
-    fault(cached := next(settings.INDEX_CACHE_DIR.iterdir()))
+    fault(cached := next(settings.INDEX_CACHE_DIR.glob("loinc-*")))
     may_build, builds, build = threading.Event(), [], index_module.open_index
 
     def build_slowly(*arguments):
@@ -66,7 +66,7 @@ def test_no_page_waits_for_an_index_that_is_built_again(loinc_csv, fault, settin
 @pytest.mark.once
 def test_loading_a_release_again_mends_its_file(loinc_csv, settings, client_for, monkeypatch):
     monkeypatch.setattr(index_cache, "PAGE_PATIENCE", 60)
-    next(settings.INDEX_CACHE_DIR.iterdir()).unlink()
+    next(settings.INDEX_CACHE_DIR.glob("loinc-*")).unlink()
     (settings.MEDIA_ROOT / LoincRelease.current().file.name).write_text("damaged")
     client = client_for("viewer")
     assert "An admin must load it again" in client.get(SEARCH).text
