@@ -123,7 +123,7 @@ class Role(Check):
         return reading.term.stated & cues.ROLE, reading.term.cues & cues.ROLE
 
     def of_code(self, *values: str) -> tuple[int, int]:
-        """The roles that the code has, and those whose words are only part of its analyte's name."""
+        """The roles that the code has, and those that a row may state without contradicting it."""
         component, measured, system, method = values
         has = {
             "source": component.startswith(("Specimen source", "Body site"))
@@ -139,7 +139,8 @@ class Role(Check):
         roles = self.OF_PROPERTY.get(measured, 0)
         for role in compress(has, has.values()):
             roles |= BITS[f"role.{role}"]
-        return roles, cues.component_cues(component) & cues.ROLE | BITS["role.cutoff"] * (">" in method)
+        akin = BITS["role.cutoff"] * (">" in method) | BITS["role.source"] * component.endswith("ollection method")
+        return roles, cues.component_cues(component) & cues.ROLE | akin
 
     def is_marked(self, code: tuple[int, int]) -> bool:
         return bool(code[0] & ~BITS["role.volume"])
