@@ -7,7 +7,7 @@ from typing import IO
 
 from django.conf import settings
 from django.db import models
-from django.db.models.functions import Concat, Lower, Upper
+from django.db.models.functions import Concat, Length, Lower, Upper
 from django.db.models.lookups import Contains
 from django.urls import reverse
 
@@ -210,6 +210,8 @@ class SourceTerm(models.Model):
                 name="terms_by_site",
             ),
             models.Index(Upper("term"), "id", condition=models.Q(is_visible=True), name="terms_by_name"),
+            # For a row's panel-mates. A panel's name may be too long for an index, so its length stands in.
+            models.Index("site", Length("panel"), "id", name="terms_by_panel"),
             # For finding how like rows were mapped.
             models.Index(Lower("term"), condition=models.Q(mapping__isnull=False), name="mapped_by_term"),
             models.Index(fields=["site", "code"], condition=models.Q(mapping__isnull=False), name="mapped_by_code"),

@@ -13,7 +13,7 @@ from zlib import crc32
 
 from django.db.models import F, Q
 
-from catalogs.models import Action, Site
+from catalogs.models import Action, Site, Trust
 from predictions.models import Policy, Prediction, SpotCheck
 
 SHARE = 0.04
@@ -70,7 +70,7 @@ def record_outcomes(action: Action) -> None:
     decided = Prediction.objects.current().filter(
         is_spot_check=True,
         source_term__in=changed,
-        source_term__mapping__isnull=False,
+        source_term__mapping__trust__in=(Trust.SINGLE, Trust.APPROVED),  # a tick in the grid is no spot check
         source_term__mapping__upload=None,
         source_term__mapping__inherited_from=None,
     )

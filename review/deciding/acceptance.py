@@ -34,7 +34,7 @@ def accept_one(*, user: User, row: Seen) -> Written:
     """Accept one ready suggestion that the person looked at."""
     target = Target(_ready_suggestions([row])[row.prediction_id])
     shown = Prediction.objects.filter(pk=row.prediction_id or 0)
-    if not shown.filter(is_unquestioned()).exists() or _overridden(shown):
+    if not shown.filter(is_unquestioned()).exists() or overridden(shown):
         raise CatalogError(NEEDS_REVIEW)
     try:
         return decide(user=user, rows=[row], target=target)
@@ -52,7 +52,7 @@ def accept_ready(*, user: User, rows: Sequence[Seen], queue: ReviewQueue | None 
     require_edit_right(user, (term.site_id for term in lock_terms(row.source_term_id for row in rows).values()))
     offered = (queue or ReviewQueue(user)).still_offered(list(filter(None, suggestions))).filter(is_fit_for_bulk())
     acceptable = set(offered.values_list("pk", flat=True))
-    acceptable -= _overridden(Prediction.objects.filter(pk__in=listed_ids(list(acceptable))))
+    acceptable -= overridden(Prediction.objects.filter(pk__in=listed_ids(list(acceptable))))
     taken = {row.source_term_id: row for row in rows if row.prediction_id in acceptable}
     written = set_mappings(
         user=user,
@@ -79,7 +79,7 @@ def accept_list(*, queue: ReviewQueue, prediction_ids: Sequence[int], last_chang
     return accept_ready(user=queue.user, rows=rows, queue=queue)
 
 
-def _overridden(shown: QuerySet[Prediction]) -> set[int]:
+def overridden(shown: QuerySet[Prediction]) -> set[int]:
     """The ids of those that did not know a person's latest decision on the same test, which was for another code."""
     decided = Prediction.objects.current().filter(
         group_key__in=shown.values("group_key"), source_term__mapping__trust__in=(Trust.SINGLE, Trust.APPROVED)

@@ -73,7 +73,7 @@ def decide(*, user: User, rows: Sequence[Seen], target: Target, confirmed: bool 
             Decision(
                 change_id=change_id,
                 prediction=shown.get(pk),
-                outcome=_outcome(shown.get(pk), target.code),
+                outcome=outcome_of(shown.get(pk), target.code),
                 overruled="\n".join(proposal.conflicts[pk]),
             )
             for pk, change_id in written.change_ids.items()
@@ -90,7 +90,7 @@ def terms_seen(rows: Sequence[Seen]) -> dict[int, SourceTerm]:
     return terms
 
 
-def _outcome(prediction: Prediction | None, code: str) -> Decision.Outcome:
+def outcome_of(prediction: Prediction | None, code: str) -> Decision.Outcome:
     if prediction and code == prediction.suggestion:
         return Decision.Outcome.ACCEPTED
     if code == EXCLUDED:

@@ -17,6 +17,7 @@ class AuditForm(QueueForm):
     field_order = ["q", "site", "upload", "cause", "min_risk", "min_volume", "show", "sort"]
 
     lane = reason = min_confidence = max_confidence = assignee = None  # type: ignore[assignment]
+    panel = specimen = loinc_class = None  # type: ignore[assignment]
     cause = forms.ChoiceField(
         choices=[("", "Any"), *(choice for choice in Cause.choices if choice[0] != Cause.NONE)], required=False
     )

@@ -66,6 +66,9 @@ class QueueForm(forms.Form):
     upload = forms.ModelChoiceField(
         Upload.objects.filter(state=Upload.State.IMPORTED), required=False, empty_label="All"
     )
+    panel = forms.CharField(label="Panel is", required=False, widget=forms.SearchInput)
+    specimen = forms.CharField(label="Specimen is", required=False, widget=forms.SearchInput)
+    loinc_class = forms.CharField(label="LOINC class is", required=False, widget=forms.SearchInput)
     lane = forms.ChoiceField(choices=[("", "Both"), *LANE_NAMES.items()], required=False)
     reason = forms.ChoiceField(
         choices=[("", "Any"), *((reason.value, label) for reason, label in REASON_LABELS.items())], required=False
@@ -129,11 +132,15 @@ class DecisionForm(RowsForm):
 
     def target(self) -> Target:
         values = self.cleaned_data
-        chosen = values["pick"] or values["choice"]
-        if chosen in ExclusionReason.values:
-            return Target(EXCLUDED, exclusion_reason=chosen)
-        equivalence = values["equivalence"] or Equivalence.EXACT
-        return Target(chosen, equivalence, "", values["corrected_specimen"], values["corrected_unit"])
+        chosen, equivalence = values["pick"] or values["choice"], values["equivalence"] or Equivalence.EXACT
+        return target_of(chosen, equivalence, values["corrected_specimen"], values["corrected_unit"])
+
+
+def target_of(chosen: str, equivalence: str = Equivalence.EXACT, specimen: str = "", unit: str = "") -> Target:
+    """What was chosen on a page is a code, or a reason to exclude."""
+    if chosen in ExclusionReason.values:
+        return Target(EXCLUDED, exclusion_reason=chosen)
+    return Target(chosen, equivalence, "", specimen, unit)
 
 
 class NoteForm(RowsForm):

@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from catalogs.models import Action
 from predictions.engine.records import LANE_NAMES
+from review.evidence.track_record import CONFIDENCE_BANDS
 from review.models import Decision
 
 DAYS = 30
 LATEST_DECISIONS = 5_000  # enough to measure 99%, and few enough to count on every visit
-CONFIDENCE_BANDS = {0.99: "99% and over", 0.9: "90 to 98%", 0.7: "70 to 89%", 0.5: "50 to 69%", 0.0: "Under 50%"}
 
 
 class Day(NamedTuple):

@@ -28,6 +28,9 @@ class QueuedRow(models.Model):
     upload = models.ForeignKey(Upload, db_index=False, **_COPIED)
     volume = models.PositiveBigIntegerField()
     name = models.TextField()  # the start of the term, in capitals
+    panel = models.TextField(default="")  # likewise
+    specimen = models.TextField(default="")  # likewise
+    loinc_class = models.TextField(default="")  # of the suggestion, likewise
     search_text = models.TextField()
     lane = models.CharField(max_length=10)
     reason = models.CharField(max_length=20)
@@ -42,6 +45,9 @@ class QueuedRow(models.Model):
             _queue_index("confidence", "-confidence"),
             _queue_index("doubt", "confidence"),
             _queue_index("name", "name"),
+            _queue_index("panel", "panel"),
+            _queue_index("specimen", "specimen"),
+            _queue_index("class", "loinc_class"),
             _queue_index("site", "site"),
             _queue_index("upload", "-upload"),
             models.Index(fields=["group_key", "source_term"], name="queue_by_group"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextChoices
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextChoices, Value
 
 from catalogs.models import SourceTerm
 from catalogs.selectors import objects_for
@@ -15,6 +15,7 @@ from predictions.engine.records import Lane
 from predictions.models import Prediction
 from review.models import Assignment, QueuedRow
 from review.queue.base import BY_VOLUME, MAX_GROUP, Advice, Mate, Queue, as_queued, doubt_about, editors
+from review.queue.table import sort_key
 
 MOST_COUNTED_IN_SEARCH = 1_000  # since most of the rows that are read do not match
 
@@ -25,6 +26,9 @@ class Sort(TextChoices):
     CONFIDENCE = "confidence", "Highest confidence"
     LOW_CONFIDENCE = "low-confidence", "Lowest confidence"
     TERM = "term", "Term"
+    PANEL = "panel", "Panel"
+    SPECIMEN = "specimen", "Specimen"
+    LOINC_CLASS = "class", "LOINC class"
     SITE = "site", "Site"
     UPLOAD = "upload", "Newest upload"
     LANE = "lane", "Lane"
@@ -38,6 +42,9 @@ _ORDER: dict[str, Sequence[str]] = {
     Sort.CONFIDENCE: ("-confidence", *BY_VOLUME),
     Sort.LOW_CONFIDENCE: ("confidence", *BY_VOLUME),
     Sort.TERM: ("name", *BY_VOLUME),
+    Sort.PANEL: ("panel", *BY_VOLUME),
+    Sort.SPECIMEN: ("specimen", *BY_VOLUME),
+    Sort.LOINC_CLASS: ("loinc_class", *BY_VOLUME),
     Sort.SITE: ("site__name", *BY_VOLUME),
     Sort.UPLOAD: ("-upload_id", *BY_VOLUME),
     Sort.LANE: ("lane", *BY_VOLUME),
@@ -50,6 +57,9 @@ class ReviewQueue(Queue):
     is_audit = False
     source_terms = Q(mapping__isnull=True)
 
+    panel: str = ""
+    specimen: str = ""
+    loinc_class: str = ""  # of the suggestion
     lane: str = ""
     reason: str = ""
     min_confidence: int | None = None  # percent
@@ -62,7 +72,9 @@ class ReviewQueue(Queue):
         return (term.predictions.filter(pk=shown) if shown else term.predictions.current()).first()
 
     def matching(self) -> QuerySet:
+        texts = {"panel": self.panel, "specimen": self.specimen, "loinc_class": self.loinc_class}
         conditions: dict[str, Any] = {
+            **{name: sort_key(Value(text)) for name, text in texts.items() if text},
             "source_term__assignment__assignee": self.assignee,
             "lane": self.lane,
             "reason": self.reason,
@@ -70,6 +82,8 @@ class ReviewQueue(Queue):
             "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
             "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
         }
+        if not self.lane and any(texts.values()):
+            conditions["lane__in"] = [lane.value for lane in Lane]  # their indexes start with the lane
         # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
         sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
         return self._filtered(self._open().alias(sureness=sureness), conditions).order_by(*_ORDER[self.sort])

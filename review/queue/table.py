@@ -6,10 +6,11 @@ prediction holds the row's lock and calls `requeue` before it commits, so the co
 
 from collections.abc import Sequence
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery, TextField, Value
 from django.db.models.expressions import Combinable
-from django.db.models.functions import Left, Upper
+from django.db.models.functions import Coalesce, Left, Upper
 
+from catalogs.models import LoincTerm
 from mapping_workbench.common.bulk import insert_selected
 from predictions.engine.records import Lane, Reason
 from predictions.models import LeftOutRow, Prediction
@@ -17,7 +18,14 @@ from predictions.ready_lane.spot_checks import current_verdicts
 from predictions.ready_lane.withholding import IS_LEFT_OUT
 from review.models import QueuedRow
 
-NAME = Left(Upper("source_term__term"), 100)
+
+def sort_key(text: Combinable | str) -> Left:
+    """How the table holds a text: in capitals, and short enough for an index."""
+    return Left(Upper(text), 100, output_field=TextField())
+
+
+NAME = sort_key("source_term__term")
+_CLASS = Subquery(LoincTerm.objects.current().filter(code=OuterRef("suggestion")).values("loinc_class"))
 _COLUMNS: dict[str, Combinable] = {
     "prediction_id": F("pk"),
     "source_term_id": F("source_term"),
@@ -25,6 +33,9 @@ _COLUMNS: dict[str, Combinable] = {
     "upload_id": F("source_term__upload"),
     "volume": F("source_term__count"),
     "name": NAME,
+    "panel": sort_key("source_term__panel"),
+    "specimen": sort_key("source_term__specimen"),
+    "loinc_class": sort_key(Coalesce(_CLASS, Value(""), output_field=TextField())),
     "search_text": F("source_term__search_text"),
     **{field: F(field) for field in ("lane", "reason", "confidence", "group_key")},
 }

@@ -1,0 +1,174 @@
+"""The grid: open rows as a table, where a person ticks those that they accept."""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from catalogs.mappings.deciding import Written
+from catalogs.mappings.targets import Target, code_faults
+from catalogs.models import ExclusionReason, SourceTerm
+from catalogs.selectors import current_index
+from catalogs.views.responses import streamed
+from mapping_workbench.accounts.gate import SignedInRequest, allow
+from mapping_workbench.accounts.models import Role
+from mapping_workbench.common.counting import Pages, count_of
+from predictions.models import Prediction
+from predictions.predicting.engine_rows import engine_row
+from review.deciding.ticked_rows import MAX_TICKED, ConflictingTicksError, accept_ticked
+from review.evidence.candidates import candidate_codes, mapping_conflicts, options
+from review.evidence.code_search import search_for_row
+from review.evidence.suggestion_table import Line, lines_for, suggestions_download
+from review.evidence.track_record import Record, band_of, track_records
+from review.forms.grid import DownloadForm, GridForm, TicksForm
+from review.forms.reviewing import LookupForm
+from review.queue import claims
+from review.queue.base import Show
+from review.queue.open_rows import ReviewQueue, Sort
+from review.views.common import explains_refusals, loaded_index, receipt_for, valid
+
+NAMED_IN_REPORT = 10
+
+
+class Grouping(NamedTuple):
+    heading: Callable[[Line], str]
+    filter_name: str = ""  # of the filter that lists one group alone
+
+
+class Group(NamedTuple):
+    heading: str
+    filters: dict[str, str]
+    lines: list[tuple[Line, Record | None]]
+
+
+_BY_CONFIDENCE = Grouping(lambda line: band_of(line.prediction.confidence))
+GROUPINGS: dict[str, Grouping] = {
+    Sort.PANEL: Grouping(lambda line: line.term.panel, "panel"),
+    Sort.SPECIMEN: Grouping(lambda line: line.term.specimen, "specimen"),
+    Sort.LOINC_CLASS: Grouping(lambda line: line.loinc_class, "loinc_class"),
+    Sort.CONFIDENCE: _BY_CONFIDENCE,
+    Sort.LOW_CONFIDENCE: _BY_CONFIDENCE,
+}
+
+
+@allow(Role.VIEWER)
+@require_safe
+@never_cache
+def grid(request: SignedInRequest) -> HttpResponse:
+    form = GridForm(request.GET)
+    form.hide_unused()
+    context = {"form": form, "receipt": receipt_for(request.user), "exclusion_reasons": ExclusionReason.choices}
+    if form.is_valid():
+        context |= _listing(_queue(request), request.GET.get("page"))
+    return render(request, "review/grid.html", context)
+
+
+def _listing(queue: ReviewQueue, number: str | None) -> dict[str, Any]:
+    rows = queue.rows()
+    page = Pages(rows, MAX_TICKED).get_page(number)
+    if not page.paginator.count:
+        return {"with_colleagues": queue.matching().exists()}
+    listed = queue.first(rows, page.end_index())[page.start_index() - 1 :]
+    if queue.hands_out:
+        claims.release(queue.user)
+        claims.claim(queue.user, [group_key for _, group_key in listed])
+    lines = lines_for(current_index(), [pk for pk, _ in listed])
+    return {
+        "page": page,
+        "groups": _groups(lines, GROUPINGS.get(queue.sort)),
+        "is_grouped": queue.sort in GROUPINGS,
+        "has_several_sites": len({line.term.site_id for line in lines}) > 1,
+        "editable": queue.user.can_edit and queue.show not in (Show.FLAGGED, Show.ASKED),
+    }
+
+
+def _groups(lines: list[Line], grouping: Grouping | None) -> list[Group]:
+    records = track_records({line.term.site_id for line in lines})
+    heading_of, filter_name = grouping or Grouping(lambda _: "")
+    groups = []
+    for _, alike in groupby(lines, lambda line: heading_of(line).upper()):
+        members = [(line, records.get((line.term.site_id, band_of(line.prediction.confidence)))) for line in alike]
+        heading = heading_of(members[0][0])[:100]
+        groups.append(Group(heading, {filter_name: heading} if filter_name and heading else {}, members))
+    return groups
+
+
+@allow(Role.VIEWER)
+@require_safe
+@explains_refusals
+def codes(request: SignedInRequest, pk: int) -> HttpResponse:
+    """The codes that a line could be changed to: its candidates, or what a search finds."""
+    prediction, index = _prediction(pk), loaded_index()
+    term, query = prediction.source_term, valid(LookupForm(request.GET)).cleaned_data["query"]
+    if query:
+        found = search_for_row(index, term, query, prediction)
+    else:
+        found = options(index, engine_row(term), candidate_codes(None, prediction), prediction)
+    return render(request, "review/_grid_codes.html", {"options": found, "query": query, "prediction": prediction})
+
+
+@allow(Role.VIEWER)
+@require_safe
+@explains_refusals
+def pick(request: SignedInRequest, pk: int) -> HttpResponse:
+    """Redraw a line's code as another. Nothing is saved until the line is accepted."""
+    prediction, index = _prediction(pk), loaded_index()
+    chosen = valid(LookupForm(request.GET)).cleaned_data["pick"]
+    context: dict[str, Any] = {"prediction": prediction, "pick": chosen}
+    if chosen in ExclusionReason.values:
+        context["exclusion"] = ExclusionReason(chosen)
+    elif fault := code_faults([chosen]).get(chosen):
+        raise fault
+    else:
+        conflicts = mapping_conflicts(index, prediction.source_term, Target(chosen))
+        context |= {"loinc_term": index.term(chosen), "conflicts": conflicts}
+    return render(request, "review/_grid_pick.html", context)
+
+
+@allow(Role.TERMINOLOGIST)
+@require_POST
+@explains_refusals
+def accept(request: SignedInRequest) -> HttpResponse:
+    values = valid(TicksForm(request.POST)).cleaned_data
+    try:
+        written = accept_ticked(
+            user=request.user, ticks=values["ticks"], confirmed=values["confirmed"], queue=_queue(request)
+        )
+    except ConflictingTicksError as question:
+        return render(request, "review/_grid_confirm.html", {"question": question})
+    _report(request, written)
+    return HttpResponse(headers={"HX-Refresh": "true"})
+
+
+def _report(request: SignedInRequest, written: Written) -> None:
+    if written.change_ids:
+        messages.success(request, f"Accepted {count_of(len(written.change_ids), 'row')}.")
+    if written.skipped:
+        names = [f"“{term}”" for term in SourceTerm.objects.filter(pk__in=written.skipped[:NAMED_IN_REPORT])]
+        if others := len(written.skipped) - len(names):
+            names.append(f"{others} not named here")
+        messages.warning(
+            request,
+            f"Left {count_of(len(written.skipped), 'row')} alone: {', '.join(names)}. Since you looked, each was "
+            "decided, set aside or taken by a colleague, or an identical row was given another code.",
+        )
+
+
+@allow(Role.VIEWER)
+@require_safe
+@explains_refusals
+def download(request: SignedInRequest) -> HttpResponseBase:
+    return streamed(suggestions_download(_queue(request), valid(DownloadForm(request.GET)).chosen_format()))
+
+
+def _queue(request: SignedInRequest) -> ReviewQueue:
+    return ReviewQueue(request.user, **valid(GridForm(request.GET)).cleaned_data)
+
+
+def _prediction(pk: int) -> Prediction:
+    return get_object_or_404(Prediction.objects.select_related("source_term__site"), pk=pk, source_term__is_visible=True)
