@@ -41,6 +41,11 @@ class ExportForm(forms.Form):
         return Choices(**{name: value for name, value in self.cleaned_data.items() if value})
 
 
+class TableExportForm(ExportForm):
+    format = forms.ChoiceField(choices=[(name, FORMATS[name].label) for name in ("csv", "xlsx")], required=False)
+    key = unknown_as_zero = include_conflicts = None  # type: ignore[assignment]
+
+
 class FreezeForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Such as 2027-Q1, or the name of the study.")
     description = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 3}))

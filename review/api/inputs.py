@@ -19,6 +19,7 @@ from catalogs.models.sites import UnitSystem
 from review.audit.rulings import KEEP
 from review.deciding.acceptance import MAX_BULK
 from review.deciding.decisions import Seen
+from review.deciding.ticked_rows import MAX_TICKED, Tick
 from review.forms.reviewing import MAX_ID
 from review.queue.base import MAX_GROUP
 
@@ -143,6 +144,28 @@ class SeenRows(Input):
         return [Seen(row["source_term"], row["version"], row.get("suggestion")) for row in rows]
 
 
+def _check_exclusion_reason(values: dict[str, Any]) -> None:
+    if "exclusion_reason" in values and values.get("loinc") != EXCLUDED:
+        raise serializers.ValidationError({"exclusion_reason": f"It goes only with the code {EXCLUDED}."})
+
+
+class TickedRow(SeenRow):
+    suggestion = _id(help_text="The id of the suggestion that you read.")
+    loinc = Text(max_length=40, required=False, help_text=f"In place of the suggestion: a LOINC code, or `{EXCLUDED}`.")
+    exclusion_reason = serializers.ChoiceField(ExclusionReason.values, required=False)
+
+    def validate(self, values: dict[str, Any]) -> Tick:
+        _check_exclusion_reason(values)
+        code, reason = values.get("loinc"), values.get("exclusion_reason", "")
+        row = Seen(values["source_term"], values["version"], values["suggestion"])
+        return Tick(row, Target(code, exclusion_reason=reason) if code else None)
+
+
+class TickedRows(Input):
+    rows = _rows(TickedRow, MAX_TICKED)
+    confirmed = serializers.BooleanField(default=False, help_text="Overrule the checks that conflict.")
+
+
 class Decision(SeenRows):
     rows = _rows(SeenRow, MAX_GROUP)
     loinc = Text(max_length=40, help_text=f"A LOINC code, or `{EXCLUDED}` with an `exclusion_reason`.")
@@ -153,8 +176,7 @@ class Decision(SeenRows):
     confirmed = serializers.BooleanField(default=False, help_text="Overrule a check, or replace a mapping.")
 
     def validate(self, values: dict[str, Any]) -> dict[str, Any]:
-        if "exclusion_reason" in values and values["loinc"] != EXCLUDED:
-            raise serializers.ValidationError({"exclusion_reason": f"It goes only with the code {EXCLUDED}."})
+        _check_exclusion_reason(values)
         rows, confirmed = values.pop("rows"), values.pop("confirmed")
         return {"rows": rows, "confirmed": confirmed, "target": Target(values.pop("loinc"), **values)}
 

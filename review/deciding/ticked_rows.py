@@ -78,9 +78,13 @@ def _shown_predictions(ticks: Sequence[Tick]) -> dict[int, Prediction]:
     """By source term id."""
     if not 0 < len(ticks) <= MAX_TICKED:
         raise CatalogError(f"Tick from 1 to {MAX_TICKED} rows. Nothing was saved.")
-    found = Prediction.objects.select_related("source_term__site").filter(pk__in=[row.prediction_id for row, _ in ticks])
+    if len({row.source_term_id for row, _ in ticks}) < len(ticks):
+        raise CatalogError("Name each row only once. Nothing was saved.")
+    found = Prediction.objects.select_related("source_term__site").filter(
+        pk__in=[row.prediction_id for row, _ in ticks]
+    )
     shown = {prediction.source_term_id: prediction for prediction in found}
-    if len(shown) != len(ticks) or any(pk not in shown or shown[pk].pk != seen for (pk, _, seen), _ in ticks):
+    if any(pk not in shown or shown[pk].pk != seen for (pk, _, seen), _ in ticks):
         raise CatalogError("These suggestions are no longer on record. Nothing was saved; look at the list again.")
     return shown
 

@@ -25,7 +25,9 @@ def panel_mates(index: LoincIndex, term: SourceTerm) -> list[PanelMate]:
     panel = panel.filter(site=term.site_id, length=len(term.panel), panel=term.panel)
     before = list(panel.filter(pk__lt=term.pk).order_by("-pk")[:EACH_SIDE])
     mates = [*reversed(before), *panel.filter(pk__gt=term.pk).order_by("pk")[:EACH_SIDE]]
-    suggested = dict(Prediction.objects.current().filter(source_term__in=mates).values_list("source_term", "suggestion"))
+    suggested = dict(
+        Prediction.objects.current().filter(source_term__in=mates).values_list("source_term", "suggestion")
+    )
     codes = [mate.mapping.code if mate.mapping else suggested.get(mate.pk, "") for mate in mates]
     return [
         PanelMate(mate, code, found.long_name if (found := index.term(code)) else "")

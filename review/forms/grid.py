@@ -1,6 +1,5 @@
 from django import forms
 
-from catalogs.exports.formats import FORMATS
 from review.deciding.ticked_rows import Tick
 from review.forms.reviewing import DecisionForm, QueueForm, RowsForm, target_of
 
@@ -28,10 +27,3 @@ class TicksForm(RowsForm):
             pick = field.clean(self.data.get(f"pick-{row.source_term_id}"))
             ticks.append(Tick(row, target_of(pick) if pick else None))
         self.cleaned_data["ticks"] = ticks
-
-
-class DownloadForm(forms.Form):
-    format = forms.ChoiceField(choices=[(name, FORMATS[name].label) for name in ("csv", "xlsx")], required=False)
-
-    def chosen_format(self) -> str:
-        return self.cleaned_data["format"] or "csv"

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from review.views import activity, inbox, ready, screen, team
+from review.views import activity, grid, inbox, ready, screen, team
 
 app_name = "review"
 urlpatterns = [
@@ -13,6 +13,11 @@ urlpatterns = [
     path("notes/", screen.note, name="note"),
     path("notes/<int:pk>/take-back/", activity.take_back_note, name="take_back_note"),
     path("notes/<int:pk>/resolve/", inbox.resolve, name="resolve"),
+    path("grid/", grid.grid, name="grid"),
+    path("grid/<int:pk>/codes/", grid.codes, name="grid_codes"),
+    path("grid/<int:pk>/pick/", grid.pick, name="grid_pick"),
+    path("grid/accept/", grid.accept, name="grid_accept"),
+    path("download/", grid.download, name="download"),
     path("ready/", ready.ready, name="ready"),
     path("ready/leave-out/", ready.leave_out, name="leave_out"),
     path("ready/accept-row/", ready.accept_row, name="accept_row"),

@@ -5,11 +5,12 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from django.contrib import messages
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from catalogs.forms import TableExportForm
 from catalogs.mappings.deciding import Written
 from catalogs.mappings.targets import Target, code_faults
 from catalogs.models import ExclusionReason, SourceTerm
@@ -25,7 +26,7 @@ from review.evidence.candidates import candidate_codes, mapping_conflicts, optio
 from review.evidence.code_search import search_for_row
 from review.evidence.suggestion_table import Line, lines_for, suggestions_download
 from review.evidence.track_record import Record, band_of, track_records
-from review.forms.grid import DownloadForm, GridForm, TicksForm
+from review.forms.grid import GridForm, TicksForm
 from review.forms.reviewing import LookupForm
 from review.queue import claims
 from review.queue.base import Show
@@ -42,7 +43,7 @@ class Grouping(NamedTuple):
 
 class Group(NamedTuple):
     heading: str
-    filters: dict[str, str]
+    filters: QueryDict | None  # that list this group alone
     lines: list[tuple[Line, Record | None]]
 
 
@@ -64,13 +65,13 @@ def grid(request: SignedInRequest) -> HttpResponse:
     form.hide_unused()
     context = {"form": form, "receipt": receipt_for(request.user), "exclusion_reasons": ExclusionReason.choices}
     if form.is_valid():
-        context |= _listing(_queue(request), request.GET.get("page"))
+        context |= _listing(_queue(request), request.GET)
     return render(request, "review/grid.html", context)
 
 
-def _listing(queue: ReviewQueue, number: str | None) -> dict[str, Any]:
+def _listing(queue: ReviewQueue, query: QueryDict) -> dict[str, Any]:
     rows = queue.rows()
-    page = Pages(rows, MAX_TICKED).get_page(number)
+    page = Pages(rows, MAX_TICKED).get_page(query.get("page"))
     if not page.paginator.count:
         return {"with_colleagues": queue.matching().exists()}
     listed = queue.first(rows, page.end_index())[page.start_index() - 1 :]
@@ -80,21 +81,24 @@ def _listing(queue: ReviewQueue, number: str | None) -> dict[str, Any]:
     lines = lines_for(current_index(), [pk for pk, _ in listed])
     return {
         "page": page,
-        "groups": _groups(lines, GROUPINGS.get(queue.sort)),
+        "groups": _groups(lines, GROUPINGS.get(queue.sort), query),
         "is_grouped": queue.sort in GROUPINGS,
         "has_several_sites": len({line.term.site_id for line in lines}) > 1,
         "editable": queue.user.can_edit and queue.show not in (Show.FLAGGED, Show.ASKED),
     }
 
 
-def _groups(lines: list[Line], grouping: Grouping | None) -> list[Group]:
+def _groups(lines: list[Line], grouping: Grouping | None, query: QueryDict) -> list[Group]:
     records = track_records({line.term.site_id for line in lines})
     heading_of, filter_name = grouping or Grouping(lambda _: "")
     groups = []
     for _, alike in groupby(lines, lambda line: heading_of(line).upper()):
         members = [(line, records.get((line.term.site_id, band_of(line.prediction.confidence)))) for line in alike]
-        heading = heading_of(members[0][0])[:100]
-        groups.append(Group(heading, {filter_name: heading} if filter_name and heading else {}, members))
+        heading, filters = heading_of(members[0][0])[:100], None
+        if heading and filter_name and not query.get(filter_name):
+            filters = query.copy()
+            filters[filter_name] = heading
+        groups.append(Group(heading, filters, members))
     return groups
 
 
@@ -163,7 +167,7 @@ def _report(request: SignedInRequest, written: Written) -> None:
 @require_safe
 @explains_refusals
 def download(request: SignedInRequest) -> HttpResponseBase:
-    return streamed(suggestions_download(_queue(request), valid(DownloadForm(request.GET)).chosen_format()))
+    return streamed(suggestions_download(_queue(request), valid(TableExportForm(request.GET)).choices().format))
 
 
 def _queue(request: SignedInRequest) -> ReviewQueue:
@@ -171,4 +175,6 @@ def _queue(request: SignedInRequest) -> ReviewQueue:
 
 
 def _prediction(pk: int) -> Prediction:
-    return get_object_or_404(Prediction.objects.select_related("source_term__site"), pk=pk, source_term__is_visible=True)
+    return get_object_or_404(
+        Prediction.objects.select_related("source_term__site"), pk=pk, source_term__is_visible=True
+    )

@@ -16,6 +16,7 @@ from predictions.models import Prediction
 from predictions.predicting.engine_rows import engine_row
 from review.evidence.candidates import candidate_codes, options, votes
 from review.evidence.for_and_against import cases
+from review.evidence.panel_mates import panel_mates
 from review.evidence.similar_rows import leading_decision, similar_rows
 from review.models import Assignment, Finding, Note
 from review.queue.base import Advice, Entry, Queue
@@ -56,6 +57,7 @@ def panel_context(queue: Queue, term: SourceTerm) -> dict[str, Any]:
         "holder": hold(queue, prediction.group_key) if prediction and is_open and editable else None,
         "assignment": Assignment.objects.select_related("assignee").filter(source_term=term).first(),
         "mates": mates,
+        "panel_mates": panel_mates(index, term),
         "votes": votes(index, prediction) if isinstance(prediction, Prediction) else [],
         "notes": notes_on(term),
         "history": changes.order_by("-pk")[:HISTORY_SHOWN] if term.version else [],

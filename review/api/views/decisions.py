@@ -20,6 +20,7 @@ from review.api.outputs import UndoneSerializer, WrittenSerializer, with_terms
 from review.audit.rulings import rule
 from review.deciding.acceptance import accept_ready
 from review.deciding.decisions import decide
+from review.deciding.ticked_rows import accept_ticked
 
 _described = partial(extend_schema, tags=["decisions"], responses=answers(WrittenSerializer))
 
@@ -38,6 +39,15 @@ class Acceptances(Endpoint):
     def post(self, request: Call) -> Response:
         """Accept ready-lane suggestions in bulk; each row names its `suggestion`. Rows that changed are skipped."""
         return _written(accept_ready(user=request.user, **inputs.SeenRows.read(request)))
+
+
+@allow(Role.TERMINOLOGIST)
+class GridAcceptances(Endpoint):
+    @_described(operation_id="accept_ticked", request=inputs.TickedRows)
+    def post(self, request: Call) -> Response:
+        """Accept open rows of either lane in bulk, each with its own code. Rows that changed are skipped."""
+        values = inputs.TickedRows.read(request)
+        return _written(accept_ticked(user=request.user, ticks=values["rows"], confirmed=values["confirmed"]))
 
 
 @allow(Role.TERMINOLOGIST)

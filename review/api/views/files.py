@@ -16,7 +16,7 @@ from catalogs.exports.freezing import release_download
 from catalogs.exports.selection import select_mappings
 from catalogs.exports.uploads import upload_download
 from catalogs.filters import MappingFilter, UploadFilter
-from catalogs.forms import ExportForm
+from catalogs.forms import ExportForm, TableExportForm
 from catalogs.importing.uploads import discard_upload, start_import, store_upload
 from catalogs.models import MappingRelease, Upload, UploadRow
 from catalogs.rights import require_admin, require_edit_right, require_readable_rows
@@ -30,15 +30,14 @@ from review.api import inputs, outputs
 from review.api.access import Call, Endpoint
 from review.api.errors import ErrorSerializer
 from review.api.lists import answers, check_query, lists, paged, parameters
+from review.api.views.catalogs import SuggestionsForm
+from review.evidence.suggestion_table import suggestions_download
+from review.queue.base import Show
+from review.queue.open_rows import ReviewQueue
 
 
 class RowsForm(forms.Form):
     outcome = forms.ChoiceField(choices=UploadRow.Outcome.choices, required=False)
-
-
-class TableExportForm(ExportForm):
-    format = forms.ChoiceField(choices=[(name, FORMATS[name].label) for name in ("csv", "xlsx")], required=False)
-    key = unknown_as_zero = include_conflicts = None  # type: ignore[assignment]
 
 
 def _downloads(name: str, form: Any, *filters: Any) -> Callable[[Any], Any]:
@@ -149,6 +148,18 @@ class MappingExport(Endpoint):
         filters, form = mapping_filters(request), ExportForm(request.GET)
         check_query(request, filters.form, form)
         return streamed(export(select_mappings(filters.qs), form.choices()))
+
+
+@allow(Role.VIEWER)
+class SuggestionExport(Endpoint):
+    heavy_method = "GET"
+
+    @_downloads("export_suggestions", TableExportForm, SuggestionsForm)
+    def get(self, request: Call) -> HttpResponseBase:
+        """Any filter of everyone's open rows, with their suggestions, as a file."""
+        check_query(request, filters := SuggestionsForm(request.GET), form := TableExportForm(request.GET))
+        queue = ReviewQueue(request.user, show=Show.ALL, **filters.cleaned_data)
+        return streamed(suggestions_download(queue, form.choices().format))
 
 
 @allow(Role.VIEWER)

@@ -1,0 +1,186 @@
+"""The grid: listing open rows, and accepting the ticked ones by page and by API."""
+
+import csv
+import io
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from catalogs.models import Action
+from catalogs.selectors import training_history
+from predictions.models import Prediction, SpotCheck
+from review.models import Decision
+from tests.api.conftest import _fresh_rate_limits, api, api_for, rows  # noqa: F401
+from tests.support.accessibility import problems
+from tests.support.screen import key
+
+
+@pytest.fixture(params=["page", "api"])
+def tick(request, lab, press, api, rows):  # noqa: F811
+    """Read some rows, and return a function that accepts them. A keyword changes that row's code."""
+
+    def read(*names, **picks):
+        names = (*names, *picks)
+        if request.param == "api":
+            seen = [
+                row | ({"loinc": picks[name]} if name in picks else {})
+                for name, row in zip(names, rows(*names), strict=True)
+            ]
+            return lambda **more: api.post("grid-acceptances/", rows=seen, **more)
+        values = {"rows": lab.seen(*names), **{f"pick-{lab.ids[name]}": code for name, code in picks.items()}}
+        return lambda **more: press("terminologist", "grid_accept", **values, **more)
+
+    return read
+
+
+@pytest.fixture
+def groups(lab, client_for):
+    def read(**filters):
+        context = client_for("terminologist").get(reverse("review:grid"), filters).context
+        return {group.heading: lab.names(line.term for line, _ in group.lines) for group in context.get("groups") or []}
+
+    return read
+
+
+def test_the_ticked_rows_are_one_action_that_teaches_and_can_be_undone(lab, tick, press):
+    accept = tick("glucose", "comment", "sodium", wbc="6690-2")
+    accept()
+    assert lab.mapped() == {"glucose": "2345-7", "comment": "EXCLUDED", "sodium": "2951-2", "wbc": "6690-2"}
+    assert [row[-1] for row in training_history()] == ["bulk"] * 4
+    assert sorted(Decision.objects.values_list("outcome", flat=True)) == ["accepted"] * 3 + ["picked"]
+    press("terminologist", "undo", Action.objects.get(kind="bulk").pk)
+    accept()  # as from a page that was left open
+    assert lab.mapped() == {}
+
+
+def test_the_code_that_was_shown_is_saved_whatever_is_suggested_since(lab, tick):
+    accept = tick("wbc")
+    lab.predict({"wbc": ("triage", "6690-2")})
+    accept()
+    assert lab.mapped() == {"wbc": "26464-8"}
+
+
+def test_rows_that_changed_meanwhile_are_left_alone(lab, tick, press, client_for):
+    accept = tick("glucose", "creatinine", "wbc", "sodium", "potassium", "chloride")
+    press("qa", "decide", rows=lab.seen("glucose_cmp"), pick="2339-0", confirmed="true")
+    press("qa", "decide", rows=lab.seen("creatinine"), pick="2161-8", confirmed="true")
+    press("qa", "note", rows=lab.seen("wbc"), kind="flag")
+    press("qa", "leave_out", unticked=lab.ids["sodium"])
+    client_for("qa").get(reverse("review:screen"), {"q": "chloride"})
+    accept()
+    assert lab.mapped() == {"glucose_cmp": "2339-0", "creatinine": "2161-8", "potassium": "2823-3"}
+
+
+def test_the_page_names_the_rows_that_it_left_alone(lab, press, client_for):
+    seen, client = lab.seen("wbc", "sodium"), client_for("terminologist")
+    press("qa", "note", rows=lab.seen("wbc"), kind="flag")
+    client.post(reverse("review:grid_accept"), {"rows": seen})
+    assert "Left 1 row alone: “WBC”" in client.get(reverse("review:grid")).text
+
+
+def test_a_mapping_is_never_replaced(lab, tick, press):
+    press("qa", "decide", rows=lab.seen("wbc"), pick="6690-2")
+    tick(wbc="26464-8")(confirmed=True)
+    assert lab.mapped() == {"wbc": "6690-2"}
+
+
+def test_a_conflict_stops_them_all_until_it_is_confirmed(lab, tick):
+    accept = tick("sodium", creatinine="2161-8")
+    assert "as 2161-8. Specimen" in accept().text
+    assert lab.mapped() == {}
+    accept(confirmed=True)
+    assert lab.mapped() == {"sodium": "2951-2", "creatinine": "2161-8"}
+    assert Decision.objects.get(change__source_term=lab["creatinine"]).overruled.startswith("Specimen")
+
+
+def test_a_code_that_loinc_lacks_stops_them_all(lab, tick):
+    assert tick("sodium", wbc="1-1")(confirmed=True).status_code == 422
+    assert lab.mapped() == {}
+
+
+def test_a_tick_is_no_spot_check(lab, tick):
+    Prediction.objects.filter(source_term=lab["wbc"]).update(is_spot_check=True)
+    tick("wbc")()
+    assert (set(lab.mapped()), SpotCheck.objects.count()) == ({"wbc"}, 0)
+
+
+def test_rows_are_filtered_and_grouped(groups, listed):
+    assert groups(sort="panel", site="", max_confidence=90) == {
+        "BMP": ["glucose", "creatinine", "comment"],
+        "CBC": ["wbc"],
+        "CMP": ["glucose_cmp"],
+        "Renal": ["glucose_renal"],
+    }
+    assert list(groups(sort="specimen")) == ["", "Blood", "Serum"]
+    assert list(groups(sort="confidence")) == ["99% and over", "70 to 89%", "50 to 69%"]
+    assert groups(sort="class")["HEM/BC"] == groups(loinc_class="hem/bc")[""] == ["wbc"]
+    assert listed("terminologist", panel="cmp", specimen="Serum") == ["glucose_cmp"]
+
+
+def test_a_page_takes_no_more_queries_for_more_rows(lab, client_for):
+    def queries():
+        with CaptureQueriesContext(connection) as captured:
+            client.get(reverse("review:grid"), {"sort": "panel"})
+        return len(captured)
+
+    client = client_for("terminologist")
+    queries()
+    few = queries()
+    lab.add({n: (("north", f"T{n}", f"Test {n}", "", "", f"P{n}", 1), "triage", "2345-7 2339-0") for n in range(210)})
+    assert queries() == few
+    assert client.get(reverse("review:grid"), {"page": 2}).text.count("data-row=") == 19
+
+
+def test_only_rows_reviewed_individually_at_the_site_make_its_record(lab, press, client_for):
+    press("qa", "decide", rows=lab.seen("glucose_cmp", "glucose_renal"), pick="2339-0", confirmed="true")
+    press("qa", "grid_accept", rows=lab.seen("comment"))
+    (group,) = client_for("qa").get(reverse("review:grid")).context["groups"]
+    records = {line.term.term: record for line, record in group.lines if record}
+    assert records == {"Creatinine": (0, 1)}
+
+
+def test_a_list_downloads_with_its_suggestions(lab, client_for, api):  # noqa: F811
+    client = client_for("viewer")
+    for response in (
+        client.get(reverse("review:download"), {"panel": "CBC"}),
+        api.get("suggestions/export/", panel="CBC"),
+    ):
+        (row,) = csv.DictReader(io.StringIO(response.getvalue().decode("utf-8-sig")))
+        wanted = {"term": "WBC", "suggestion": "26464-8", "runner_up": "6690-2", "runner_up_differs_in": "method"}
+        assert row.items() >= wanted.items()
+    assert client.get(reverse("review:download"), {"format": "xlsx"}).getvalue().startswith(b"PK")
+
+
+def test_a_row_in_review_shows_its_panel_mates_at_its_site(lab, press, client_for):
+    press("qa", "decide", rows=lab.seen("glucose"), pick="2339-0", confirmed="true")
+    mates = client_for("qa").get(reverse("review:screen"), {"row": lab.ids["comment"]}).context["panel_mates"]
+    assert [mate.code for mate in mates] == ["2339-0", "2160-0", "2951-2", "2823-3"]
+
+
+def test_by_keyboard(lab, browse):
+    page = browse("terminologist", "/review/grid/")
+    page.on("dialog", lambda leaving: leaving.accept())
+    ticked = page.locator("#scan input:checked")
+    expect(ticked).to_have_count(0)
+    key(page, "x", "2", "e", "2", "/")
+    expect(page.locator("#results input")).to_have_count(2)
+    found = problems(page)
+    page.keyboard.type("6690-2")
+    page.wait_for_selector("#results [data-query='6690-2']")
+    key(page, "Enter", "Shift+A")
+    expect(page.locator("#confirm")).to_contain_text("“Creatinine” as 2161-8")
+    assert found + problems(page) == []
+    key(page, "n", "Shift+A")
+    expect(page.locator(".notice.success")).to_have_text("Accepted 3 rows.")
+    assert lab.mapped() == {"glucose": "2345-7", "comment": "EXCLUDED", "wbc": "6690-2"}
+
+    key(page, "x", "k", "o")
+    page.wait_for_selector("#workbench")
+    page.go_back()
+    expect(page.locator("#accept-ticked")).to_be_disabled()
+    expect(ticked).to_have_count(0)
+    key(page, "z")
+    expect(page.locator("#scan tr[data-row]")).to_have_count(9)
