@@ -211,7 +211,7 @@ class SourceTerm(models.Model):
             ),
             models.Index(Upper("term"), "id", condition=models.Q(is_visible=True), name="terms_by_name"),
             # For a row's panel-mates. A panel's name may be too long for an index, so its length stands in.
-            models.Index("site", Length("panel"), "id", name="terms_by_panel"),
+            models.Index("site", Length("panel"), "count", "id", name="terms_by_panel"),
             # For finding how like rows were mapped.
             models.Index(Lower("term"), condition=models.Q(mapping__isnull=False), name="mapped_by_term"),
             models.Index(fields=["site", "code"], condition=models.Q(mapping__isnull=False), name="mapped_by_code"),

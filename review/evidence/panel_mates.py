@@ -18,13 +18,18 @@ class PanelMate(NamedTuple):
 
 
 def panel_mates(index: LoincIndex, term: SourceTerm) -> list[PanelMate]:
-    """The nearest in the order of the site's file, where tests that belong together tend to stand together."""
+    """The nearest in result count, since tests that are run together have about as many. Or else in file order."""
     if not term.panel:
         return []
     panel = SourceTerm.objects.alias(length=Length("panel")).select_related("mapping")
-    panel = panel.filter(site=term.site_id, length=len(term.panel), panel=term.panel)
-    before = list(panel.filter(pk__lt=term.pk).order_by("-pk")[:EACH_SIDE])
-    mates = [*reversed(before), *panel.filter(pk__gt=term.pk).order_by("pk")[:EACH_SIDE]]
+    # Given an equality, SQLite puts the name into the length too, and then no longer sees the index.
+    panel = panel.filter(site=term.site_id, length=len(term.panel), panel__range=(term.panel, term.panel))
+    if term.count:
+        above, below = panel.filter(count__gte=term.count).exclude(pk=term.pk), panel.filter(count__lt=term.count)
+    else:
+        above, below = panel.filter(count=0, pk__gt=term.pk), panel.filter(count=0, pk__lt=term.pk)
+    mates = [*above.order_by("count", "pk")[:EACH_SIDE], *below.order_by("-count", "-pk")[:EACH_SIDE]]
+    mates.sort(key=lambda mate: (abs(mate.count - term.count), abs(mate.pk - term.pk)))
     suggested = dict(
         Prediction.objects.current().filter(source_term__in=mates).values_list("source_term", "suggestion")
     )

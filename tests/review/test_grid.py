@@ -76,6 +76,7 @@ def test_rows_that_changed_meanwhile_are_left_alone(lab, tick, press, client_for
 
 def test_the_page_names_the_rows_that_it_left_alone(lab, press, client_for):
     seen, client = lab.seen("wbc", "sodium"), client_for("terminologist")
+    client.get(reverse("review:grid"))  # which keeps its rows from being handed to the colleague
     press("qa", "note", rows=lab.seen("wbc"), kind="flag")
     client.post(reverse("review:grid_accept"), {"rows": seen})
     assert "Left 1 row alone: “WBC”" in client.get(reverse("review:grid")).text
@@ -157,7 +158,13 @@ def test_a_list_downloads_with_its_suggestions(lab, client_for, api):  # noqa: F
 def test_a_row_in_review_shows_its_panel_mates_at_its_site(lab, press, client_for):
     press("qa", "decide", rows=lab.seen("glucose"), pick="2339-0", confirmed="true")
     mates = client_for("qa").get(reverse("review:screen"), {"row": lab.ids["comment"]}).context["panel_mates"]
-    assert [mate.code for mate in mates] == ["2339-0", "2160-0", "2951-2", "2823-3"]
+    assert [mate.code for mate in mates] == ["2160-0", "2339-0", "2951-2", "2823-3"]
+
+
+def test_without_result_counts_the_panel_mates_are_the_nearest_in_the_file(lab, client_for):
+    lab.add({n: (("east", "", f"Test {n}", "", "", "Pä", ""), "triage", "2345-7") for n in range(14)})
+    mates = client_for("qa").get(reverse("review:screen"), {"row": lab.ids[7]}).context["panel_mates"]
+    assert sorted(lab.names(mate.term for mate in mates)) == [2, 3, 4, 5, 6, 8, 9, 10, 11, 12]
 
 
 def test_by_keyboard(lab, browse):
