@@ -8,6 +8,8 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddIndex(
             model_name="sourceterm",
-            index=models.Index(models.F("site"), Length("panel"), models.F("count"), models.F("id"), name="terms_by_panel"),
+            index=models.Index(
+                models.F("site"), Length("panel"), models.F("count"), models.F("id"), name="terms_by_panel"
+            ),
         ),
     ]

@@ -81,7 +81,7 @@ def _shown_predictions(ticks: Sequence[Tick]) -> dict[int, Prediction]:
     if len({row.source_term_id for row, _ in ticks}) < len(ticks):
         raise CatalogError("Name each row only once. Nothing was saved.")
     found = Prediction.objects.select_related("source_term__site").filter(
-        pk__in=[row.prediction_id for row, _ in ticks]
+        pk__in=[row.prediction_id or 0 for row, _ in ticks]
     )
     shown = {prediction.source_term_id: prediction for prediction in found}
     if any(pk not in shown or shown[pk].pk != seen for (pk, _, seen), _ in ticks):
@@ -101,5 +101,5 @@ def _still_free(queue: ReviewQueue, ticks: Sequence[Tick]) -> set[int]:
     """The source term ids of those that may be accepted together with others."""
     offered = queue.still_offered([row.prediction_id or 0 for row, _ in ticks])
     free = queue.not_with_colleagues(offered).filter(is_unquestioned(), ~IS_LEFT_OUT)
-    as_suggested = Prediction.objects.filter(pk__in=[row.prediction_id for row, target in ticks if target is None])
+    as_suggested = Prediction.objects.filter(pk__in=[row.prediction_id or 0 for row, target in ticks if target is None])
     return set(free.exclude(pk__in=overridden(as_suggested)).values_list("source_term", flat=True))

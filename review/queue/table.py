@@ -21,7 +21,7 @@ from review.models import QueuedRow
 
 def sort_key(text: Combinable | str) -> Left:
     """How the table holds a text: in capitals, and short enough for an index."""
-    return Left(Upper(text), 100, output_field=TextField())
+    return Left(Upper(text), 100)
 
 
 NAME = sort_key("source_term__term")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase, QueryDict
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
@@ -15,7 +15,7 @@ from catalogs.mappings.deciding import Written
 from catalogs.mappings.targets import Target, code_faults
 from catalogs.models import ExclusionReason, SourceTerm
 from catalogs.selectors import current_index
-from catalogs.views.responses import streamed
+from catalogs.views.responses import refusal_shown, streamed
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.common.counting import Pages, count_of
@@ -110,7 +110,7 @@ def codes(request: SignedInRequest, pk: int) -> HttpResponse:
     prediction, index = _prediction(pk), loaded_index()
     term, query = prediction.source_term, valid(LookupForm(request.GET)).cleaned_data["query"]
     if query:
-        found = search_for_row(index, term, query, prediction)
+        found = list(search_for_row(index, term, query, prediction))
     else:
         found = options(index, engine_row(term), candidate_codes(None, prediction), prediction)
     return render(request, "review/_grid_codes.html", {"options": found, "query": query, "prediction": prediction})
@@ -165,9 +165,10 @@ def _report(request: SignedInRequest, written: Written) -> None:
 
 @allow(Role.VIEWER)
 @require_safe
-@explains_refusals
 def download(request: SignedInRequest) -> HttpResponseBase:
-    return streamed(suggestions_download(_queue(request), valid(TableExportForm(request.GET)).choices().format))
+    with refusal_shown(request):
+        return streamed(suggestions_download(_queue(request), valid(TableExportForm(request.GET)).choices().format))
+    return redirect("review:grid")
 
 
 def _queue(request: SignedInRequest) -> ReviewQueue:
