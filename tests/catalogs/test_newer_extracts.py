@@ -27,7 +27,7 @@ def first(loinc, terminologist):
 @pytest.fixture
 def inheriting(first, client_for):
     url = reverse("catalogs:site_inheritance", args=[Site.objects.get().pk])
-    assert "Inherits its mapping" in client_for("admin").post(url, {"inherits": "yes"}, follow=True).text
+    assert "Gets a copy of its mapping" in client_for("admin").post(url, {"inherits": "yes"}, follow=True).text
 
 
 def found(code="G", name="Glucose", unit="mg/dL", panel="Basic", site="north"):
@@ -128,7 +128,7 @@ def test_the_declaration_fills_open_rows_in_one_action(first, admin, client_for)
     upload(admin, f"{NEW_PANEL}G,Molar,mmol/L,Renal,\nN,Odd,mmol/L,Odd,{GLUCOSE}\nN,Na,mmol/L,Renal,\n", use_codes=True)
     upload(admin, NEW_PANEL.replace("Sugar", "Elsewhere"), site="south")
     before, url = catalog(), reverse("catalogs:site_inheritance", args=[term("Sugar").site_id])
-    assert "1 open row inherited" in client_for(admin).post(url, {"inherits": "yes"}, follow=True).text
+    assert "1 open row got a copied mapping" in client_for(admin).post(url, {"inherits": "yes"}, follow=True).text
     assert catalog() == before | {"Sugar": GLUCOSE}
     assert found(name="Sugar", panel="Renal") == ("inherited", GLUCOSE)
     undo_action(user=admin, action=Action.objects.first())

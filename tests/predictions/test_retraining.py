@@ -63,10 +63,10 @@ def test_retraining_needs_loinc(client_for, run_jobs):
 @pytest.fixture
 def flawless_model(open_rows, upload_rows, run_jobs):
     """A live model that was right on every held-out row of a history which no training can learn."""
-    header, *lines = history_csv(60).splitlines()
-    codes = [line.rpartition(",")[2] for line in lines]
-    scrambled = [f"{line.rpartition(',')[0]},{codes[place * 7 % len(codes)]}" for place, line in enumerate(lines)]
-    upload_rows("\n".join([header, *scrambled]), use_codes=True)
+    # The names say nothing, since the audit would doubt wrong ones, and suspect mappings are never held out.
+    codes = dict.fromkeys(line.rpartition(",")[2] for line in history_csv(120).splitlines()[1:])
+    lines = [f"Zq{fingerprint(code):x},{code}" for code in codes]
+    upload_rows("\n".join(["term,loinc", *lines]), use_codes=True)
     run_jobs()
     live = ModelVersion.objects.live()
     with live.file.open() as file:
