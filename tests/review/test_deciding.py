@@ -26,7 +26,7 @@ def test_a_person_limited_to_some_sites_cannot_decide_others(lab, press, listed,
     [
         ("wbc", "26464-8", "26464-8", "accepted"),
         ("wbc", "6690-2", "6690-2", "picked"),
-        ("wbc", "789-8", "789-8", "searched"),
+        ("sodium", "2947-0", "2947-0", "searched"),
         ("wbc", "no_suitable_code", "EXCLUDED", "excluded"),
         ("comment", "not_a_test", "EXCLUDED", "accepted"),
     ],
