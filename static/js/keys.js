@@ -14,6 +14,7 @@ let burstEndsAt = 0;
 let signalTimer, hintTimer;
 
 export function awaiting(what) {
+  clearTimeout(signalTimer); // it belongs to the row before
   waitingFor = what;
   seenAt = Infinity;
   document.body.dataset.state = what;

@@ -84,12 +84,14 @@ def test_the_demo_gives_every_lane_and_page_something_to_show_once(demo_database
     waiting = Prediction.objects.current().filter(source_term__in=SourceTerm.objects.open())
     assert waiting.count() == SourceTerm.objects.open().count()
     assert min(waiting.filter(lane=lane).count() for lane in Lane) >= 50
-    # Every demo site has enough history to be proven, and a row with no candidate is suggested as EXCLUDED.
-    assert set(waiting.values_list("reason", flat=True)) >= set(Reason) - {Reason.UNPROVEN, Reason.NO_CANDIDATE}
+    # Every demo site has enough history to be proven, and nobody there has unticked a ready row or failed a spot check.
+    absent = {Reason.UNPROVEN, Reason.LEFT_OUT, Reason.REFUTED}
+    assert set(waiting.values_list("reason", flat=True)) >= set(Reason) - absent
     assert ModelVersion.objects.live()
     assert set(Job.objects.values_list("state", flat=True)) == {Job.State.DONE}
     assert Decision.objects.dates("change__action__created_at", "day").count() >= 10
-    unused = {Action.Kind.WITHDRAW, Action.Kind.INHERIT}  # no demo site lets panels inherit
+    # No demo site lets panels inherit, or was renamed.
+    unused = {Action.Kind.WITHDRAW, Action.Kind.ERASE, Action.Kind.INHERIT, Action.Kind.SITE}
     assert set(Action.objects.values_list("kind", flat=True)) == set(Action.Kind) - unused
     assert set(Note.objects.values_list("kind", flat=True)) == set(Note.Kind) - {Note.Kind.SKIP}
     assert Assignment.objects.exists()

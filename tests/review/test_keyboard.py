@@ -121,20 +121,25 @@ def test_opening_the_group_moves_the_focus_before_another_key_can_come(page):
 
 
 def test_fast_typing_decides_only_the_row_that_was_seen(lab, page):
-    page.wait_for_selector("body[data-state=ready]")
     held = []
     page.route("**/decide/*", lambda route: held.append(route), times=1)
-    for name in ["Enter", "Enter", "1", "x", "1", "j", "a"]:
+    page.wait_for_load_state("networkidle")
+    key(page, "Enter")
+    request = first_held(page, held)
+    for name in ["Enter", "1", "x", "1", "j", "a"]:
         page.keyboard.press(name)
     # The moment that the next row arrives, before anyone could have read it.
     page.evaluate(
-        """() => document.addEventListener("htmx:afterSettle", () => requestAnimationFrame(() => setTimeout(() => {
-            for (const key of ["Enter", "2", "s"]) document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
-        })), {once: true})"""  # noqa: E501
+        """() => new MutationObserver((_, observer) => {
+            if (document.body.dataset.state !== "shown") return;
+            observer.disconnect();
+            const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+            ["Enter", "2", "s"].forEach(press);
+        }).observe(document.body, {attributeFilter: ["data-state"]})"""
     )
     page.wait_for_timeout(300)  # the burst of typing ends
     expect(page.locator("body")).to_have_attribute("data-state", "save")
-    first_held(page, held).continue_()
+    request.continue_()
     on_row(page, "Creatinine")
     page.wait_for_selector("body[data-state=ready]")
     assert set(lab.mapped()) == {"glucose", "glucose_cmp", "glucose_renal"}
