@@ -114,7 +114,7 @@ def _lines(texts: Iterable[str], delimiter: str) -> Iterator[Line]:
             cells = [cell.strip() for cell in row]
             if any(cells):
                 yield number, cells
-            number += len(consumed)
+            number += 1  # as a spreadsheet numbers its rows, whatever line breaks their cells hold
             consumed.clear()
     except csv.Error as error:
         raise FileError(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from catalogs.files.columns import meaning
 
-Line = tuple[int, list[str]]  # its number in the file, and its cells
+Line = tuple[int, list[str]]  # its row number in a spreadsheet, and its cells
 
 TOP_LINES = 100  # how many filled lines to look at
 

@@ -225,7 +225,7 @@ def test_no_suitable_code_teaches_nothing():
 
 def test_rejected_rows_give_their_line_and_reason():
     text = f'term,unit,count\n"Two\nlines",g,1\n,g,1\n\nA,B,g,1\nterm,unit,count\n{"x" * 501},g,1\nFine,g,1\n'
-    expected = {2: "", 4: "no term", 6: "4 cells", 7: "repeats the header", 8: "500 characters", 9: ""}
+    expected = {2: "", 3: "no term", 5: "4 cells", 6: "repeats the header", 7: "500 characters", 8: ""}
     found = {record.line: record.rejection for record in records(text)}
     assert found.keys() == expected.keys()
     assert all(reason in found[line] and bool(reason) == bool(found[line]) for line, reason in expected.items())

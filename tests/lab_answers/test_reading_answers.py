@@ -84,6 +84,16 @@ def test_any_order_of_lines_and_columns_and_any_way_of_saving_reads_the_same(lab
 
 
 @pytest.mark.once
+def test_a_line_has_the_number_that_a_spreadsheet_shows_though_cells_hold_line_breaks(send, upload):
+    back = send()
+    for name in back.lines:
+        back.answer(name, text="One line\nand another")
+    numbers = list(range(len(back.top) + 2, len(back.rows()) + 1))
+    for file in (back.as_csv(), as_workbook(back.rows())):
+        assert [answer.line for answer in upload(file).answers.order_by("line")] == numbers
+
+
+@pytest.mark.once
 def test_what_a_line_says(send, upload, said):
     cases = {
         ("yes", ""): ("agree", "2345-7", ""),
