@@ -169,7 +169,8 @@ def main() -> None:
     parser.add_argument("--scorer", type=Path, default=ROOT.parent / "shared" / "bench" / "score.py")
     parser.add_argument("--rankers", type=Path, default=ROOT / "build", help="the folder of without-SITE files")
     options = parser.parse_args()
-    needed = [options.scorer, *(options.rankers / f"without-{site}" for site in LABORATORIES)]
+    sites = LABORATORIES if options.part == "gain" else ["mimic4"]
+    needed = [options.scorer, *(options.rankers / f"without-{site}" for site in sites)]
     if missing := [path for path in needed if not path.is_file()]:
         parser.error(f"{missing[0]} does not exist.")
     scorer = load_scorer(options.scorer)
