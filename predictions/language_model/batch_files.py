@@ -1,16 +1,16 @@
 """Questions and answers as files in OpenAI's batch format, for a network with no way out."""
 
-import io
 import json
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO, Any
 
+from catalogs.files.decoding import encoding_of, text_lines
+from catalogs.files.errors import FileError
 from predictions.engine.second_opinion.questions import Question
 from predictions.language_model.chat import Reply, estimated_tokens, read_completion, request_body
 
 MOST_QUESTIONS = 50_000  # in one file, as OpenAI allows
-MOST_LINE_LETTERS = 1_000_000
 
 
 class AnswersFileError(Exception):
@@ -35,17 +35,14 @@ def question_lines(questions: Iterable[Question], model: str) -> Iterator[str]:
 def read_replies(file: IO[bytes]) -> dict[str, Reply]:
     """By the id of their question."""
     replies: dict[str, Reply] = {}
-    text = io.TextIOWrapper(file, encoding="utf-8-sig")
     try:
-        for number, line in enumerate(iter(lambda: text.readline(MOST_LINE_LETTERS), ""), 1):
+        for number, line in enumerate(text_lines(file, encoding_of(file)), 1):
             if line.strip():
                 add_reply(replies, *_read_line(line, number))
             if len(replies) > 2 * MOST_QUESTIONS:  # each may have had a second question
                 raise AnswersFileError(f"The file has more than {2 * MOST_QUESTIONS:,} answers.")
-    except UnicodeDecodeError as error:
-        raise AnswersFileError("The file is not text in UTF-8. Use the batch's output file as it came.") from error
-    finally:
-        text.detach()
+    except FileError as error:
+        raise AnswersFileError("The file is not lines of text. Use the batch's output file as it came.") from error
     if not replies:
         raise AnswersFileError("The file is empty.")
     return replies

@@ -4,6 +4,7 @@ import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -85,6 +86,7 @@ class SecondOpinions:
                 raise CommandError("--questions and --output must be different files.")
             others = [options["input"], options["loinc"], options["ranker"], *options["history"], *options["answers"]]
             output_files.check_output(options["questions"], filter(None, others))
+            _refuse_to_replace_answers(options["questions"])
         self._context = {heading: _context_position(heading, header) for heading in options["llm_context"]}
         self._service = _service(options)
         self._given = _read_answers(options["answers"])
@@ -232,6 +234,15 @@ def _read_answers(paths: Iterable[Path]) -> dict[str, Reply]:
         except batch_files.AnswersFileError as error:
             raise CommandError(f"{path}: {error}") from error
     return replies
+
+
+def _refuse_to_replace_answers(path: Path) -> None:
+    """They were paid for, and the two options are easily mixed up."""
+    with suppress(OSError, batch_files.AnswersFileError):
+        if path.is_file():
+            with path.open("rb") as file:
+                batch_files.read_replies(file)
+            raise CommandError(f"--questions would replace the answers in {path}. To read them, give --answers.")
 
 
 def _tests_by_urgency(records: Mapping[Row, Record], predictions: Mapping[Row, Prediction]) -> list[list[Row]]:

@@ -50,6 +50,8 @@ def test_questions_and_answers_travel_as_files_through_both_rounds(suggest):
         suggest("--answers", "a1.jsonl", content=ROWS.replace("Glucose", "Lactate"))
     with pytest.raises(CommandError, match="file of questions"):
         suggest("--answers", "q.jsonl")
+    with pytest.raises(CommandError, match="would replace the answers"):
+        suggest("--questions", "a1.jsonl")
 
 
 def test_a_service_is_asked_once_for_each_model_and_its_failure_loses_nothing(suggest, service, monkeypatch, capsys):
