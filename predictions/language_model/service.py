@@ -110,7 +110,8 @@ class Connection:
         except (openai.APITimeoutError, httpx2.TimeoutException):
             return Reply(fault=TIMED_OUT)
         except openai.APIStatusError as error:
-            return Reply(fault=f"The service turned the question down, with status {error.status_code}.")
+            hint = " Check the model's name, and that it has structured outputs." if error.status_code == 400 else ""
+            return Reply(fault=f"The service turned the question down, with status {error.status_code}.{hint}")
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             if isinstance(error.__cause__, ServiceError | BusyError):
                 raise error.__cause__ from None

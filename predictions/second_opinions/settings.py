@@ -77,8 +77,8 @@ def has_key(chosen: LanguageModel) -> bool:
 
 
 def service_of(chosen: LanguageModel) -> Service:
-    if not chosen.address or not chosen.name:
-        raise CatalogError("No service's address and model are set. Download the questions instead, or ask an admin.")
+    if not chosen.address:
+        raise CatalogError("No service's address is set. Download the questions instead, or ask an admin.")
     return Service(chosen.address, chosen.name, key_for(chosen.address), chosen.timeout)
 
 

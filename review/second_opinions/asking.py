@@ -33,6 +33,7 @@ from review.second_opinions.questions import made_up_question
 SUBJECT = "second opinion"
 WEIGH_EVERY = 15  # seconds, so that reviewers see answers soon and the predicting worker is mostly free
 NO_BUDGET = "This month's budget is spent. An admin can raise it."
+NOTHING_WAITING, ALL_KNOWN = "There is nothing to ask about.", "Earlier answers covered all of these rows."
 
 
 def backlog_for(user: User, site: Site | None, *, of_findings: bool) -> Backlog:
@@ -87,12 +88,14 @@ def ask(progress: Progress, site_ids: list[int] | None, *, of_findings: bool) ->
     if not (index := current_index()):
         raise JobError("Load a LOINC release first.")
     backlog = Backlog(chosen.name, site_ids, of_findings)
-    tests = backlog.most_urgent()
+    if not (tests := backlog.most_urgent()):
+        return NOTHING_WAITING
     run = _Run(progress, chosen.name, len(tests))
     try:
         with Sitting(service, tokens_left(chosen), run.keep, run.wait) as sitting:
             for together in batches(tests, TESTS_TOGETHER):
                 tried: set[Question] = set()
+                done_after = run.done + len(together)
                 while not sitting.stopped and (
                     questions := [q for q in unanswered_questions(index, chosen, backlog, together) if q not in tried]
                 ):
@@ -100,15 +103,16 @@ def ask(progress: Progress, site_ids: list[int] | None, *, of_findings: bool) ->
                     tried.update(questions)
                 if sitting.stopped:
                     break
-                run.done += len(together)
+                run.done = done_after
     finally:
         request_weighing()
-    outcome = f"{summary(run.answered, run.faults)} It took {count_of(run.tokens, 'token')}."
+    faults = [fault for fault in run.faults if fault not in sitting.stopped]  # said once
+    spent = f" {summary(run.answered, faults)} It took {count_of(run.tokens, 'token')}." if run.tokens else ""
     if sitting.stopped == BUDGET_SPENT:
-        return f"{outcome} {NO_BUDGET}"
+        return f"{spent} {NO_BUDGET}".lstrip()
     if sitting.stopped:
-        raise JobError(f"{sitting.stopped} The workbench's own suggestions stand. {outcome}")
-    return outcome
+        raise JobError(f"{sitting.stopped} The workbench's own suggestions stand.{spent}")
+    return spent.lstrip() or ALL_KNOWN
 
 
 def summary(answered: int, faults: Iterable[str]) -> str:
@@ -128,6 +132,7 @@ class _Run:
     def keep(self, question: Question, reply: Reply) -> None:
         count_tokens(reply.tokens)
         answered, faults, _ = record_replies(self._model_name, [(question.id, reply)])
+        self.done += not question.is_follow_up
         self.answered += answered
         self.faults += faults
         self.tokens += reply.tokens
@@ -139,16 +144,19 @@ class _Run:
             self._weighed_at = time.monotonic()
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
-            self._progress(f"The service is busy. Going on in {left:.0f} s", self.done, self._total)
+            self._progress(f"The service is busy. Going on in {left:.0f} s.", self.done, self._total)
             time.sleep(min(left, 1))
-        stage = f"Asking the model: {count_of(self.answered, 'answer')} and {count_of(self.tokens, 'token')} so far"
+        missed = f", and no answer to {count_of(len(self.faults), 'question')}" if self.faults else ""
+        stage = f"Asking the model: {count_of(self.tokens, 'token')} so far{missed}."
         self._progress(stage, self.done, self._total)
 
 
 def try_service(*, user: User) -> str:
     """Ask one made-up question, also while second opinions are off. Returns what to tell the admin."""
     require_admin(user)
-    question, connection = made_up_question(), Connection(service_of(LanguageModel.get()))
+    if not (chosen := LanguageModel.get()).address or not chosen.name:
+        raise CatalogError("The test needs the service's address and a model.")
+    question, connection = made_up_question(), Connection(service_of(chosen))
     started = time.monotonic()
     try:
         reply = connection.ask(question)

@@ -20,7 +20,7 @@ from predictions.models import AskedQuestion, LanguageModel, RowOpinion
 from predictions.second_opinions.schedule import request_weighing
 from predictions.second_opinions.settings import count_tokens, require_on, tokens_left
 from review.second_opinions.answers import record_replies, unanswered_questions
-from review.second_opinions.asking import NO_BUDGET, backlog_for, summary
+from review.second_opinions.asking import ALL_KNOWN, NO_BUDGET, NOTHING_WAITING, backlog_for, summary
 from review.second_opinions.backlog import Backlog
 
 MOST_DOWNLOADED = 2_000  # questions, which take about a minute to write
@@ -30,10 +30,10 @@ def questions_download(*, user: User, site: Site | None = None, of_findings: boo
     """The most urgent unanswered questions that the month's budget has room for."""
     backlog, chosen = backlog_for(user, site, of_findings=of_findings), require_on()
     if not (index := current_index()) or not (tests := backlog.most_urgent(MOST_DOWNLOADED)):
-        raise CatalogError("There is nothing to ask about.")
+        raise CatalogError(NOTHING_WAITING)
     questions = batch_files.within_budget(_questions(index, chosen, backlog, tests), tokens_left(chosen))
     if not (first := next(questions, None)):
-        raise CatalogError(NO_BUDGET if backlog.size() else "Earlier answers covered all of these rows.")
+        raise CatalogError(NO_BUDGET if backlog.size() else ALL_KNOWN)
     lines = batch_files.question_lines(chain([first], questions), chosen.name)
     return Download("questions.jsonl", "application/jsonl", (line.encode() for line in lines))
 

@@ -111,7 +111,7 @@ def language_model(request: SignedInRequest) -> HttpResponse:
 def _save(request: SignedInRequest, form: LanguageModelForm, *, had_key: bool) -> None:
     saved = settings.save_settings(user=request.user, **form.settings())
     messages.success(request, f"The settings are saved. Second opinions are {'on' if saved.is_on else 'off'}.")
-    if had_key and not settings.has_key(saved):
+    if had_key and saved.address and not settings.has_key(saved):
         messages.warning(request, "No key is stored now. If the service needs one, type it in.")
     if "test" in request.POST:
         with refusal_shown(request):

@@ -89,7 +89,7 @@ def test_nothing_is_paid_for_twice_and_turning_it_off_takes_it_out(rows, service
         ask()
     set_up()
     RowOpinion.objects.all().delete()
-    ask()
+    assert [ask().message, ask().message] == [asking.ALL_KNOWN, asking.NOTHING_WAITING]
     assert (len(service.sent), shown("wbc1").suggestion) == (3, helped["wbc1"])
 
 
@@ -153,11 +153,16 @@ def test_a_model_that_hurts_loses_its_weight(rows, service, ask, decide, run_job
 def test_a_fault_or_the_budget_leaves_our_suggestions_and_says_why(rows, service, ask, set_up, client_for, admin):
     alone, service.reply = suggestions(), lambda question: Raw(401, KEY)
     assert ask().state == Job.State.FAILED
-    assert "did not accept the key" in client_for(admin).get(OVERVIEW).text
+    page = client_for(admin).get(OVERVIEW).text
+    assert f"{admin} asked the service" in page
+    assert "did not accept the key" in page
+    assert "answered 0" not in page
 
     set_up(monthly_budget=TOKENS + 300)
     service.reply = lambda question: answer("99")
-    assert "not on the list" in ask().message
+    job = ask()
+    assert "not on the list" in job.message
+    assert (job.stage, job.done) == (f"Asking the model: {TOKENS} tokens so far, and no answer to 1 question.", 1)
     assert (suggestions(), tokens_used()) == (alone, TOKENS)
     set_up(monthly_budget=2 * TOKENS + 300)
     assert "budget is spent" in ask().message
@@ -177,14 +182,15 @@ def test_questions_are_downloaded_and_only_their_answers_are_taken(rows, set_up,
     questions = b"".join(client.post(reverse("second_opinions:download")).streaming_content).decode()
     output = batch_output(questions, other_leukocytes)
 
-    def upload(text):
-        return client.post("/api/v1/second-opinions/answers/", {"file": SimpleUploadedFile("a", text.encode())}).text
+    def upload(text, encoding="utf-8"):
+        file = SimpleUploadedFile("a", text.encode(encoding))
+        return client.post("/api/v1/second-opinions/answers/", {"file": file}).text
 
     assert "other questions" in upload(output.replace('"custom_id": "', '"custom_id": "x'))
     assert "Line 3 is not JSON" in upload(output[:-9])
     assert not RowOpinion.objects.exists()
     assert "answered 3 questions" in upload("\ufeff" + output.replace("\n", "\r\n"))
-    assert "Already here: 3" in upload(batch_output(questions, lambda question: answer("not a test")))
+    assert "Already here: 3" in upload(batch_output(questions, lambda question: answer("not a test")), "utf-16")
     run_jobs()
     assert (shown("wbc2").suggestion, tokens_used()) == (runner_up, 3 * TOKENS)
 
@@ -268,6 +274,7 @@ def test_a_row_that_stays_loses_an_opinion_that_may_quote_the_erased_upload(
 def test_the_key_is_never_shown_or_backed_up_nor_sent_to_a_new_address(transactional_db, client_for, service, tmp_path):
     client = client_for("admin")
     form = {"address": service.address, "name": "little", "monthly_budget": 9_000, "timeout": 9, "test": ""}
+    assert "The test needs" in client.post(SETTINGS, form | {"address": ""}, follow=True).text
     service.reply = choosing("Sodium")
     pages = [
         client.post(SETTINGS, form | given, follow=True).text

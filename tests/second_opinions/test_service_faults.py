@@ -33,7 +33,7 @@ def sit(service, count=1, *, budget=10**6, address=None, key=KEY, timeout=30):
         (answer("2951-2"), "not on the list"),
         (Raw(200, "<html>Sign in</html>"), "not JSON"),
         (Raw(200, '{"choices": 3, "usage": []}'), "held no answer"),
-        (Raw(400), "status 400"),
+        (Raw(400), "status 400. Check the model's name"),
         pytest.param(Raw(200, " " * 2_000_000), "too long", id="huge"),
     ],
 )
