@@ -22,6 +22,7 @@ def _read_definitions() -> tuple[dict[str, int], ...]:
 
 
 BITS, _ANYWHERE, _AT_AN_END, _HINTS = _read_definitions()
+_CUE_PHRASES = frozenset({*_ANYWHERE, *_AT_AN_END, *_HINTS})
 _NUMBER = re.compile(r"[\d.#]+")
 _PREFIX = re.compile(r"\s*(?!A[Bb])([A-Za-z]{1,3})\s?[-\u2010-\u2015_]")  # "aB" is arterial blood, "Ab" an antibody
 _PREFIXES = {
@@ -40,6 +41,7 @@ def cues(prefix: str, values: str) -> int:
     return sum(BITS[f"{prefix}.{value}"] for value in values.split())
 
 
+@lru_cache(maxsize=10_000)
 def describe(found: int) -> str:
     return " or ".join(name.partition(".")[2].replace("_", " ") for name, bit in BITS.items() if found & bit)
 
@@ -58,6 +60,8 @@ def read_cues(tokens: Sequence[str]) -> tuple[int, int]:
     """The cues that are spelled out, and those only hinted at, as by the "U" of "Sodium, U"."""
     longest = {}
     for start, end, joined in phrases(tokens):
+        if joined not in _CUE_PHRASES:
+            continue
         # Letters run together by chance: "M, S" is no "ms", and "Qn, S" no "QNS".
         is_short = len(joined) < 3 or (len(joined) < 4 and _ANYWHERE.get(joined, 0) & CLERICAL)
         if end - start > 1 and is_short and not joined[-1].isdigit():

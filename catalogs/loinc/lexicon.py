@@ -52,7 +52,7 @@ _CORRECTION = re.compile(r"(?:corrected|adjusted) (?:for|to) (?!background)")
 _STOP_WORDS = frozenset({"in", "of", "by", "or", "and", "the", "for", "to", "with", "sp", "xxx"})
 _FILLERS = frozenset({"method", "specimen", "system", "from", "assay", "nominal", "narrative", "platelet", "poor"})
 _SOUNDS = [("ph", "f"), ("th", "t"), ("ch", "c"), ("k", "c"), ("y", "i"), ("z", "s"), ("ae", "e"), ("oe", "e")]
-_DOUBLED = re.compile(r"([a-hj-z])\1+|(?<=[a-hj-uwyz])(i)i+")  # but VIII is not VI
+_DOUBLED = re.compile(r"([a-hj-z])(?=\1)|(?<=[a-hj-uwyz]i)i+")  # but VIII is not VI
 
 
 @lru_cache(maxsize=100_000)
@@ -60,7 +60,7 @@ def sound(text: str) -> str:
     """A spelling that British, American and most European forms of a word share."""
     for letters, plain in _SOUNDS:
         text = text.replace(letters, plain)
-    return _DOUBLED.sub(r"\1\2", text)
+    return _DOUBLED.sub("", text)
 
 
 def grams(texts: Sequence[str]) -> sparse.csr_matrix:

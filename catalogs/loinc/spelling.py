@@ -53,6 +53,7 @@ class Speller:
         # Specimen, scale and timing choose among an analyte's terms. They must not choose the analyte.
         self.relevance = dict.fromkeys(words_for(SPECIMEN | SCALE | TIME), 0.4)
         self.relevance["total"] = 0.3  # what LOINC means where it does not say "free"
+        self._known_phrases = frozenset({*lexicon.number, *shorthand(), *translations()})
         self.word = lru_cache(maxsize=200_000)(self._word)
         self._phrase = lru_cache(maxsize=50_000)(lambda joined: np.array(list(self._literal(joined)), MATCH))
 
@@ -60,9 +61,7 @@ class Speller:
         """Matches for several words run together, if they are known as one."""
         if joined.endswith(_ACIDS):
             return np.concatenate([self.word(joined.rpartition("icacid")[0] + "ate")[0], self._phrase(joined)])
-        if joined in self.lexicon.number or joined in shorthand() or joined in translations():
-            return self._phrase(joined)
-        return None
+        return self._phrase(joined) if joined in self._known_phrases else None
 
     def compound(self, first: str, second: str) -> Array | None:
         """Matches for two words that LOINC writes as one: "Itraconazole, hydroxy", or "OH-alprazolam"."""

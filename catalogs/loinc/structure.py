@@ -40,7 +40,7 @@ _SIGNED_MARKER = re.compile(
     r"(cd ?\d+[a-z]{0,2}|hla[- ]?dr|tcr ?\w+|fmc7|ig[adgm](?=[+-](?:\s|$|ig|cd))) ?(\+|-(?!t\b|b\b)|pos|neg)(?! ?\d)"
 )
 _DIVISION = re.compile(r"(?<=[\w)+-]) ?(?:/|:(?=.)| to (?=.* ratio)|(?:% of|percent of) )(?![^(]*\)) ?")
-_RATIO_IN_BRACKETS = re.compile(r"^[^/:]*ratio ?\((.+[/:].+)\)")
+_RATIO_IN_BRACKETS = re.compile(r"[^/:]*ratio ?\((.+[/:].+)\)")
 _MARKER = re.compile(r"\bcd ?(\d+[a-z]{0,2})\b")
 
 
@@ -54,7 +54,7 @@ def designator_kinds(word: str) -> int:
 def parse_structure(name: str) -> Structure:
     name = standard_notation(name)
     tokens = words(_NO_DESIGNATOR.sub(" ", name))
-    in_brackets = _RATIO_IN_BRACKETS.search(name)
+    in_brackets = _RATIO_IN_BRACKETS.match(name)
     above, *below = _DIVISION.split(in_brackets[1] if in_brackets else name, maxsplit=1)
     return Structure(
         designators={token: kinds for token in tokens if (kinds := designator_kinds(token))},

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,8 @@ _ALLERGEN_GENERA = (
     "phl|pol|pru|ses|tri|ves"
 )
 _BLOOD_GAS_MARKS = {"a": "arterial", "v": "venous", "t": "temperature corrected"}
-# Notations that laboratories and LOINC write differently, each with the one form that is compared.
+# Notations that laboratories and LOINC write differently, each with the one form that is compared. A pattern is tried
+# only on a text that holds its clue, which is far quicker. In a clue, 0 is any digit.
 _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
     (clue, re.compile(pattern), replacement)
     for clue, pattern, replacement in (
@@ -39,12 +40,13 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("not", r"\bnot (?:\w+ )?(?=corrected|adjusted)", "un"),
         ("type", r"(?<=\b[a-z] )(?:sero)?type (?=\d)", ""),  # Coxsackie B type 5 is B5
         ("hla", r"\bhla[- ]?([abc]|d[pqr][ab]\d)[ *]?(\d\d):?(\d\d)\b", r"hla \1 \2 \3"),  # HLA B5701 is B*57:01
-        ("1/2", r"(?<![\d./])(\d) 1/2(?= ?h)", r"\1.5"),
-        ("1/2", r"(?<![\d./])1/2 ?h(?:ours?|rs?)?\b", "30 min"),
-        ("", rf"\b[nr]?({_ALLERGEN_GENERA}) ([a-z])\)? ?(?=\d)", r"\1\2 "),  # rCan f 1 is no F1, which is egg white
-        ("", r"\b([acgt])(\d{3,})([acgt])\b", r"\2\1 \3"),  # C677T is c.677C>T
+        ("0/0", r"(?<![\d./])(\d) 1/2(?= ?h)", r"\1.5"),
+        ("0/0", r"(?<![\d./])1/2 ?h(?:ours?|rs?)?\b", "30 min"),
+        ("0", rf"\b[nr]?({_ALLERGEN_GENERA}) ([a-z])\)? ?(?=\d)", r"\1\2 "),  # rCan f 1 is no F1, which is egg white
+        ("000", r"\b([acgt])(\d{3,})([acgt])\b", r"\2\1 \3"),  # C677T is c.677C>T
     )
 ]
+_DIGITS_AS_ZERO = str.maketrans("123456789", "000000000")
 _CAMEL_CASE = re.compile(r"([A-Z][a-z]{2,})(?=[A-Z])")
 _LEADING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
 
@@ -55,22 +57,25 @@ def fold(text: str) -> str:
     return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text.translate(_SPELLED_OUT)))
 
 
+@lru_cache(maxsize=256)  # a name is read several times running
 def standard_notation(text: str) -> str:
     text = _NOISE.sub("", fold(text))
+    clues = text.translate(_DIGITS_AS_ZERO)
     for clue, pattern, replacement in _NOTATIONS:
-        if clue in text:  # far quicker than the pattern
+        if clue in clues:
             text = pattern.sub(replacement, text)
     return text
 
 
 def split_camel_case(text: str) -> str:
     """There are two words in "PltClump", but one in "HBsAg" and in "mIU"."""
-    return _CAMEL_CASE.sub(r"\1 ", text)
+    return _CAMEL_CASE.sub(lambda word: f"{word[1]} ", text)
 
 
 def words(text: str) -> list[str]:
     """`%` and `#` count as words: they tell a fraction from a count."""
-    return _WORD.findall(_LEADING_ZEROS.sub("", standard_notation(text)))
+    text = standard_notation(text)
+    return _WORD.findall(_LEADING_ZEROS.sub("", text) if "0" in text else text)
 
 
 def phrases(tokens: Sequence[str]) -> Iterator[tuple[int, int, str]]:

@@ -138,7 +138,7 @@ def read_unit(text: str) -> Unit:
 
 def split_unit(name: str) -> tuple[str, str]:
     """A name without the unit that is written in it, as in "Glucose (mmol/L)", and that unit."""
-    name = _UNIT_IN_VARIABLE.sub(r" \1/\2", name)
+    name = _UNIT_IN_VARIABLE.sub(r" \1/\2", name) if "_" in name else name
     found = _UNIT_IN_NAME.search(name) if "/" in name else None
     rest = f"{name[: found.start()]} {name[found.end() :]}" if found else ""
     return (rest, found[0]) if found and words(rest) else (name, "")

@@ -65,7 +65,7 @@ class NameComparison:
     def __init__(self, rows: RowWords, terms: Array) -> None:
         self.rows, self.terms, self.lexicon = rows, terms, rows.speller.lexicon
         # By field: the candidates' words, indexed by word first, and which of the name's words they explain.
-        self.words = {field: np.moveaxis(table[terms], 2, 0).copy() for field, table in self.lexicon.fields.items()}
+        self.words = {field: _by_word(table, terms) for field, table in self.lexicon.fields.items()}
         self.cells = {field: rows.name.cells(words) for field, words in self.words.items()}
         self.masks = {field: rows.name.explained(cells) for field, cells in self.cells.items()}
         self.by_heads = self.masks["core"] | self.masks["long"]
@@ -281,6 +281,10 @@ CONFLICT_WORDS = {
     "unasked_ratio": "The code is for the ratio {component}, and the row names only one side of it.",
     "unasked_fraction": "The code is for {component}, a part that the row does not ask for.",
 }
+
+
+def _by_word(table: Array, terms: Array) -> Array:
+    return np.ascontiguousarray(table.take(terms.ravel(), axis=0).T).reshape(-1, *terms.shape)
 
 
 @lru_cache(maxsize=200_000)

@@ -103,15 +103,11 @@ def gather(
     text = _stack([score, *by_words, *by_letters, *by_everyday_use, *structure_features(names, present)])
     text *= present
     behind_best = text[:COMPARED] - text[:COMPARED].max(axis=2, keepdims=True)
-    axes = _stack(axis_features(catalog, terms, present, readings, signs, text[:COMPARED]))
+    axes = axis_features(catalog, terms, present, readings, signs, text[:COMPARED])
     of_names = names.conflicts()
     unrelated = names.unrelated | of_names["other_analyte"]
     conflicts = np.any([*of_names.values(), *(sign < 0 for sign in signs.values())], axis=0)
-    candidates = np.concatenate([text, behind_best, axes])
-    clerical = _clerical_features(readings)
-    pairs = np.zeros((len(readings), PLACES, len(candidates) + clerical.shape[1]), np.float32)
-    pairs[:, :CANDIDATES, : len(candidates)] = candidates.transpose(1, 2, 0)
-    pairs[:, EXCLUDED_PLACE, len(candidates) :] = clerical
+    pairs = _pairs([*text, *behind_best, *axes], _clerical_features(readings))
 
     labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])
     present = np.hstack([present, np.ones((len(terms), 2), bool)])
@@ -127,6 +123,15 @@ def gather(
     blocks = memory.conventions(encoded, labels), memory.precedents(encoded, near, labels)
     conventions, precedents = (np.ascontiguousarray(_stack(block).transpose(1, 2, 0)) for block in blocks)
     return evidence._replace(conventions=conventions, precedents=precedents)
+
+
+def _pairs(of_candidates: Sequence[Array], of_exclusion: Array) -> Array:
+    """Each feature is stored in one piece, which is quicker to fill, and the result is a view in the usual order."""
+    pairs = np.zeros((len(of_candidates) + of_exclusion.shape[1], len(of_exclusion), PLACES), np.float32)
+    for place, feature in enumerate(of_candidates):
+        pairs[place, :, :CANDIDATES] = feature
+    pairs[len(of_candidates) :, :, EXCLUDED_PLACE] = of_exclusion.T
+    return pairs.transpose(1, 2, 0)
 
 
 def _clerical_features(readings: Sequence[Reading]) -> Array:

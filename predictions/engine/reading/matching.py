@@ -98,13 +98,16 @@ def _spans(
     read = {place: speller.word(token) for place, token in enumerate(tokens) if token not in _IGNORED}
     slotted = sorted(read, key=lambda place: -read[place][1])[:SLOTS]
     weights[: len(slotted)] = [read[place][1] for place in slotted]
-    leads[: len(slotted)] = [read[place][1] * 0.4 ** sorted(slotted).index(place) for place in slotted]
+    in_order = sorted(slotted)
+    leads[: len(slotted)] = [read[place][1] * 0.4 ** in_order.index(place) for place in slotted]
     masks = [0] * len(tokens)
     for slot, place in enumerate(slotted):
         masks[place] = 1 << 8 * slot
     spans = [(matches, masks[place]) for place, (matches, _) in read.items()]
     for start, end, joined in phrases(tokens):
-        matches = speller.phrase(joined) if end - start > 1 else None
+        if end - start == 1:
+            continue
+        matches = speller.phrase(joined)
         if matches is None and end - start == 2:
             matches = speller.compound(*tokens[start:end])
         if matches is not None:

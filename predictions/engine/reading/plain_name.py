@@ -1,7 +1,7 @@
 """A local name without what says nothing of the test, and with its clipped and run-together words written out."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from catalogs.loinc.cues import CLERICAL, METHOD, SCALE, SPECIMEN, TIME, is_generic, read_cues
 from catalogs.loinc.text import shorthand, translations, words
@@ -45,6 +45,7 @@ def _written_out(contraction: re.Match[str]) -> str:
     return min(fitting, key=lambda word: (len(word), word), default=contraction[0])
 
 
+@lru_cache(maxsize=100_000)
 def _prefix_apart(word: str) -> str:
     """UGLU is urine glucose, but UREA is no urine "rea"."""
     small, known = word.lower(), _known_words()

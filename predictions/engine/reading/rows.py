@@ -64,8 +64,6 @@ class Reading(NamedTuple):
 @lru_cache(maxsize=200_000)
 def read_text(text: str) -> Text:
     tokens = words(text)
-    # The signs in "CD4+" and "CD4-", or "<5" and ">5", are part of a name.
-    key = " ".join(tokens + _COMPARISON.findall(text)) or text.strip()
     system = prefix_cues(text, tokens)
     stated, hinted = read_cues(tokens[bool(system) : MOST_WORDS])
     hinted = system or hinted
@@ -76,7 +74,7 @@ def read_text(text: str) -> Text:
     structure = parse_structure(text[len(prefix) :][:MOST_LETTERS])
     return Text(
         tuple(tokens[:MOST_WORDS]),
-        key,
+        _key(text, tokens),
         stated,
         every,
         is_generic(tokens),
@@ -84,6 +82,11 @@ def read_text(text: str) -> Text:
         structure,
         prefix,
     )
+
+
+def _key(text: str, tokens: list[str]) -> str:
+    """The signs in "CD4+" and "CD4-", or "<5" and ">5", are part of a name."""
+    return " ".join(tokens + _COMPARISON.findall(text)) or text.strip()
 
 
 @lru_cache(maxsize=200_000)
@@ -131,7 +134,7 @@ def _subject(term: Text, panel: Text) -> tuple[str, ...]:
 
 def _read_as(typed: str, meant: str) -> Text:
     """A translation or an expansion may be rough, so the words as typed still say which rows are the same."""
-    return read_text(typed) if typed == meant else read_text(meant)._replace(key=read_text(typed).key)
+    return read_text(typed) if typed == meant else read_text(meant)._replace(key=_key(typed, words(typed)))
 
 
 def _stated_elsewhere(row: Row, unit: Unit, term: Text) -> int:
