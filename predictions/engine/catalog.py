@@ -14,7 +14,7 @@ from catalogs.loinc.spelling import speller_of
 from catalogs.loinc.units import read_unit
 from mapping_workbench.common.arrays import Array, Arrays, factorize
 from predictions.engine.checks.base import VerdictTable, number_facts
-from predictions.engine.checks.names import NameComparison, RowWords
+from predictions.engine.checks.names import NO_CONFLICT, NameComparison, RowWords
 from predictions.engine.checks.registry import CHECKS
 from predictions.engine.reading.rows import Reading
 from predictions.engine.records import EXCLUDED
@@ -92,8 +92,8 @@ class Catalog:
         """Whether any check speaks against each row's term."""
         rows = np.arange(len(terms))
         signs = [table.for_rows(readings)[rows, table.fact_of_term[terms]] < 0 for table in self.verdicts.values()]
-        by_name = NameComparison(RowWords.of(self.index, readings), terms[:, None]).conflicts()
-        return np.asarray(np.any([*signs, *(found[:, 0] for found in by_name.values())], axis=0))
+        by_name = NameComparison(RowWords.of(self.index, readings), terms[:, None]).first_conflict()
+        return np.asarray(np.any([*signs, by_name[:, 0] != NO_CONFLICT], axis=0))
 
     def axis(self, *names: str) -> Array:
         """A number for each term that is the same where these axes are."""

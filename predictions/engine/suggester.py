@@ -10,8 +10,7 @@ from catalogs.files.kinds import KINDS, RESULT
 from catalogs.loinc.index import LoincIndex
 from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.catalog import catalog_of
-from predictions.engine.checks.base import Outcome, Verdict
-from predictions.engine.checks.registry import check_pairs
+from predictions.engine.checks.registry import conflict_details
 from predictions.engine.lanes.group_model import GroupModel
 from predictions.engine.lanes.ready_rule import Opinions
 from predictions.engine.lanes.voting import Voters
@@ -143,9 +142,6 @@ class Suggester:
         obstacles = group_model.ready_rule.obstacles(opinions, confidence)
         reasons = [*obstacles, Reason.UNANIMOUS]
         first = np.column_stack([*obstacles.values(), np.ones(len(rows), bool)]).argmax(axis=1)
-        conflicting = [place for place in range(len(rows)) if reasons[first[place]] == Reason.CONFLICT]
-        pairs = [(rows[place], label(int(opinions.suggestion[place]))) for place in conflicting]
-        checked = dict(zip(conflicting, check_pairs(self.index, pairs), strict=True))
         predictions = []
         for place, chances in enumerate(_rescaled(opinions, confidence).tolist()):
             reason, suggested = reasons[first[place]], int(opinions.suggestion[place])
@@ -156,58 +152,47 @@ class Suggester:
                 if vote != ABSTAINS
             }
             counted = {voter: vote for voter, vote in votes.items() if voter in group_model.ready_rule.voters}
-            listed = zip(opinions.candidates[place].tolist(), chances, opinions.chances[place] > 0, strict=True)
+            listed = zip(opinions.candidates[place].tolist(), chances, opinions.chances[place].tolist(), strict=True)
+            if reason == Reason.CONFLICT:
+                term = self.index.term_at(suggested)
+                explanation = " ".join(conflict_details(readings[place], term, opinions.name_conflict[place]))
+            else:
+                explanation = _explain(reason, suggestion, counted, opinions.doubt[place], opinions.new_code[place])
             predictions.append(
                 Prediction(
                     suggestion,
                     round(float(confidence[place]), 4),
                     Lane.READY if reason == Reason.UNANIMOUS else Lane.TRIAGE,
                     reason,
-                    self._explain(
-                        checked.get(place, []),
-                        reason,
-                        suggestion,
-                        counted,
-                        float(opinions.doubt[place]),
-                        opinions.new_code[place],
-                    ),
-                    tuple(Candidate(label(number), chance) for number, chance, present in listed if present),
+                    explanation,
+                    tuple(Candidate(label(number), chance) for number, chance, raw in listed if raw > 0),
                     votes if suggestion else {},
                     is_decided=bool(opinions.decided[place]),
                 )
             )
         return dict(zip(rows, predictions, strict=True))
 
-    def _explain(
-        self,
-        outcomes: list[Outcome],
-        reason: Reason,
-        suggestion: str,
-        counted: dict[str, str],
-        doubt: float,
-        new_code: bool,
-    ) -> str:
-        match reason:
-            case Reason.UNANIMOUS:
-                return "Past mappings back the suggestion, and no check conflicts."
-            case Reason.NO_CANDIDATE:
-                return "No candidate names this analyte, so nothing is suggested. Search LOINC, or ask the lab."
-            case Reason.EXCLUDED:
-                return "This row looks like one to exclude: it is not a test, or says too little to be mapped."
-            case Reason.CONFLICT:
-                return " ".join(outcome.detail for outcome in outcomes if outcome.verdict == Verdict.CONFLICTS)
-            case Reason.DISAGREEMENT:
-                return _dissent({voter: vote for voter, vote in counted.items() if vote != suggestion})
-            case Reason.LOW_CONFIDENCE if doubt > NOTEWORTHY_DOUBT:
-                return "Similar rows have this code, but the row's words point elsewhere. Those rows may be wrong."
-            case Reason.LOW_CONFIDENCE if new_code and "precedent" in counted:
-                return "The name is familiar but the local code is new, so this may be another test."
-            case Reason.LOW_CONFIDENCE:
-                return NEEDS_A_LOOK
-            case Reason.FEW_VOTERS:
-                return "The suggestion rests on the row's words alone: no past mapping backs it."
-            case _:  # UNPROVEN, the last reason that the engine gives
-                return "This site's mappings do not yet prove that such rows are safe for the ready lane."
+
+def _explain(reason: Reason, suggestion: str, counted: dict[str, str], doubt: float, new_code: bool) -> str:
+    match reason:
+        case Reason.UNANIMOUS:
+            return "Past mappings back the suggestion, and no check conflicts."
+        case Reason.NO_CANDIDATE:
+            return "No candidate names this analyte, so nothing is suggested. Search LOINC, or ask the lab."
+        case Reason.EXCLUDED:
+            return "This row looks like one to exclude: it is not a test, or says too little to be mapped."
+        case Reason.DISAGREEMENT:
+            return _dissent({voter: vote for voter, vote in counted.items() if vote != suggestion})
+        case Reason.LOW_CONFIDENCE if doubt > NOTEWORTHY_DOUBT:
+            return "Similar rows have this code, but the row's words point elsewhere. Those rows may be wrong."
+        case Reason.LOW_CONFIDENCE if new_code and "precedent" in counted:
+            return "The name is familiar but the local code is new, so this may be another test."
+        case Reason.LOW_CONFIDENCE:
+            return NEEDS_A_LOOK
+        case Reason.FEW_VOTERS:
+            return "The suggestion rests on the row's words alone: no past mapping backs it."
+        case _:  # UNPROVEN, the last reason that the engine gives
+            return "This site's mappings do not yet prove that such rows are safe for the ready lane."
 
 
 def _dissent(votes: dict[str, str]) -> str:

@@ -271,7 +271,13 @@ class NameComparison:
         applies = ~(is_order & self.lexicon.is_panel[self.terms]) & ~self.is_everyday_name
         return {name: getattr(self, name) & applies for name in CONFLICT_WORDS}
 
+    def first_conflict(self) -> Array:
+        """Its place in CONFLICT_WORDS, or NO_CONFLICT."""
+        found = np.array([*self.conflicts().values()])
+        return np.where(found.any(axis=0), found.argmax(axis=0), NO_CONFLICT).astype(np.int8)
 
+
+NO_CONFLICT = -1
 CONFLICT_WORDS = {
     "other_analyte": "The row names another analyte than {component}.",
     "other_designator": "The row has another letter or number than {component}.",

@@ -19,7 +19,7 @@ from predictions.engine.checks.axes import (
 from predictions.engine.checks.base import Check, Judgement, Outcome, Verdict
 from predictions.engine.checks.draws import BeforeOrAfter, DrawTime, SpecimenNumber
 from predictions.engine.checks.marks import Adjustment, FetalSpecimen, RowRole, Signs
-from predictions.engine.checks.names import CONFLICT_WORDS, NameComparison, RowWords
+from predictions.engine.checks.names import CONFLICT_WORDS, NO_CONFLICT, NameComparison, RowWords
 from predictions.engine.parallel import BATCH_ROWS
 from predictions.engine.reading.rows import Reading, read_row
 from predictions.engine.records import Row
@@ -52,6 +52,13 @@ def check_pairs(index: LoincIndex, pairs: Sequence[tuple[Row, str]]) -> list[lis
     ]
 
 
+def conflict_details(reading: Reading, term: Term, name_conflict: int) -> list[str]:
+    """What speaks against a code, for a caller that has compared the names already."""
+    judgements = [_judge(check, reading, term) for check in CHECKS]
+    details = [detail for verdict, detail in judgements if verdict == Verdict.CONFLICTS]
+    return details if name_conflict == NO_CONFLICT else [*details, _in_words(name_conflict, term.long_name)]
+
+
 def _check(index: LoincIndex, readings: Sequence[Reading], codes: Sequence[Sequence[str]]) -> list[list[Outcome]]:
     """Each row has equally many codes. The outcomes are of the first row's codes, then of the second's, and so on."""
     names = _compare_names(index, readings, codes)
@@ -80,12 +87,16 @@ def _compare_names(
     if not is_known.any():
         return {}
     names = NameComparison(RowWords.of(index, readings), places * is_known)
-    conflicts, is_named = names.conflicts(), names.is_named
+    conflicts, is_named = names.first_conflict(), names.is_named
     judgements = {}
     for row, column in np.argwhere(is_known).tolist():
-        component = f"“{index.column('long_name')[places[row, column]].partition(' [')[0]}”"
-        if found := next((name for name, where in conflicts.items() if where[row, column]), None):
-            judgements[row, column] = Verdict.CONFLICTS, CONFLICT_WORDS[found].format(component=component)
+        if (conflict := conflicts[row, column]) != NO_CONFLICT:
+            long_name = index.column("long_name")[places[row, column]]
+            judgements[row, column] = Verdict.CONFLICTS, _in_words(conflict, long_name)
         elif is_named[row, column]:
             judgements[row, column] = Verdict.AGREES, "The row names the whole component."
     return judgements
+
+
+def _in_words(name_conflict: int, long_name: str) -> str:
+    return [*CONFLICT_WORDS.values()][name_conflict].format(component=f"“{long_name.partition(' [')[0]}”")

@@ -21,6 +21,7 @@ class Opinions(NamedTuple):
     chances: Array  # theirs; zero where there is none
     votes: Array  # a label or ABSTAINS for each of VOTERS
     conflicts: Array  # a check speaks against the suggestion
+    name_conflict: Array  # if so: as NameComparison.first_conflict gives it
     new_code: Array
     generic: Array  # the name is no test's own, such as "Comment": what it gets is the site's convention
     support: Array  # the weight of past mappings: of this test for it, of this name for it, and of this name against

@@ -86,6 +86,7 @@ class Voters:
             chances=np.take_along_axis(coded, best, axis=1),
             votes=votes,
             conflicts=evidence.conflicts[rows, place],
+            name_conflict=evidence.name_conflict[rows, place],
             new_code=new_code,
             generic=evidence.generic,
             support=_support(memory, encoded, suggestion),

@@ -10,7 +10,7 @@ from catalogs.loinc import cues
 from catalogs.loinc.units import DIMENSIONS
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import Catalog, spread
-from predictions.engine.checks.names import NameComparison, RowWords
+from predictions.engine.checks.names import NO_CONFLICT, NameComparison, RowWords
 from predictions.engine.precedent.history import EncodedRows
 from predictions.engine.precedent.memory import Memory
 from predictions.engine.ranking.axis_features import axis_features, is_tube_of_blood
@@ -35,6 +35,7 @@ class Evidence(NamedTuple):
     labels: Array  # by row and place: a term's place in the catalog, then EXCLUDED, then no label
     present: Array
     conflicts: Array  # a check speaks against the code
+    name_conflict: Array  # as NameComparison.first_conflict gives it
     unrelated: Array  # the row names nothing of the code's analyte, or names another
     named: Array  # the row names all of it
     adds_method: Array  # the code has a method that the row does not name
@@ -104,15 +105,15 @@ def gather(
     text *= present
     behind_best = text[:COMPARED] - text[:COMPARED].max(axis=2, keepdims=True)
     axes = axis_features(catalog, terms, present, readings, signs, text[:COMPARED])
-    of_names = names.conflicts()
-    unrelated = names.unrelated | of_names["other_analyte"]
-    conflicts = np.any([*of_names.values(), *(sign < 0 for sign in signs.values())], axis=0)
+    of_names = names.first_conflict()
+    unrelated = names.unrelated | names.conflicts()["other_analyte"]
+    conflicts = np.any([of_names != NO_CONFLICT, *(sign < 0 for sign in signs.values())], axis=0)
     pairs = _pairs([*text, *behind_best, *axes], _clerical_features(readings))
 
     labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])
     present = np.hstack([present, np.ones((len(terms), 2), bool)])
     adds_method = catalog.has_method[terms] & (signs["method"] <= 0)
-    flags = (np.pad(flag, ((0, 0), (0, 2))) for flag in (conflicts, unrelated, names.is_named, adds_method))
+    flags = (np.pad(flag, ((0, 0), (0, 2))) for flag in (conflicts, of_names, unrelated, names.is_named, adds_method))
     is_order = np.array([reading.row.is_order for reading in readings])
     generic = np.array([r.term.generic or bool(r.term.stated & cues.CLERICAL) for r in readings])
     evidence = Evidence._make(
