@@ -99,8 +99,12 @@ def make(request: SignedInRequest, pk: int) -> HttpResponse:
     site = get_object_or_404(Site, pk=pk)
     given = [text for name, text in request.POST.items() if name.startswith("rule") and text]
     rules: list[Rule] = [valid(RuleForm(QueryDict(str(text)))).rule for text in given]
+    standing = list(site.house_rules.in_force().values_list("pk", flat=True))
     if made := make_rules(user=request.user, site=site, rules=rules):
         messages.success(request, f"Saved {count_of(len(made), 'house rule')}. No mapping has changed.")
+        # A colleague may have answered the same question since this page was opened.
+        for ended in site.house_rules.filter(pk__in=standing, ended_by=request.user):
+            messages.warning(request, f"That ended {ended.made_by}'s rule for the same rows: {ended}")
     else:
         messages.info(request, "No answer was chosen, so no rule was made.")
     return redirect("house_rules:site", pk)

@@ -76,8 +76,8 @@ def test_a_rule_is_previewed_saved_shown_changed_and_ended(north, admin, client_
     preview = client.get(reverse("house_rules:rule", args=[north.pk]), typed).context["preview"]
     assert {coded.row.term: after.code for coded, _, after in preview.open_rows} == METHODLESS
     assert (preview.rule, preview.replaces.rule) == (NO_METHOD_IN_CBC, AUTOMATED_IN_CBC)
-    for _ in range(2):
-        client.post(reverse("house_rules:make", args=[north.pk]), {"rule": rule_query(preview.rule)})
+    saving = reverse("house_rules:make", args=[north.pk]), {"rule": rule_query(preview.rule)}
+    assert [f"That ended {admin}" in client.post(*saving, follow=True).text for _ in range(2)] == [True, False]
     assert "getting new suggestions" in client.get(reverse("review:grid")).text
     run_jobs()
     assert (suggestions(), suggestions("south")) == (METHODLESS, elsewhere)
