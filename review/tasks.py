@@ -75,7 +75,7 @@ def find_rule_offers(progress: Progress, *, site_id: int) -> str:
     return f"Found {count_of(find_offers(site_id), 'rule')} to offer."
 
 
-@job_kind(ASK, title="Asking the language model", queue=WorkerQueue.TRAIN, one_at_a_time=True, in_thread=True)
+@job_kind(ASK, title="Asking the language model", queue=WorkerQueue.TRAIN, one_at_a_time=True, runs_apart=True)
 def ask_language_model(progress: Progress, *, site_ids: list[int] | None, of_findings: bool) -> str:
     from review.second_opinions.asking import ask
 

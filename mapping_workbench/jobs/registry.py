@@ -20,7 +20,7 @@ class JobKind(NamedTuple):
     work: AnyWork
     one_at_a_time: bool = False  # a job waits until the one before it has ended, parts and all
     any_editor_retries: bool = False  # for work that does nothing in its starter's name
-    in_thread: bool = False  # for work that waits on the network: its worker goes on to other jobs meanwhile
+    runs_apart: bool = False  # in a process of its own, at a lower priority: its worker goes on to other jobs
 
 
 KINDS: dict[str, JobKind] = {}
@@ -33,12 +33,12 @@ def job_kind(
     queue: WorkerQueue = WorkerQueue.PREDICT,
     one_at_a_time: bool = False,
     any_editor_retries: bool = False,
-    in_thread: bool = False,
+    runs_apart: bool = False,
 ) -> Callable[[Work], Work]:
     """Register `work(progress, **arguments)`, which may return its outcome or a Plan. It must be safe to run twice."""
 
     def register(work: Work) -> Work:
-        KINDS[name] = JobKind(title, queue, work, one_at_a_time, any_editor_retries, in_thread)
+        KINDS[name] = JobKind(title, queue, work, one_at_a_time, any_editor_retries, runs_apart)
         return work
 
     return register

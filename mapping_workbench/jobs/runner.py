@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from mapping_workbench.jobs.attached import start_worker
 from mapping_workbench.jobs.messages import wake_worker
 from mapping_workbench.jobs.models import ACTIVE_STATES, Job
 from mapping_workbench.jobs.parts import advance, run_here, share_out, waiting_parts
@@ -39,30 +39,26 @@ def take_turn(job_id: int, queue: str) -> None:
 
 
 def _start(job_id: int, kind: str) -> None:
-    if kind in KINDS and KINDS[kind].in_thread:
-        threading.Thread(target=_run_in_thread, args=[job_id], daemon=True).start()
-    else:
+    if kind not in KINDS or not KINDS[kind].runs_apart:
         run_job(job_id)
-
-
-def _run_in_thread(job_id: int) -> None:
-    try:
-        run_job(job_id)
-    except DatabaseError as error:  # the sweep sends its message again
-        logger.warning("Job %s could not be run: %s", job_id, in_one_line(error))
-    finally:
-        connection.close()
+    elif attempt := _claim(job_id):
+        # Not a thread, which would share the interpreter's lock with training, and wait for it in mid-transaction.
+        process = start_worker("--claimed", str(job_id), str(attempt))
+        threading.Thread(target=lambda: (process.wait(), process.communicate()), daemon=True).start()
 
 
 def run_job(job_id: int) -> bool:
     """Run the job, unless another worker has it: a message may be delivered twice. Returns whether it ran."""
-    now = timezone.now()
-    if not _claim(job_id, now):
-        return False
-    job = Job.objects.get(pk=job_id)
+    if attempt := _claim(job_id):
+        run_claimed(job_id, attempt)
+    return bool(attempt)
+
+
+def run_claimed(job_id: int, attempt: int) -> None:
+    now, job = timezone.now(), Job.objects.get(pk=job_id)
     # Empty once the sweep has given the job to another worker.
-    claim = Job.objects.filter(pk=job_id, state=Job.State.RUNNING, attempts=job.attempts)
-    logger.info("Job %s (%s) began attempt %s", job.pk, job.kind, job.attempts)
+    claim = Job.objects.filter(pk=job_id, state=Job.State.RUNNING, attempts=attempt)
+    logger.info("Job %s (%s) began attempt %s", job.pk, job.kind, attempt)
     with repeating(lambda: claim.update(heartbeat_at=timezone.now()), seconds=HEARTBEAT_SECONDS):
         state, message = _attempt(job, claim)
         if state != Job.State.RUNNING:
@@ -70,17 +66,19 @@ def run_job(job_id: int) -> bool:
     seconds = (timezone.now() - now).total_seconds()
     level = logging.WARNING if state in (Job.State.FAILED, Job.State.QUEUED) else logging.INFO
     logger.log(level, "Job %s (%s): %s after %.1f s. %s", job.pk, job.kind, state, seconds, message)
-    return True
 
 
 @transaction.atomic
-def _claim(job_id: int, now: datetime) -> bool:
-    job = Job.objects.filter(pk=job_id)
+def _claim(job_id: int) -> int | None:
+    """The number of this attempt, if the job could be claimed."""
+    now, job = timezone.now(), Job.objects.filter(pk=job_id)
     # Locked, so that of two workers that claim two such jobs together, the second sees the first's.
     alike = Job.objects.filter(kind__in=job.filter(kind__in=one_at_a_time_kinds()).values("kind"))
     list(alike.filter(state__in=ACTIVE_STATES).select_for_update().values_list("pk"))
     claimable = startable_jobs().filter(pk=job_id)
-    return bool(claimable.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, started_at=now, heartbeat_at=now))
+    if claimable.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, started_at=now, heartbeat_at=now):
+        return job.values_list("attempts", flat=True).get()
+    return None
 
 
 def _attempt(job: Job, claim: QuerySet[Job]) -> tuple[Job.State, str]:

@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from mapping_workbench.common.processes import kill_with_descendants
+from mapping_workbench.jobs.attached import start_worker
 from mapping_workbench.jobs.models import WorkerQueue
 from mapping_workbench.jobs.services import sweep
 from mapping_workbench.jobs.worker import tidy_embedded_broker
@@ -55,7 +55,7 @@ def prepare(say: Callable[[str], object]) -> None:
 @contextmanager
 def workers() -> Iterator[None]:
     """Keep a worker running for each queue."""
-    processes = {queue: _start_worker(queue) for queue in WorkerQueue.values}
+    processes = {queue: start_worker("--queue", queue) for queue in WorkerQueue.values}
     stopping = threading.Event()
 
     def restart_the_dead() -> None:
@@ -64,7 +64,7 @@ def workers() -> Iterator[None]:
                 if process.poll() is not None:
                     logger.warning("The %s worker stopped with status %s. Starting another.", queue, process.returncode)
                     _stop_worker(process)
-                    processes[queue] = _start_worker(queue)
+                    processes[queue] = start_worker("--queue", queue)
 
     watcher = threading.Thread(target=restart_the_dead)
     watcher.start()
@@ -75,21 +75,6 @@ def workers() -> Iterator[None]:
         watcher.join()
         for process in processes.values():
             _stop_worker(process)
-
-
-def _start_worker(queue: str) -> psutil.Popen:
-    # Ctrl-C reaches the launcher alone, which then stops the workers.
-    if sys.platform == "win32":
-        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
-    else:
-        apart = {"start_new_session": True}
-    return psutil.Popen(
-        [sys.executable, "-P", "-m", "mapping_workbench", "worker", "--queue", queue, "--attached"],
-        # This same code, whatever the working folder holds.
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        stdin=subprocess.PIPE,
-        **apart,
-    )
 
 
 def _stop_worker(process: psutil.Popen) -> None:

@@ -69,7 +69,7 @@ def upload_answers(*, user: User, file: IO[bytes]) -> str:
     answered, faults, tokens = record_replies(chosen.name, [(key, replies[key]) for key in ids])
     count_tokens(tokens)
     request_weighing()
-    report = [summary(answered, faults)]
+    report = [summary(answered, faults)] if answered or faults else []
     if repeated := len(ids) - answered - len(faults):
         report.append(f"Already here: {count_of(repeated, 'answer')}.")
     if refused := len(replies) - len(ids):

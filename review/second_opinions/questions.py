@@ -70,7 +70,7 @@ def _next_question(
 
 
 def _found_by_search(index: LoincIndex, row: Row, opinion: RowOpinion) -> list[str]:
-    """With the shipped ranker alone: the worker's own engine is in use by other jobs."""
+    """With the shipped ranker alone, since the whole engine would have to read every mapping first."""
     from predictions.engine.suggester import Suggester  # late, so that pages start without the engine
     from predictions.predicting.engine_inputs import shipped_ranker
 

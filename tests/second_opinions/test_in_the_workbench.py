@@ -1,11 +1,15 @@
 import json
+import threading
 import zipfile
+from datetime import timedelta
 from io import BytesIO
 
+import psutil
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
+from django.utils import timezone
 
 from catalogs.errors import CatalogError
 from catalogs.files.options import ReadOptions
@@ -21,6 +25,7 @@ from predictions.engine.house_rules.rule import Axis, Rule, Scope
 from predictions.engine.second_opinion import weighing
 from predictions.house_rules import make_rules
 from predictions.models import AskedQuestion, LanguageModelKey, RowOpinion
+from predictions.schedule import PRUNE
 from predictions.second_opinions.settings import describe_site, tokens_used
 from predictions.second_opinions.weights import records_by_site
 from review.models import Finding
@@ -29,6 +34,7 @@ from review.second_opinions.files import questions_download, upload_answers
 from tests.predictions.files import AUTOMATED_WBC, PLAIN_WBC, SODIUM
 from tests.second_opinions.rows import KEY, other_leukocytes, shown, suggestions
 from tests.support.erasure import MARKER, holders_of_marker
+from tests.support.product import PATIENCE, running, shared_database_environment, wait_until
 from tests.support.stand_in_model import TOKENS, Raw, answer, batch_output, choosing
 
 OVERVIEW, SETTINGS = "/second-opinions/", "/second-opinions/settings/"
@@ -174,6 +180,24 @@ def test_stopping_ends_the_job_before_its_next_question(rows, service, ask, admi
     monkeypatch.setattr(asking, "count_tokens", lambda tokens: asking.stop_asking(user=admin))
     assert "stopped it" in ask().message
     assert (len(service.sent), shown("wbc1").opinion["reason"]) == (1, "It fits.")
+
+
+@pytest.mark.once
+def test_a_worker_goes_on_while_the_model_thinks_and_its_end_ends_the_asking(
+    transactional_db, rows, service, admin, settings, tmp_path
+):
+    service.reply = lambda question: released.wait(PATIENCE) and None
+    released, job = threading.Event(), asking.request_asking(user=admin)
+    later = Job.objects.filter(pk=enqueue(PRUNE).pk, state=Job.State.DONE)
+    Job.objects.update(heartbeat_at=timezone.now() - timedelta(minutes=5))  # so that the worker's sweep sends them
+    environment = shared_database_environment() | {"WORKBENCH_FILES_DIR": str(settings.MEDIA_ROOT)}
+    with running("worker", "--queue", job.queue, environment=environment, log=tmp_path / "log") as worker:
+        wait_until(lambda: service.sent and later.exists(), "a question, and the later job")
+        [asker] = psutil.Process(worker.popen.pid).children()
+        assert asker.nice() > asker.parent().nice()
+        worker.popen.kill()
+        wait_until(lambda: not asker.is_running() or asker.status() == psutil.STATUS_ZOMBIE, "the asking to end")
+    released.set()
 
 
 def test_questions_are_downloaded_and_only_their_answers_are_taken(rows, set_up, client_for, admin, run_jobs):
