@@ -25,7 +25,7 @@ from predictions.schedule import (
 )
 from predictions.second_opinions.schedule import WEIGH
 from predictions.second_opinions.weights import predict_outdated_rows
-from predictions.signals import learning, many_rows_predicted
+from predictions.signals import learning, many_rows_predicted, new_model_applied
 
 
 @job_kind(PREDICT, title="Suggesting codes", any_editor_retries=True)
@@ -62,6 +62,8 @@ def end_predicting(progress: Progress, *, count: int, preface: str) -> str:
     if count > BATCH:
         refresh_statistics(Prediction)
         many_rows_predicted.send(Prediction)
+    if preface:  # it names the new model
+        new_model_applied.send(Prediction)
     store_engine_cache()
     return preface + _outcome(count)
 

@@ -19,14 +19,20 @@ from mapping_workbench.jobs.signals import starting, tidying
 from predictions.engine.version import engine_version
 from predictions.house_rules import erase_quoting
 from predictions.schedule import CHANGE_LANES
-from predictions.signals import house_rules_changed, learning, many_rows_predicted, predictions_stored
+from predictions.signals import (
+    house_rules_changed,
+    learning,
+    many_rows_predicted,
+    new_model_applied,
+    predictions_stored,
+)
 from review.audit.early_checks import find_conflicts, unaudited_codes
 from review.audit.findings import follow_approvals
 from review.audit.inconsistencies import compare_groups_of
 from review.audit.judge_cache import judge_cache
 from review.audit.schedule import AUDIT, request_audit
 from review.erasure import erase_reviews
-from review.house_rules.offers import request_offers_after_decisions, withdraw_offers
+from review.house_rules.offers import renew_offers, request_offers_after_decisions, withdraw_offers
 from review.models import Finding, Note, QueuedRow, RuleOffer, Ruling, Sample, Switch
 from review.progress.recounting import request_recount
 from review.queue.table import requeue, rows_in_wrong_lane
@@ -52,6 +58,11 @@ def check_lanes(**_: Any) -> None:
 @receiver(learning)
 def look_for_rules(**_: Any) -> None:
     request_offers_after_decisions()
+
+
+@receiver(new_model_applied)
+def look_at_offers_again(**_: Any) -> None:
+    renew_offers()
 
 
 @receiver(house_rules_changed)

@@ -15,7 +15,8 @@ from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.common.counting import counted
 from mapping_workbench.jobs.models import Job
-from predictions.models import Policy
+from predictions.models import LanguageModel, Policy
+from predictions.second_opinions.schedule import ASK
 from review.audit.queue import AuditQueue
 from review.home.chart import day_chart
 from review.home.figures import DAYS, LATEST_DECISIONS, acceptance, decisions_per_day
@@ -68,6 +69,8 @@ def home(request: SignedInRequest) -> HttpResponse:
 def _jobs_to_show() -> list[Job]:
     """The latest job of each kind, while someone may be waiting for it or if it has just failed."""
     recent = Job.objects.filter(created_at__gt=timezone.now() - timedelta(days=1)).exclude(subject="")
+    if not LanguageModel.get().is_on:  # trying again could only fail
+        recent = recent.exclude(kind=ASK)
     latest = recent.order_by().values("kind").annotate(latest=Max("pk")).values("latest")
     return list(Job.objects.filter(pk__in=latest).exclude(state=Job.State.DONE))
 

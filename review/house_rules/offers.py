@@ -34,6 +34,12 @@ def request_offers_after_decisions() -> None:
         request_offers(site_id)
 
 
+def renew_offers() -> None:
+    """A new model may have learnt by itself what an offer would have taught it."""
+    for site_id in RuleOffer.objects.waiting().values_list("site", flat=True).distinct():
+        request_offers(site_id)
+
+
 def find_offers(site_id: int) -> int:
     """Put today's offers in place of the site's waiting ones, and return how many there are."""
     from predictions.engine.house_rules.offers import DecidedRow, offers  # pages start without the engine

@@ -41,6 +41,12 @@ document.addEventListener("change", ({ target: field }) => {
   if (isTooLarge) field.reportValidity();
 });
 
+// A preview's Save button saves what was previewed, so it must not stay under fields that say something else.
+document.addEventListener("input", ({ target: field }) => {
+  const outdated = field.form?.dataset.outdates;
+  if (outdated) document.getElementById(outdated)?.remove();
+});
+
 document.querySelector("[data-prints]")?.addEventListener("click", () => window.print());
 
 // A menu closes on Escape, and when the pointer or the focus goes elsewhere.

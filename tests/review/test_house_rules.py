@@ -16,6 +16,7 @@ from predictions.engine.house_rules.rule import Axis, Rule, Scope
 from predictions.house_rules import make_rules
 from predictions.models import HouseRule, Prediction
 from predictions.predicting import open_rows
+from predictions.schedule import request_training
 from review.audit.rulings import KEEP, rule
 from review.audit.schedule import request_audit
 from review.deciding.decisions import Seen, decide
@@ -166,6 +167,16 @@ def test_like_overrides_bring_an_offer_that_can_be_undone_or_declined(north, adm
     client_for("qa").post(reverse("house_rules:decline", args=[RuleOffer.objects.get().pk]))
     override("Basophils")
     assert not RuleOffer.objects.waiting().exists()
+
+
+@pytest.mark.once
+def test_retraining_withdraws_an_offer_that_it_has_outdated(north, admin, run_jobs):
+    decide(user=admin, rows=seen("WBC"), target=Target(METHODLESS["WBC"]))
+    run_jobs()
+    RuleOffer.objects.create(site=north, overrides=3, exceptions=0, **RuleOffer.fields_of(AUTOMATED_IN_CBC))
+    request_training()
+    run_jobs()
+    assert not RuleOffer.objects.exists()
 
 
 def test_an_answer_does_what_its_question_showed(north, admin, api, run_jobs):  # noqa: F811

@@ -163,6 +163,9 @@ def test_a_fault_or_the_budget_leaves_our_suggestions_and_says_why(rows, service
     assert f"{admin} asked the service" in page
     assert "did not accept the key" in page
     assert "answered 0" not in page
+    assert "Try again" in client_for(admin).get("/").text
+    set_up(is_on=False)
+    assert "Try again" not in client_for(admin).get("/").text
 
     set_up(monthly_budget=TOKENS + 300)
     service.reply = lambda question: answer("99")
