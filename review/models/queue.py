@@ -10,11 +10,12 @@ from predictions.models import Prediction
 
 # A reference that was checked in the table that it is copied from.
 _COPIED: dict[str, Any] = {"on_delete": models.DO_NOTHING, "related_name": "+", "db_constraint": False}
+_GRID_FILTERS = ("panel", "specimen", "loinc_class")  # wide, so only in the orders that the grid groups by
 
 
-def _queue_index(name: str, order: str) -> models.Index:
+def _queue_index(name: str, order: str, *also: str) -> models.Index:
     """One lane in one of the queue's orders. It also holds what the filters ask, so a page reads nothing else."""
-    rest = ("-volume", "source_term", "prediction", "site", "reason", "confidence")
+    rest = ("-volume", "source_term", "prediction", "site", "reason", "confidence", *also)
     fields = ["lane", order, *(field for field in rest if field != order.removeprefix("-"))]
     return models.Index(fields=list(dict.fromkeys(fields)), name=f"queue_by_{name}")
 
@@ -42,12 +43,12 @@ class QueuedRow(models.Model):
         indexes = [
             _queue_index("volume", "-volume"),
             _queue_index("reason", "reason"),
-            _queue_index("confidence", "-confidence"),
-            _queue_index("doubt", "confidence"),
+            _queue_index("confidence", "-confidence", *_GRID_FILTERS),
+            _queue_index("doubt", "confidence", *_GRID_FILTERS),
             _queue_index("name", "name"),
-            _queue_index("panel", "panel"),
-            _queue_index("specimen", "specimen"),
-            _queue_index("class", "loinc_class"),
+            _queue_index("panel", "panel", *_GRID_FILTERS),
+            _queue_index("specimen", "specimen", *_GRID_FILTERS),
+            _queue_index("class", "loinc_class", *_GRID_FILTERS),
             _queue_index("site", "site"),
             _queue_index("upload", "-upload"),
             models.Index(fields=["group_key", "source_term"], name="queue_by_group"),
