@@ -5,7 +5,6 @@ import hypothesis
 import pytest
 from django.core.management import call_command
 from django.db import connection
-from django.test import Client
 from hypothesis.internal.conjecture import providers
 from hypothesis.internal.constants_ast import Constants
 
@@ -99,6 +98,7 @@ def admin(make_user):
 @pytest.fixture
 def client_for(make_user):
     """A signed-in client for a user, or for a role's name."""
+    from tests.support.pages import Client  # once its package's asserts are registered
 
     def sign_in(who):
         client = Client()

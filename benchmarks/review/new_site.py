@@ -4,7 +4,6 @@ import csv
 from itertools import count
 from pathlib import Path
 
-from django.test import Client
 from django.test.utils import setup_test_environment
 
 from benchmarks.review.effort import Effort
@@ -21,6 +20,7 @@ from predictions.engine.ranking import ranker
 from predictions.models import HouseRule, Prediction
 from review.audit.schedule import AUDIT
 from review.deciding.ticked_rows import MAX_TICKED
+from tests.support.pages import Client
 
 COLUMNS = ["site", "code", "term", "unit", "panel", "specimen", "count"]
 

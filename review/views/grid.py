@@ -8,10 +8,12 @@ from urllib.parse import urlencode
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from catalogs.forms import TableExportForm
+from catalogs.loinc.index import LoincIndex
 from catalogs.mappings.deciding import Written
 from catalogs.mappings.targets import Target, code_faults
 from catalogs.models import ExclusionReason, SourceTerm
@@ -20,6 +22,7 @@ from catalogs.views.responses import refusal_shown, streamed
 from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.common.counting import Pages, count_of
+from mapping_workbench.running.streamed_pages import streamed_page
 from predictions.models import Prediction
 from predictions.predicting.engine_rows import engine_row
 from predictions.schedule import is_predicting
@@ -62,16 +65,20 @@ GROUPINGS: dict[str, Grouping] = {
 @allow(Role.VIEWER)
 @require_safe
 @never_cache
-def grid(request: SignedInRequest) -> HttpResponse:
-    form = GridForm(request.GET)
+def grid(request: SignedInRequest) -> HttpResponseBase:
+    form, index = GridForm(request.GET), current_index()  # now, while the page can still say to come back for it
     form.hide_unused()
+    return streamed_page(request, "review/grid.html", {"form": form}, lambda: _rows(request, form, index))
+
+
+def _rows(request: SignedInRequest, form: GridForm, index: LoincIndex | None) -> str:
     context = {"form": form, "receipt": receipt_for(request.user), "exclusion_reasons": ExclusionReason.choices}
     if form.is_valid():
-        context |= _listing(_queue(request), request.GET)
-    return render(request, "review/grid.html", context)
+        context |= _listing(ReviewQueue(request.user, **form.cleaned_data), index, request.GET)
+    return render_to_string("review/_grid_rows.html", context, request)
 
 
-def _listing(queue: ReviewQueue, query: QueryDict) -> dict[str, Any]:
+def _listing(queue: ReviewQueue, index: LoincIndex | None, query: QueryDict) -> dict[str, Any]:
     rows = queue.rows()
     page = Pages(rows, MAX_TICKED, queue.most_counted).get_page(query.get("page"))
     if not page.paginator.count:
@@ -80,7 +87,7 @@ def _listing(queue: ReviewQueue, query: QueryDict) -> dict[str, Any]:
     if queue.hands_out:
         claims.release(queue.user)
         claims.claim(queue.user, [group_key for _, group_key in listed])
-    lines = lines_for(current_index(), [pk for pk, _ in listed])
+    lines = lines_for(index, [pk for pk, _ in listed])
     return {
         "page": page,
         "groups": _groups(lines, GROUPINGS.get(queue.sort), query),

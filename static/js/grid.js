@@ -9,7 +9,7 @@ const form = byId("ticked");
 const lines = [...form.querySelectorAll("tr[data-row]")];
 const boxOf = (line) => line.querySelector("[name=rows]");
 const boxesIn = (part) => [...part.querySelectorAll("[name=rows]:enabled")];
-const ticked = () => boxesIn(form).filter((box) => box.checked);
+const ticked = () => [...form.querySelectorAll("[name=rows]:enabled:checked")];
 let current = lines[0];
 let isSaved = false;
 
@@ -23,11 +23,18 @@ function moveTo(line) {
 
 const step = (by) => moveTo(lines[lines.indexOf(current) + by]);
 
+const isLeftOpen = (box) => box.closest("tr").classList.contains("left-open");
+
+// By classes, since with `:has` the browser would search all 200 lines before it painted any.
+function mark(box, checked, leftOpen) {
+  const { classList } = box.closest("tr");
+  box.checked = checked;
+  classList.toggle("ticked", checked);
+  classList.toggle("left-open", leftOpen);
+}
+
 function tick(boxes, checked) {
-  for (const box of boxes) {
-    box.toggleAttribute("data-refused", !checked && (box.checked || "refused" in box.dataset));
-    box.checked = checked;
-  }
+  for (const box of boxes) mark(box, checked, !checked && (box.checked || isLeftOpen(box)));
   const button = byId("accept-ticked");
   if (!button) return;
   const { length } = ticked();
@@ -50,7 +57,7 @@ function toggle(part) {
 // A row that the person left open or unticked stays so.
 function tickDownTo(last) {
   const read = lines.slice(0, lines.indexOf(last) + 1).flatMap(boxesIn);
-  tick(read.filter((box) => !("refused" in box.dataset)), true);
+  tick(read.filter((box) => !isLeftOpen(box)), true);
   if (lastChange) offerToLikeLines(lastChange.line, lastChange.pick);
 }
 
@@ -173,7 +180,7 @@ function press(button) {
     toggle(current);
     step(1);
   } else if (button.id === "leave-out") {
-    boxOf(current)?.setAttribute("data-refused", "");
+    if (boxOf(current)) mark(boxOf(current), false, true);
     tick(boxesIn(current), false);
     step(1);
   } else if (button.id === "open-exclude" && boxOf(current)) byId("exclude").showModal();
@@ -191,7 +198,7 @@ document.addEventListener("click", ({ target }) => {
 });
 
 form.addEventListener("change", ({ target }) => {
-  target.toggleAttribute("data-refused", !target.checked);
+  mark(target, target.checked, !target.checked);
   tick([], false);
 });
 // A browser may bring back old ticks with Back or a reload, and put them on other rows.
@@ -210,6 +217,9 @@ for (const [name, column] of [["specimen", 3], ["panel", 4]]) {
   const field = document.querySelector(`.filters [name=${name}]`);
   field.addEventListener("focus", () => offerNames(field, column), { once: true });
 }
+
+// The link is drawn before the rows are read, and so before it is known that they are all of one site.
+if (form.dataset.houseRules) byId("house-rules").href = form.dataset.houseRules;
 
 history.scrollRestoration = "manual";
 current.setAttribute("aria-current", "true");

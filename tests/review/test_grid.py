@@ -4,7 +4,7 @@ import csv
 import io
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from playwright.sync_api import expect
@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from catalogs.models import Action, Site, SourceTerm
 from catalogs.selectors import training_history
 from predictions.models import Prediction, SpotCheck
-from review.models import Decision
+from review.models import Decision, QueuedRow
 from tests.api.conftest import _fresh_rate_limits, api, api_for, rows  # noqa: F401
 from tests.support.accessibility import problems
 from tests.support.screen import key
@@ -135,6 +135,20 @@ def test_a_page_takes_no_more_queries_for_more_rows(lab, client_for):
     assert client.get(reverse("review:grid"), {"page": 2}).text.count("data-row=") == 19
 
 
+def test_a_failure_after_the_frame_was_sent_is_told_in_the_page(lab, client_for):
+    def lose_the_database(execute, sql, *rest):
+        if QueuedRow._meta.db_table in sql:
+            raise OperationalError
+        return execute(sql, *rest)
+
+    client = client_for("terminologist")
+    client.raise_request_exception = False
+    with connection.execute_wrapper(lose_the_database):
+        page = client.get(reverse("review:grid")).text
+    assert "The database is not answering." in page
+    assert page.rstrip().endswith("</html>")
+
+
 def test_only_rows_reviewed_individually_at_the_site_make_its_record(lab, press, client_for):
     press("qa", "decide", rows=lab.seen("glucose_cmp", "glucose_renal"), pick="2339-0", confirmed="true")
     press("qa", "grid_accept", rows=lab.seen("comment"))
@@ -202,6 +216,8 @@ def test_changing_like_rows_and_ticking_down_to_a_row(lab, browse):
     key(page, "x", "k", "x", "j", "Shift+X")  # creatinine is ticked and then unticked
     ticked = page.locator("#scan tr:has(input:checked) th")
     expect(ticked).to_have_text(["Glucose", "Comment", "WBC"])
+    expect(page.locator("#scan .ticked th")).to_have_text(["Glucose", "Comment", "WBC"])
+    expect(page.locator("#scan .left-open th")).to_have_text(["Creatinine"])
     page.get_by_role("button", name="26464-8").click()
     page.locator("#results").get_by_text("6690-2").click()
     expect(page.locator("#scan .changed")).to_have_count(4)
