@@ -13,6 +13,7 @@ class SheetForm(forms.Form):
     site = forms.ModelChoiceField(Site.objects.all(), empty_label="Choose", widget=NameSelect)
     rows = forms.ChoiceField(choices=Rows.choices, required=False)
     panel = forms.CharField(label="Panel is", required=False, widget=forms.SearchInput)
+    specimen = forms.CharField(label="Specimen is", required=False, widget=forms.SearchInput)
     min_volume = IdField(label="Result count ≥", required=False)
 
 

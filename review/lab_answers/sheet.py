@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from django.db.models import QuerySet, TextChoices, Value
+from django.db.models.lookups import Exact
 
 from catalogs.errors import CatalogError
 from catalogs.exports.formats import Download, download_as
@@ -49,13 +50,18 @@ class Rows(TextChoices):
     ALL = "all", "Every row"
 
 
-def sheet_download(*, site: Site, rows: str = "", panel: str = "", min_volume: int | None = None) -> Download:
+def sheet_download(
+    *, site: Site, rows: str = "", panel: str = "", specimen: str = "", min_volume: int | None = None
+) -> Download:
     """The open rows, unless `rows` says otherwise. Making a sheet changes nothing."""
-    ids = list(_chosen(site, rows or Rows.OPEN, panel, min_volume).values_list("pk", flat=True)[: MAX_LINES + 1])
+    chosen = _chosen(site, rows or Rows.OPEN, min_volume, panel=panel, specimen=specimen)
+    ids = list(chosen.values_list("pk", flat=True)[: MAX_LINES + 1])
     if not ids:
         raise CatalogError(f"{site} has no such rows, so there is no sheet to make.")
     if len(ids) > MAX_LINES:
-        raise CatalogError(f"A sheet holds at most {MAX_LINES:,} rows. Choose a panel, or a least result count.")
+        raise CatalogError(
+            f"A sheet holds at most {MAX_LINES:,} rows. Choose a panel, a specimen or a least result count."
+        )
     instructions = (
         f"Please check the LOINC codes proposed for {site}. Fill in only the shaded columns, and leave a line empty "
         "if you have not checked it. Do not enter patients' details.",
@@ -67,14 +73,15 @@ def sheet_download(*, site: Site, rows: str = "", panel: str = "", min_volume: i
     return download_as(f"sign-off {site}", "xlsx", chunks)
 
 
-def _chosen(site: Site, rows: str, panel: str, min_volume: int | None) -> QuerySet[SourceTerm]:
+def _chosen(site: Site, rows: str, min_volume: int | None, **names: str) -> QuerySet[SourceTerm]:
     terms = SourceTerm.objects.filter(site=site, count__gte=min_volume or 0)
     if rows == Rows.QUESTIONS:
         terms = terms.filter(pk__in=open_questions().values("sourceterm"))
     elif rows != Rows.ALL:
         terms = terms.mapped() if rows == Rows.MAPPED else terms.open()
-    if panel:  # as the grid's filter compares it
-        return terms.alias(panel_key=sort_key("panel")).filter(panel_key=sort_key(Value(panel)))
+    for field, name in names.items():
+        if name:  # as the grid's filter compares it
+            terms = terms.filter(Exact(sort_key(field), sort_key(Value(name))))
     return terms
 
 

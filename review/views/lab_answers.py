@@ -29,7 +29,10 @@ from review.views.common import explains_refusals, go_back, valid
 @require_safe
 def overview(request: SignedInRequest) -> HttpResponse:
     """A link may fill in the sheet's form."""
-    return _overview(request, SheetForm(initial=request.GET.dict()), ReplyForm())
+    initial = request.GET.dict()
+    if len(sites := Site.objects.all()[:2]) == 1:
+        initial["site"] = str(sites[0].pk)
+    return _overview(request, SheetForm(initial=initial), ReplyForm())
 
 
 def _overview(request: SignedInRequest, sheet_form: SheetForm, reply_form: ReplyForm) -> HttpResponse:

@@ -56,6 +56,7 @@ def test_the_sheet_gives_each_row_its_code_alternatives_and_question(lab, press,
     assert list(send(rows="questions").lines) == ["creatinine"]
     assert list(send(rows="mapped").lines) == ["sodium"]
     assert list(send(panel="bmp", min_volume=750).lines) == ["glucose", "creatinine"]
+    assert list(send(specimen="serum", min_volume=700).lines) == ["glucose", "creatinine"]
 
 
 @pytest.mark.once

@@ -175,6 +175,12 @@ def test_a_row_in_review_shows_its_panel_mates_at_its_site(lab, press, client_fo
     assert [mate.code for mate in mates] == ["2160-0", "2339-0", "2951-2", "2823-3"]
 
 
+def test_a_name_of_one_letter_has_its_panel_mates_named_above_the_candidates(lab, client_for):
+    lab.add({name: (("east", "", name, "", "", "Chemistry", ""), "triage", "2345-7") for name in ("H", "Icterus")})
+    pages = (client_for("qa").get(reverse("review:screen"), {"row": lab.ids[name]}).text for name in ("H", "Icterus"))
+    assert ["Panel-mates</a> Icterus" in page or "Panel-mates</a> H" in page for page in pages] == [True, False]
+
+
 def test_without_result_counts_the_panel_mates_are_the_nearest_in_the_file(lab, client_for):
     lab.add({n: (("east", "", f"Test {n}", "", "", "Pä", ""), "triage", "2345-7") for n in range(14)})
     mates = client_for("qa").get(reverse("review:screen"), {"row": lab.ids[7]}).context["panel_mates"]
