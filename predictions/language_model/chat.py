@@ -40,8 +40,8 @@ def estimated_tokens(question: Question) -> int:
 def read_completion(completion: Any) -> Reply:
     """`completion` is whatever JSON came back."""
     match completion:
-        case {"usage": {"total_tokens": int(tokens)}} if 0 < tokens < 2**31:
-            pass
+        case {"usage": {"total_tokens": int(count) | float(count)}} if 0 < count < 2**31:
+            tokens = round(count)  # a file that went through a data frame has 500.0
         case _:
             tokens = 0
     match completion:

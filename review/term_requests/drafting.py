@@ -28,6 +28,9 @@ def draft_for(term: SourceTerm, nearest: list[Option]) -> dict[str, str]:
     for option in reversed(nearest):
         # A cell has no verdict where row and term both mean the usual: a point in time, and no method.
         draft |= {cell.axis: getattr(option.term, cell.axis) for cell in option.cells if cell.verdict in ("agrees", "")}
+    # A farther term's method may share only a word with the row, as "Malaria smear" does with any smear.
+    if nearest and draft["method"] != nearest[0].term.method:
+        draft["method"] = ""
     traits, mapping = term.traits or {}, term.mapping
     return draft | {
         # A near term's component is often the very thing that does not fit.

@@ -39,7 +39,9 @@ def create_request(*, user: User, term: SourceTerm, **details: str) -> TermReque
 
 def require_requestable(term: SourceTerm) -> None:
     if earlier := request_for(term):
-        raise CatalogError(f"This test already has a request: number {earlier.pk}.")
+        raise CatalogError(
+            f"This test already has a request: number {earlier.pk}, by {earlier.created_by}. Edit that one instead."
+        )
     if not SourceTerm.objects.filter(LACKS_EXACT_CODE, pk=term.pk).exists():
         raise CatalogError(
             "A term can be requested for a row that is excluded as “No suitable code”, or has a broader or inexact "

@@ -80,9 +80,9 @@ def download(request: SignedInRequest) -> HttpResponseBase:
 def new(request: SignedInRequest, pk: int) -> HttpResponse:
     term = get_object_or_404(SourceTerm.objects.select_related("site", "mapping"), pk=pk)
     require_edit_right(request.user, [term.site_id])
-    if earlier := request_for(term):
-        if request.method == "POST":
-            messages.warning(request, "This test already has a request, so no second one was saved.")
+    # Other words than the saved ones are refused below, where they stay in their form.
+    earlier = request_for(term)
+    if earlier and not (request.POST and DetailsForm(request.POST, instance=earlier).has_changed()):
         return redirect(earlier)
     if request.method == "POST":
         if (form := DetailsForm(request.POST)).is_valid():

@@ -71,6 +71,9 @@ def test_the_form_starts_from_what_the_row_bears_out_and_saves_once(uncoded, cli
     assert (
         client.post(url, DETAILS).url == client.post(url, DETAILS).url == TermRequest.objects.get().get_absolute_url()
     )
+    late = client_for("qa").post(url, DETAILS | {"description": "A colleague's words"}).text
+    assert "already has a request" in late
+    assert "A colleague&#x27;s words" in late
     assert uncoded.names(unrequested_rows()) == ["novel_south"]
     assert not unrequested_rows(uncoded["novel"].site)
 
