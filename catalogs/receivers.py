@@ -8,6 +8,7 @@ from catalogs.index_cache import release_details
 from catalogs.models import SiteLimit
 from catalogs.selectors import current_index
 from catalogs.sites.tallies import note_changed_mappings, note_changed_rows, update_tallies
+from catalogs.terms.search_index import merge_pending_entries
 from mapping_workbench.accounts.models import User
 from mapping_workbench.accounts.signals import joined
 from mapping_workbench.jobs.signals import tidying
@@ -26,6 +27,11 @@ def tidy_uploads(**_: object) -> None:
 @receiver(tidying)
 def tally_sites(**_: object) -> None:
     update_tallies()
+
+
+@receiver(tidying)
+def tidy_search_index(**_: object) -> None:
+    merge_pending_entries()
 
 
 @receiver(joined)
