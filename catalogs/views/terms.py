@@ -20,6 +20,8 @@ from mapping_workbench.accounts.gate import SignedInRequest, allow
 from mapping_workbench.accounts.models import Role
 from mapping_workbench.common.counting import AtLeast, counted
 
+MOST_RECOUNTED = 1_000  # of a list too long to count, less its rows that await approval
+
 
 def term_page(request: SignedInRequest, terms: QuerySet[SourceTerm]) -> Page:
     """A page of (source term, its code's name)."""
@@ -46,8 +48,10 @@ def mapping_list(request: SignedInRequest) -> HttpResponse:
     page = term_page(request, filters.qs)
     ready = page.paginator.count
     held_back = ready and counted(filters.qs.awaiting_approval())
-    if held_back:
-        ready = counted(filters.qs.exclude(AWAITING_APPROVAL)) if isinstance(ready, AtLeast) else ready - held_back
+    if held_back and isinstance(ready, AtLeast):
+        ready = counted(filters.qs.exclude(AWAITING_APPROVAL), MOST_RECOUNTED)
+    elif held_back:
+        ready -= held_back
     conflicts = ready and counted(in_conflict(filters.qs))
     context = {"form": filters.form, "page": page, "held_back": held_back, "conflicts": conflicts, "ready": ready}
     context |= {"is_audit_pending": is_audit_pending(), "formats": FORMATS}

@@ -48,6 +48,9 @@ class AuditQueue(Queue):
         conditions = {"cause": self.cause, "risk__gte": None if self.min_risk is None else self.min_risk / 100}
         return self._filtered(self._open(), conditions).order_by(_ORDER[self.sort], *BY_VOLUME)
 
+    def outside_groups(self, keys: QuerySet) -> Q:
+        return ~Q(group_key__in=keys)
+
     def lane_sizes(self) -> dict[str, int]:
         return {"findings": counted(self.matching())}
 

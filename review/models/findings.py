@@ -34,7 +34,8 @@ class ReleaseChange(models.TextChoices):
 class FindingQuerySet(models.QuerySet["Finding"]):
     def open(self) -> "FindingQuerySet":
         """Those that await a person. Deciding the row closes one, and undoing that opens it again."""
-        return self.filter(is_raised=True, source_term__is_visible=True, source_term__mapping=models.F("mapping"))
+        # Joined by both term and mapping, PostgreSQL would expect one row, and read them all to list the first few.
+        return self.filter(models.Exists(SourceTerm.objects.filter(mapping=models.OuterRef("mapping"))), is_raised=True)
 
     def of_mapped_rows(self) -> "FindingQuerySet":
         """Whichever mapping the row has now."""
@@ -63,7 +64,12 @@ class Finding(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["-priority"], condition=models.Q(is_raised=True), name="raised_findings"),
+            # With all that the queue asks, which spares it reading the wide rows.
+            models.Index(
+                fields=["-priority", "source_term", "mapping", "group_key"],
+                condition=models.Q(is_raised=True),
+                name="raised_findings",
+            ),
             models.Index(fields=["mapping"], name="findings_by_mapping"),  # for erasing mappings
         ]
 
