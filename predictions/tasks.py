@@ -85,7 +85,7 @@ def learn(progress: Progress) -> str:
     return _outcome(predict_like_rows())
 
 
-@job_kind(WEIGH, title="Weighing second opinions")
+@job_kind(WEIGH, title="Weighing second opinions", one_at_a_time=True)
 def weigh_opinions(progress: Progress) -> None:
     predict_outdated_rows()
 

@@ -1,6 +1,9 @@
 """How often a model has helped and hurt at each site, and the weight that follows."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -61,26 +64,26 @@ def record_opinion_outcomes(action: Action) -> None:
         request_weighing()
 
 
-@transaction.atomic
 def predict_outdated_rows() -> int:
     """Queue the open rows whose opinion is new, has another weight by now, or has ceased to count."""
-    LanguageModel.lock()
-    chosen = LanguageModel.get()
-    of_open_rows = RowOpinion.objects.filter(source_term__mapping=None, source_term__is_visible=True)
-    counting = of_open_rows.filter(model_name=chosen.name) if chosen.is_on else of_open_rows.none()
-    term_ids = _set_weight(of_open_rows.exclude(pk__in=counting), None)
-    for site_id in set(counting.values_list("source_term__site", flat=True).distinct()):
-        term_ids += _set_weight(counting.filter(source_term__site=site_id), record_at(site_id, chosen.name).weight)
-    if term_ids:
-        enqueue(PREDICT, term_ids=term_ids)
+    # Read before the transaction, which keeps decisions waiting. Whoever changes any of this asks for another weighing.
+    chosen, outdated = LanguageModel.get(), defaultdict(list)
+    weight_at = cache(lambda site_id: record_at(site_id, chosen.name).weight)
+    of_open_rows = RowOpinion.objects.filter(source_term__mapping=None, source_term__is_visible=True).order_by("pk")
+    for pk, site_id, model_name, weighed_at in of_open_rows.values_list(
+        "pk", "source_term__site", "model_name", "weight"
+    ):
+        weight = weight_at(site_id) if chosen.is_on and model_name == chosen.name else None
+        if weight != weighed_at:
+            outdated[weight].append(pk)
+    if term_ids := list(chain(*outdated.values())):
+        with transaction.atomic():
+            LanguageModel.lock()
+            for weight, ids in outdated.items():
+                for batch in batches(ids):
+                    RowOpinion.objects.filter(pk__in=batch).update(weight=weight)
+            enqueue(PREDICT, term_ids=term_ids)
     return len(term_ids)
-
-
-def _set_weight(opinions: QuerySet[RowOpinion], weight: float | None) -> list[int]:
-    term_ids = list(opinions.exclude(weight=weight).order_by("pk").values_list("pk", flat=True))
-    for batch in batches(term_ids):
-        RowOpinion.objects.filter(pk__in=batch).update(weight=weight)
-    return term_ids
 
 
 def _outcomes(model_name: str) -> QuerySet[OpinionOutcome]:
