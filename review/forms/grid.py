@@ -13,9 +13,7 @@ class GridForm(QueueForm):
     def hide_unused(self) -> None:
         self.fields["sort"].label = "Sort and group"
         shown = {*self.ALWAYS_SHOWN, *(["kind"] if SourceTerm.objects.orders().exists() else [])}
-        for name, field in self.fields.items():
-            if name not in shown and not self.data.get(name):
-                field.widget = forms.HiddenInput()
+        self.fields = {name: field for name, field in self.fields.items() if name in shown or self.data.get(name)}
 
 
 class TicksForm(RowsForm):

@@ -99,6 +99,11 @@ class Queue(ABC):
 
     def _open(self) -> QuerySet:
         """The undecided rows that are offered to this person."""
+        return self._offered_lines.all()
+
+    @cached_property
+    def _offered_lines(self) -> QuerySet:
+        """Built once, since its subqueries take longer to build than to run."""
         return self._lines().filter(self._offered)
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextChoices, Value
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, TextChoices, Value
 
 from catalogs.models import SourceTerm
 from catalogs.selectors import objects_for
@@ -96,8 +96,7 @@ class ReviewQueue(Queue):
 
     def first(self, rows: QuerySet, size: int) -> list[tuple[int, str]]:
         if not self.lane and self._few_found is None:  # only one lane has an index's order
-            lines = QueuedRow.objects.values("pk")
-            one, other = (lines.filter(pk__in=rows.filter(lane=lane).values("pk")[:size]) for lane in Lane)
+            one, other = (_for_union(rows.filter(lane=lane).values("pk")[:size]) for lane in Lane)
             rows = QueuedRow.objects.filter(pk__in=one.union(other, all=True)).order_by(*_ORDER[self.sort])
         return super().first(rows, size)
 
@@ -107,6 +106,9 @@ class ReviewQueue(Queue):
 
     def lane_sizes(self) -> dict[str, int]:
         rows, most = self.matching(), self.most_counted
+        if self._few_found is not None:  # each query would look them all up again
+            sizes = dict(rows.order_by().values_list("lane").annotate(size=Count("*")))
+            return {lane.value: sizes.get(lane, 0) for lane in Lane}
         return {lane.value: counted(rows.filter(lane=lane), most) if self.lane in ("", lane) else 0 for lane in Lane}
 
     def group(self, prediction: Advice) -> list[Mate]:
@@ -125,3 +127,10 @@ class ReviewQueue(Queue):
         # Rows of someone who has left, or may no longer edit, go back to everyone.
         theirs = Assignment.objects.filter(assignee__in=list(editors().exclude(pk=self.user.pk)))
         return ~Q(Exists(theirs.filter(source_term=OuterRef("source_term"))))
+
+
+def _for_union(ids: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
+    """SQLite takes no LIMIT in a part of one."""
+    if connection.features.supports_slicing_ordering_in_compound:
+        return ids
+    return QueuedRow.objects.filter(pk__in=ids).values("pk")

@@ -1,6 +1,6 @@
 """The grid: open rows as a table, where a person ticks those that they accept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
+from django.utils.functional import SimpleLazyObject
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
@@ -68,28 +69,30 @@ GROUPINGS: dict[str, Grouping] = {
 def grid(request: SignedInRequest) -> HttpResponseBase:
     form, index = GridForm(request.GET), current_index()  # now, while the page can still say to come back for it
     form.hide_unused()
-    return streamed_page(request, "review/grid.html", {"form": form}, lambda: _rows(request, form, index))
+    return streamed_page(request, "review/grid.html", {"form": form}, _parts(request, form, index))
 
 
-def _rows(request: SignedInRequest, form: GridForm, index: LoincIndex | None) -> str:
-    context = {"form": form, "receipt": receipt_for(request.user), "exclusion_reasons": ExclusionReason.choices}
+def _parts(request: SignedInRequest, form: GridForm, index: LoincIndex | None) -> Iterator[str]:
+    """The browser lays out the rows while they are counted."""
+    context: dict[str, Any] = {"form": form, "exclusion_reasons": ExclusionReason.choices}
     if form.is_valid():
         context |= _listing(ReviewQueue(request.user, **form.cleaned_data), index, request.GET)
-    return render_to_string("review/_grid_rows.html", context, request)
+    yield render_to_string("review/_grid_rows.html", context, request)
+    yield render_to_string("review/_grid_foot.html", context | {"receipt": receipt_for(request.user)}, request)
 
 
 def _listing(queue: ReviewQueue, index: LoincIndex | None, query: QueryDict) -> dict[str, Any]:
     rows = queue.rows()
-    page = Pages(rows, MAX_TICKED, queue.most_counted).get_page(query.get("page"))
-    if not page.paginator.count:
+    pages = Pages(rows, MAX_TICKED, queue.most_counted)
+    number = pages.get_page(query["page"]).number if "page" in query else 1
+    if not (listed := queue.first(rows, number * MAX_TICKED)[(number - 1) * MAX_TICKED :]):
         return {"with_colleagues": queue.matching().exists()}
-    listed = queue.first(rows, page.end_index())[page.start_index() - 1 :]
     if queue.hands_out:
         claims.release(queue.user)
         claims.claim(queue.user, [group_key for _, group_key in listed])
     lines = lines_for(index, [pk for pk, _ in listed])
     return {
-        "page": page,
+        "page": SimpleLazyObject(lambda: pages.get_page(number)),
         "groups": _groups(lines, GROUPINGS.get(queue.sort), query),
         "is_grouped": queue.sort in GROUPINGS,
         "site_ids": (site_ids := {line.term.site_id for line in lines}),

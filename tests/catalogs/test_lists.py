@@ -1,9 +1,11 @@
 import pytest
+from django.db import connection
 from django.urls import reverse
 
 from catalogs.mappings.undo import undo_action
 from catalogs.models import Site
 from catalogs.rights import editable_sites
+from mapping_workbench.jobs.signals import tidying
 from tests.catalogs.support import DEPRECATED, GLUCOSE, MOLAR_GLUCOSE, SODIUM, decide, term, upload
 
 LISTS = ("source_terms", "mappings", "loinc_terms", "uploads", "sites", "releases")
@@ -124,6 +126,15 @@ def test_a_long_list_is_counted_only_so_far_but_can_be_paged_to_its_end(admin, g
     assert second.context["page"].has_next()
     assert "160 of 160<" in last.text
     assert names(last) == [f"Test {number}" for number in range(150, 160)]
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="only PostgreSQL has the index")
+def test_a_workers_round_leaves_nothing_pending_in_the_search_index(admin, get):
+    upload(admin, "term\nSodium\nPotassium\n")
+    tidying.send(None)
+    with connection.cursor() as cursor:
+        assert cursor.execute("SELECT gin_clean_pending_list('terms_by_trigram')").fetchone() == (0,)
+    assert names(get("source_terms", q="odiu")) == ["Sodium"]
 
 
 def test_loinc_is_filtered_by_the_classes_and_scales_of_its_release(loinc, client_for):

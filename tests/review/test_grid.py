@@ -132,7 +132,9 @@ def test_a_page_takes_no_more_queries_for_more_rows(lab, client_for):
     few = queries()
     lab.add({n: (("north", f"T{n}", f"Test {n}", "", "", f"P{n}", 1), "triage", "2345-7 2339-0") for n in range(210)})
     assert queries() == few
-    assert client.get(reverse("review:grid"), {"page": 2}).text.count("data-row=") == 19
+    assert "1–200 of 219" in client.get(reverse("review:grid")).text
+    for last_or_beyond in (2, 9):
+        assert client.get(reverse("review:grid"), {"page": last_or_beyond}).text.count("data-row=") == 19
 
 
 def test_a_failure_after_the_frame_was_sent_is_told_in_the_page(lab, client_for):
