@@ -42,7 +42,10 @@ def renew_offers() -> None:
 
 def find_offers(site_id: int) -> int:
     """Put today's offers in place of the site's waiting ones, and return how many there are."""
-    from predictions.engine.house_rules.offers import DecidedRow, offers  # pages start without the engine
+    # Late, so that pages start without the engine.
+    from predictions.engine.house_rules.offers import FEWEST_OVERRIDES, DecidedRow, offers
+    from predictions.engine.house_rules.reach import CodedRow, Reach
+    from predictions.engine.house_rules.rule_book import RuleBook
     from review.house_rules.coded_rows import as_ranked, open_rows_reach
 
     if not (index := current_index()) or not (site := Site.objects.filter(pk=site_id).first()):
@@ -56,7 +59,12 @@ def find_offers(site_id: int) -> int:
     codes = {term_id: code for _, term_id, code in tests.values()}
     choices = [DecidedRow(coded, codes[coded.id]) for coded in as_ranked([pk for pk, _, _ in tests.values()])]
     declined = {offer.rule for offer in site.rule_offers.exclude(declined_by=None)}
+    decided = Reach(RuleBook(index, []), [CodedRow(coded.id, coded.row, code) for coded, code in choices])
+    # Electrophoresis for hemoglobins is no reason to end "Automated count" for the cells of the same class.
+    in_force = [stored.rule for stored in site.house_rules.in_force()]
+    unchallenged = {rule.topic for rule in in_force if len(decided.swaps(rule)) < FEWEST_OVERRIDES}
     found = offers(open_rows_reach(index, site), choices, declined)
+    found = [offer for offer in found if offer.rule.topic not in unchallenged]
     with transaction.atomic():
         if Site.objects.select_for_update(no_key=True).filter(pk=site_id).exists():
             # An offer keeps its id while it lasts, so that a page which shows it can still decline it.

@@ -22,6 +22,7 @@ from review.audit.schedule import request_audit
 from review.deciding.decisions import Seen, decide
 from review.demo.catalog import write_loinc_csv
 from review.forms.house_rules import rule_query
+from review.house_rules.offers import find_offers
 from review.models import Cause, Finding, RuleOffer
 from tests.api.conftest import _fresh_rate_limits, api, api_for  # noqa: F401
 
@@ -167,6 +168,19 @@ def test_like_overrides_bring_an_offer_that_can_be_undone_or_declined(north, adm
     client_for("qa").post(reverse("house_rules:decline", args=[RuleOffer.objects.get().pk]))
     override("Basophils")
     assert not RuleOffer.objects.waiting().exists()
+
+
+@pytest.mark.once
+def test_no_offer_would_end_a_rule_that_nobody_goes_against(north, admin, run_jobs):
+    def offered():
+        find_offers(north.pk)
+        return [offer.rule for offer in RuleOffer.objects.all()]
+
+    for name in ("WBC", "RBC", "Platelets"):
+        decide(user=admin, rows=seen(name), target=Target(METHODLESS[name]))
+    (wanted,) = offered()
+    (other,) = make_rules(user=admin, site=north, rules=[wanted._replace(preferred="Test strip")])
+    assert other.rule.topic not in [rule.topic for rule in offered()]
 
 
 @pytest.mark.once
