@@ -8,21 +8,23 @@ BASELINE = 0  # fasting, or before the challenge
 
 _AMOUNT = r"(?<![\w./])(\d+ 1/2|1/2|\d*\.\d+|\d+)"
 _DURATION = re.compile(_AMOUNT + r"[ -]?(?:(h|hrs?|hours?)(?:pp|pc)?\b|(m|mins?|minutes?)\b|('))(?!\w)")
-_COUNTED_FROM_ZERO = re.compile(r"\b(?:t|time) ?[=+]? ?(0|15|30|45|60|90|120|150|180)\b(?! ?[hm])")
+_COUNTED_FROM_ZERO = re.compile(r"(?:\b(?:t|time) ?[=+]? ?|\s\+)(0|15|30|45|60|90|120|150|180)\b(?! ?[hm])")
 _SPELLED_OUT = re.compile(r"\b(half|one|two|three|four|five|six)[ -](?:an )?(?:hrs?|hours?)\b")
 _HOURS = {"half": 0.5, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
-_BEFORE = re.compile(r"\b(baseline|basal|fasting|fbs|cfst|pre(?! (?:or|b|beta|albumin)\b)(?![-\w]))")
+_BEFORE = re.compile(
+    r"\b(baseline|basal|(?<!non)(?<!non[- ])(?<!not )fasting|fbs|cfst|pre(?! (?:or|b|beta|albumin)\b)(?![-\w]))"
+)
 _FAST = re.compile(r"\d+ ?h(?:rs?|ours?)? (?=cfst|fast)")  # "post 12H CFst" is a fast, not a draw after 12 hours
 _SHORTEST_COLLECTION = 12 * 60  # "24 hr" nearly always says how long urine was collected
 
 
 def draw_minutes(text: str) -> int | None:
-    """The minutes after the challenge, from a local name or from LOINC's own wording. None if the text has none."""
+    """The minutes after the challenge, negative before it, in a local name or in LOINC's wording. None if unsaid."""
     text = _FAST.sub("", fold(text).replace("½", "1/2").replace("1⁄2", "1/2"))
     if found := _DURATION.search(text):
         minutes = round(_number(found[1]) * (60 if found[2] else 1))
         if minutes < _SHORTEST_COLLECTION:
-            return BASELINE if " pre " in text[found.end() :] else minutes
+            return -minutes if " pre " in text[found.end() :] else minutes
     if found := _COUNTED_FROM_ZERO.search(text):
         return int(found[1])
     if found := _SPELLED_OUT.search(text):
@@ -33,6 +35,8 @@ def draw_minutes(text: str) -> int | None:
 def describe_minutes(minutes: int) -> str:
     if minutes == BASELINE:
         return "fasting or baseline"
+    if minutes < 0:
+        return f"{describe_minutes(-minutes)} before"
     return f"{minutes} minutes" if minutes % 60 else f"{minutes // 60} hour{'s' * (minutes > 60)}"
 
 

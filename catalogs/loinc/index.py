@@ -120,7 +120,7 @@ def _cache_file(digest: str, cache: Path) -> Path:
 @cache
 def _version() -> str:
     """Changes with the code that builds an index, so that a stale one is never used."""
-    modules = ("cues", "index", "lexicon", "panels", "postings", "release", "structure", "text")
+    modules = ("cues", "index", "lexicon", "panels", "postings", "release", "structure", "term_names", "text")
     sources = [Path(__file__).with_name(f"{name}.py") for name in modules]
     sources += [DATA / "cues.txt", DATA / "clinical_terms.txt"]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

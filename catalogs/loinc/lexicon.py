@@ -5,16 +5,15 @@ and then told apart by their other axes.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
 
-from catalogs.loinc.cues import METHOD, SPECIMEN, words_in
 from catalogs.loinc.panels import PANEL_CLASS
-from catalogs.loinc.structure import designator_kinds, parse_structure
-from catalogs.loinc.text import words
+from catalogs.loinc.structure import designator_kinds
+from catalogs.loinc.term_names import FIELDS, read_fields
 from mapping_workbench.common.arrays import (
     Array,
     Arrays,
@@ -29,28 +28,9 @@ from mapping_workbench.common.arrays import (
     unpack_texts,
 )
 
-# A term's words, by where they stand, and how many of the rarest are kept. Those of the system and the method are
-# only the ones that no cue covers, such as "spun" or "Wright".
-HEADS = {"core": 8, "long": 8, "short": 6, "consumer": 6, "divisor": 3, "challenge": 6, "system": 3, "method": 4}
-# As in "Calcium.ionized", "Cholesterol.non HDL" and "Doxepin+Nordoxepin".
-MARKS = {"fraction": 5, "negated": 1, "first_addend": 4, "last_addend": 4}
-BAGS = {"names": 26, "related": 36, "synonyms": 22}
-FIELDS = HEADS | MARKS | BAGS
 GRAM_SPACE = 2**16
 
-_LONG_NAME_TAIL = re.compile(r" \[| in (?![A-Z]{3})| of | by | --")
-_LONG_NAME_SYSTEM = re.compile(r"(?:\] (?:in|of|on|for)| in(?! [A-Z]{2}L)| of) (?!.*\])(.*)")
-_LONG_NAME_METHOD = re.compile(r" (?:by|for) ")
-# Stains and cultures: the component is the same for hundreds of tests, and people name them by the method.
-_NAMED_BY_METHOD = ("Microscopic observation", "Bacteria identified", "Fungus identified", "Virus identified")
-_DIVISION = re.compile(r"/(?![^(]*\))")
-# An antibody's class and a cell's markers have checks of their own, and "total" is what a plain name means.
-_NO_FRACTION = re.compile(r"Ig[ADEGM]|CD\d|total|RAST|segmented")
 _UNION = re.compile(r"\b(?!CD)\w{1,3}(?:\+| & )\w{1,3}\b")
-_SUM = re.compile(r"(?<=\w\w\w\w)\+(?=[\w-]{4})")
-_CORRECTION = re.compile(r"(?:corrected|adjusted) (?:for|to) (?!background)")
-_STOP_WORDS = frozenset({"in", "of", "by", "or", "and", "the", "for", "to", "with", "sp", "xxx"})
-_FILLERS = frozenset({"method", "specimen", "system", "from", "assay", "nominal", "narrative", "platelet", "poor"})
 _SOUNDS = [("ph", "f"), ("th", "t"), ("ch", "c"), ("k", "c"), ("y", "i"), ("z", "s"), ("ae", "e"), ("oe", "e")]
 _DOUBLED = re.compile(r"([a-hj-z])(?=\1)|(?<=[a-hj-uwyz]i)i+")  # but VIII is not VI
 
@@ -126,7 +106,7 @@ def commonness(rank: Array) -> Array:
 
 def build_lexicon(columns: Mapping[str, Sequence[str]], rank: Array) -> Arrays:
     """From the text columns and ranks of the terms that can be suggested."""
-    fields = _read_fields(columns)
+    fields = read_fields(columns, commonness(rank))
     vocabulary = ["", *sorted({word for field in fields.values() for bag in field for word in bag} - {""})]
     number = {word: place for place, word in enumerate(vocabulary)}
     holds = {
@@ -178,90 +158,6 @@ def build_lexicon(columns: Mapping[str, Sequence[str]], rank: Array) -> Arrays:
             for key, array in nest(name, pack_sparse(sparse.csr_matrix(matrix, dtype=np.float32))).items()
         },
     }
-
-
-def _read_fields(columns: Mapping[str, Sequence[str]]) -> dict[str, list[list[str]]]:
-    @cache
-    def content(text: str) -> list[str]:
-        return [word for word in words(text) if word not in _STOP_WORDS]
-
-    cued = words_in(SPECIMEN | METHOD) | _FILLERS
-    fields: dict[str, list[list[str]]] = {name: [] for name in FIELDS}
-    names = ("component", "long_name", "short_name", "display_name", "consumer_name", "related_names", "method")
-    components = set(columns["component"])
-    axis_words = _axis_words(columns["short_name"], columns["component"], columns["long_name"])
-    for component, long, short, display, consumer, related, method in zip(
-        *map(columns.__getitem__, names), strict=True
-    ):
-        measured, _, challenge = component.partition("^")
-        core, *divisor = _DIVISION.split(measured, maxsplit=1)
-        long_head = _LONG_NAME_TAIL.split(long, maxsplit=1)[0]
-        if component.startswith(_NAMED_BY_METHOD) and method:
-            long_head = long.partition(" by ")[2].partition(" --")[0] or long_head
-        if core == "Interpretation":  # of what, only its long name says
-            core = long_head
-        synonyms = related.split("; ")
-        named, *how = _LONG_NAME_METHOD.split(long.partition(" --")[0], maxsplit=1)
-        where = _LONG_NAME_SYSTEM.findall(named)
-        heads = {
-            "core": content(core),
-            "long": content(_DIVISION.split(re.sub(r" \(.*?\)", "", long_head), maxsplit=1)[0]),
-            "short": [word for word in content(short) if word not in axis_words],
-            "consumer": content(consumer.rpartition(",")[0] or consumer),
-            "fraction": _fraction(core, challenge.partition("^")[2], long_head, components),
-            "negated": list(parse_structure(core).negated) if "non" in core.lower() else [],
-            **dict(zip(("first_addend", "last_addend"), _addends(long_head), strict=True)),
-            "divisor": content("".join(divisor)),
-            "challenge": content(long.partition(" --")[2] or challenge),
-            "system": [word for word in content("".join(where)) if word not in cued],
-            "method": [word for word in content("".join(how) if method else "") if word not in cued],
-        }
-        own = [word for text in (component, long, short, display, consumer, method) for word in content(text)]
-        initials = ["".join(word[0] for word in heads[head]) for head in ("core", "long") if len(heads[head]) > 2]
-        whole = [heads["core"], heads["long"], heads["short"], heads["consumer"], *map(content, synonyms)]
-        bags = {
-            "names": own,
-            "related": list({word for synonym in synonyms for word in content(synonym)}.difference(own)) + initials,
-            "synonyms": ["".join(phrase) for phrase in whole if len(phrase) <= 4],
-        }
-        for name, bag in (heads | bags).items():
-            fields[name].append(bag)
-    return fields
-
-
-def _fraction(core: str, adjustment: str, long_head: str, components: set[str]) -> list[str]:
-    """The words that set a term apart from its plain analyte, if LOINC has that too: "ionized", or "corrected"."""
-    if core in components and _CORRECTION.match(adjustment):
-        return [word for word in words(adjustment) if word not in _STOP_WORDS]
-    whole, _, part = core.rpartition(".")
-    if _NO_FRACTION.match(part) or not (whole in components or f"{whole}.total" in components):
-        return []
-    return [
-        word for word in words(f"{part} {long_head.partition('/')[0]}") if word not in {*words(whole), *_STOP_WORDS}
-    ]
-
-
-def _addends(name: str) -> tuple[list[str], list[str]]:
-    """For a sum of analytes, the words that only its first part has, and those that only its last part has."""
-    first, *others = _SUM.split(re.sub(r" \(.*?\)|(?<=\w) (Ig[ADEGM] )?(Ab|Ag|[DR]NA)$", "", name.partition("/")[0]))
-    if not others or "CD" in name:
-        return [], []
-    one, other = words(first), words(others[-1])
-    return [word for word in one[-2:] if word not in other], [word for word in other[:2] if word not in one]
-
-
-def _axis_words(short_names: Iterable[str], components: Iterable[str], long_names: Iterable[str]) -> set[str]:
-    """The words of short names that abbreviate a system, property or method: they go with all sorts of analytes."""
-    analytes: dict[str, set[str]] = {}
-    in_heads: dict[str, int] = {}
-    uses: dict[str, int] = {}
-    for short, component, long in zip(short_names, components, long_names, strict=True):
-        head = set(words(component))
-        for word in set(words(short)):
-            analytes.setdefault(word, set()).add(long[:4])
-            uses[word] = uses.get(word, 0) + 1
-            in_heads[word] = in_heads.get(word, 0) + (word in head)
-    return {word for word, seen in analytes.items() if len(seen) > 12 and in_heads[word] < uses[word] / 4}
 
 
 def _implied_words(synonyms: sparse.csr_matrix, head_words: sparse.csr_matrix) -> sparse.csr_matrix:

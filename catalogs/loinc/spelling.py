@@ -144,6 +144,8 @@ class Speller:
             yield from (_likely(word, 0.92) for word in self._by_stem.get(root, []))
             for meaning in self._glossed_stems.get(root, []):
                 yield from self._together(meaning, 0.85 * doubt)
+        if len(token) > 5 and token.endswith("ic"):  # "Valproic" leaves out the acid
+            yield from (_likely(word, 0.9) for word in self._by_stem.get(stem(f"{token[:-2]}ate"), []))
         if len(token) > 2:
             yield from self._completed(token, doubt)
         if len(token) > 5:  # "Paracet" is cut short too, though LOINC says acetaminophen

@@ -21,6 +21,7 @@ _ALLERGEN_GENERA = (
     "act|alt|amb|ana|api|ara|art|asp|ber|bet|bla|bos|can|cor|cyn|cyp|der|equ|fel|gad|gal|gly|hev|jug|mal|ole|par|pen|"
     "phl|pol|pru|ses|tri|ves"
 )
+_ACYL_MARKS = {"hydroxy": "oh", "dicarboxylic": "dc"}
 _BLOOD_GAS_MARKS = {"a": "arterial", "v": "venous", "t": "temperature corrected"}
 # Notations that laboratories and LOINC write differently, each with the one form that is compared. A pattern is tried
 # only on a text that holds its clue, which is far quicker. In a clue, 0 is any digit.
@@ -30,14 +31,20 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("cd", r"\b(cd ?\d+)/ ?(?=\d+ ratio)", r"\1/cd"),  # CD4/8 ratio
         ("cd", r"\bcd ?\d+[a-z]?(?:[+-]?/ ?(?!100 )\d+[a-z]?\b)+", lambda run: re.sub("/ ?", " cd", run[0])),  # CD16/56
         ("cd", r"(?<=\w[+-])(?=\d+[a-z]{0,2}[+-])", "cd"),  # CD3+4+
+        ("(%", r" ?\((% ?of [^)]*)\)", r" \1"),
         ("cd", r"(?<=[+-])/(?=cd)(?!.*ratio)", ""),  # CD4+/CD26- is one kind of cell
         ("ig", r"\b(ig[agm]) ?/ ?(?=ig[agm]\b)(?!.*(?:ratio|index))", r"\1+"),  # IgG/IgM is both, and no ratio
         ("ab", r"\b(abs?),? ([gm])$", r"\1 ig\2"),
+        ("", r"\b(toxo|cmv|rub|rubella|hsv ?[12]?|vzv|ebv|vca|asca|hav|acl|aca|ttg|dgp)[- ]([gma])$", r"\1 ig\2"),
         (".", r"(?<![\w.])(?:[a-z]\.)+[a-z](?![\w.]\w)\b\.?", lambda initials: initials[0].replace(".", "") + " "),
         ("&", r"\bu ?& ?es?\b", "electrolytes"),
         ("(", r"\b(ph|pc?o2) ?\(([atv])\)", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
         ("non", r"\bnon(?!a[nd]|e\b)(?=[a-z]{3})", "non "),  # but nonanoate is a fatty acid
         ("not", r"\bnot (?:\w+ )?(?=corrected|adjusted)", "un"),
+        ("isoenzyme", r"\bisoenzyme (?=(?:[1-5]|mm|mb|bb)\b)", ""),
+        ("se/pl", r"\bse/pl\b", "serum plasma"),
+        ("0-", r"\b(c\d+(?::\d)?)-(hydroxy|dicarboxylic)\b", lambda acyl: f"{acyl[1]} {_ACYL_MARKS[acyl[2]]}"),
+        ("0", r"\b(\d\d?)([ap]m)\b", r"\1 \2"),
         ("type", r"(?<=\b[a-z] )(?:sero)?type (?=\d)", ""),  # Coxsackie B type 5 is B5
         ("hla", r"\bhla[- ]?([abc]|d[pqr][ab]\d)[ *]?(\d\d):?(\d\d)\b", r"hla \1 \2 \3"),  # HLA B5701 is B*57:01
         ("0/0", r"(?<![\d./])(\d) 1/2(?= ?h)", r"\1.5"),

@@ -61,6 +61,9 @@ _WORD_DIMENSIONS = {word: dimension for dimension, spellings in definitions("uni
 _POWER_OF_TEN = re.compile(r"x? ?10 ?[*^e] ?-?\d+|\bx ?10+\d?\b|\be\d+\b|\b10\(?\d\)?(?=/)")
 _PER_DAY = re.compile(r"/ ?\(?(24[ .]?(h|u)|d\b|day|tv\b|vrk)")
 _PREFIXES = {"deci": "d", "milli": "m", "micro": "u", "nano": "n", "pico": "p", "femto": "f", "kilo": "k"}
+_POWERS = {"k": 3, "": 0, "d": -1, "m": -3, "u": -6, "n": -9, "p": -12, "f": -15}
+_METRIC = re.compile(r"\b([kdmunpf]?)(?:g|mol|eq|i?u|ua|l)\b")
+_MULTIPLE = re.compile(r"(?:10 ?[*^e(]? ?|\be)(\d\d?)\b|\b(k|thous?|thousand|1000)\b|\bmil")
 _SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -79,7 +82,7 @@ _SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
         (r"\bunits?\b", "u"),
         (r"(?<![a-z])(hrs?|hours?|uur)\b", "h"),
         (r"\b(secs?|seconds?)\b", "s"),
-        (r"\bs/co\b", "index"),
+        (r"\bs/co\b", "index {signal cutoff}"),
         (r"\bper\b", "/"),
         (r"^([mu]?g) ?%", r"\1/dl"),
         (r"^m ?/(?=u?l|cmm)", "10*6/"),
@@ -103,7 +106,9 @@ _CASED = {
     "nM": "nmol/l",
 }
 _UNIT_IN_NAME = re.compile(
-    r"\b(?:(?:mc|[munpµμ])?(?:g|mol|eq)|[mk]?iu|[mk]u|copies|cells)/(?:[dmu]?l|g|mg|m?mol|24 ?hr?|day|min)\b",
+    r"(?:\blog(?:10)? ?)?(?:\bx? ?10 ?[*^e] ?\d+ ?(?:cells)?|\b(?:1000 )?cells|\b(?:mc|[munpµμ])?(?:g|mol|eq)|"
+    r"\b[mkuµμ]?i?u|\bcopies|\bk(?=/[uµμm]))/(?:[dmuµμ]?l|g|mg|m?mol|24 ?hr?|day|min|mm3)\b|"
+    r"(?<=[(\[])(?:fl|pg|secs?|seconds|mm ?hg|kpa|mm/hr?|/[hl]pf)(?=[)\]])",
     re.IGNORECASE,
 )
 # A variable's name cannot hold a stroke: "glucose_mg_dl", "sodium_mmoll".
@@ -114,6 +119,7 @@ _NO_UNIT = re.compile(r"n/?a|none|geen|null|-*|pos/neg")
 class Unit(NamedTuple):
     dimensions: frozenset[str]  # empty when no unit is given or it cannot be read
     spellings: frozenset[str]  # tidied, to compare with LOINC's example units
+    magnitudes: frozenset[tuple[str, int]]  # each dimension with its power of ten, the same for ng/mL and ug/L
     per_day: bool
     per_creatinine: bool
     remarks: tuple[str, ...]  # words that say what was measured, as in "ng/mL FEU"
@@ -130,6 +136,7 @@ def read_unit(text: str) -> Unit:
     return Unit(
         dimensions=frozenset(filter(PROPERTIES.__contains__, map(_dimension, tidy))),
         spellings=frozenset(re.sub(r"\{.*?\}|\(|\)|[ .]|i(?=u)", "", part) or part.strip("{}") for part in tidy),
+        magnitudes=frozenset((_dimension(part), power) for part in tidy if (power := _magnitude(part)) is not None),
         per_day=any(_PER_DAY.search(part) for part in tidy),
         per_creatinine=any(re.search(r"/.*(cr\b|crt|crea)", part) for part in tidy),
         remarks=tuple(word for word in re.findall(r"[a-z]{3,}", " ".join(tidy)) if word not in _WORD_DIMENSIONS),
@@ -165,6 +172,19 @@ def _dimension(unit: str) -> str:
     if top in ("mass", "moles") and "time" in below and len(below) > 1:
         return "rate/volume" if "volume" in below else "rate/mass"
     return f"{top}/{below[0]}"
+
+
+def _magnitude(unit: str) -> int | None:
+    """The power of ten of a quotient such as mg/dL, against its base units. A day counts as one."""
+    top, stroke, bottom = _PER_DAY.sub("/l ", unit).partition("/")
+    if not stroke or "/" in bottom or "log" in unit or not (divisor := _METRIC.search(bottom)):
+        return None
+    if amount := _METRIC.search(top):
+        return _POWERS[amount[1]] - _POWERS[divisor[1]]
+    if _dimension(unit) != "count/volume":
+        return None
+    multiple = _MULTIPLE.search(top)
+    return (int(multiple[1] or (3 if multiple[2] else 6)) if multiple else 0) - _POWERS[divisor[1]]
 
 
 def _part_dimension(part: str) -> str:

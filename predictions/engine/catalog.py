@@ -11,11 +11,13 @@ from catalogs.loinc import cues
 from catalogs.loinc.index import LoincIndex
 from catalogs.loinc.lexicon import commonness
 from catalogs.loinc.spelling import speller_of
+from catalogs.loinc.term_names import telling_component
 from catalogs.loinc.units import read_unit
 from mapping_workbench.common.arrays import Array, Arrays, factorize
 from predictions.engine.checks.base import VerdictTable, number_facts
-from predictions.engine.checks.names import NO_CONFLICT, NameComparison, RowWords
+from predictions.engine.checks.names import NO_CONFLICT, NameComparison
 from predictions.engine.checks.registry import CHECKS
+from predictions.engine.reading.row_words import RowWords
 from predictions.engine.reading.rows import Reading
 from predictions.engine.records import EXCLUDED
 from predictions.engine.table_cache import cached_tables
@@ -39,6 +41,7 @@ WEIGHED_IN_SI = re.compile(
     r"[mn]ycin|micin|kacin|limus|cyclosporine|conazole)[^/]*$",
     re.IGNORECASE,
 )
+_END_OF_WORD = re.compile("[ .^/+]")
 _MARKED_CUES = cues.METHOD | cues.QUALIFIER | cues.cues("specimen", "fluid csf stool arterial venous capillary tissue")
 
 
@@ -64,7 +67,9 @@ class Catalog:
         self.codes = index.column("code")[: self.size]
         self.lexicon = index.lexicon
         self.speller = speller_of(self.lexicon)
-        self.axes = {name: factorize(index.column(name)[: self.size]) for name in (*_MARKED, "method", "component")}
+        self.axes = {name: factorize(index.column(name)[: self.size]) for name in (*_MARKED, "method")}
+        components = map(telling_component, index.column("component")[: self.size], index.column("long_name"))
+        self.axes["component"] = factorize([*components])
         self.commonness = commonness(index.rank[: self.size])
 
         self.by_text = sparse.vstack([self.lexicon.by_word, self.lexicon.by_synonym, self.lexicon.by_gram], "csr")
@@ -79,6 +84,7 @@ class Catalog:
         self.unit_of_term, examples = factorize(index.column("example_units")[: self.size])
         self._example_units = [read_unit(example) for example in examples]
         self.unit_fit = lru_cache(maxsize=5_000)(self._unit_fit)
+        self.unit_gap = lru_cache(maxsize=5_000)(self._unit_gap)
         self.label_axis = cache(self._label_axis)
 
         tables = cached_tables(index, "catalog", self._tables)
@@ -117,7 +123,8 @@ class Catalog:
 
     def _tables(self) -> Arrays:
         qualifiers = [cues.component_cues(name) for name in self.axes["component"][1]]
-        family = self._per("component", lambda names: factorize([name.partition(" ")[0] for name in names])[0])
+        # Components with the same first word, such as thyroxine, whether total, free or after a dose.
+        family = self._per("component", lambda names: factorize([_END_OF_WORD.split(name)[0] for name in names])[0])
         # Equal for codes that differ in method alone. PT and aPTT do so too, but go by other names.
         meaning = self.axis("component", "property", "time", "system", "scale") * self.size + self.lexicon.analyte
         molar_twin, si_sign = self._molar_twins()
@@ -151,6 +158,19 @@ class Catalog:
             ],
             np.int8,
         )
+
+    def _unit_gap(self, magnitudes: frozenset[tuple[str, int]]) -> Array:
+        """The powers of ten to each example unit of the same dimension, or -1."""
+        gaps = (
+            [
+                abs(power - other)
+                for kind, power in magnitudes
+                for its_kind, other in unit.magnitudes
+                if kind == its_kind
+            ]
+            for unit in self._example_units
+        )
+        return np.array([min(found, default=-1) for found in gaps], np.int16)
 
     def _molar_twins(self) -> tuple[Array, Array]:
         """For a mass term with a molar twin, and the reverse: the twin's commonness, and 1 if SI reports this one."""

@@ -38,7 +38,17 @@ LOOK_ALIKES = {
         (Row("LDL:HDL ratio"), "in LDL/Cholesterol in HDL", "16616-5"),
         (Row("HDL/LDL Ratio"), "in HDL/Cholesterol in LDL", "11054-4"),
     ],
+    "part": [
+        (Row("Lymphocytes, variant", "%"), "Variant lymphocytes", "736-9"),
+        (Row("Unsaturated iron binding capacity", "ug/dL"), "unsaturated", "2500-7"),
+        (Row("Urea nitrogen/Creatinine"), "Urea nitrogen/Creatinine", "3094-0"),
+    ],
+    "opposites": [
+        (Row("Antiglobulin test, direct"), "Direct antiglobulin", "1008-2"),
+        (Row("Casts, coarse granular", "/lpf"), "Coarse Granular", "32680-1"),
+    ],
     "sum": [
+        (Row("Toxoplasma IgM"), "IgM Ab", "17717-0"),
         (Row("Nordoxepin", "ng/mL", "Doxepin and metabolite"), "Nordoxepin [", "3582-4"),
         (Row("Norclozapine", "ng/mL", "Clozapine level"), "Norclozapine [", "12375-2"),
     ],
@@ -50,6 +60,7 @@ LOOK_ALIKES = {
     ],
     "sign": [
         (Row("CD3-CD16+CD56+ abs", "/uL"), "CD3-CD16+CD56+", "42188-3"),
+        (Row("CD27+CD45RA- (% of CD4)", "%"), "CD27+CD45RA- cells/CD3+CD4+", "80704-0"),
         (Row("CD19 cells", "%"), "CD19", "8124-0"),
     ],
     "activity": [(Row("Antithrombin activity", "%"), "Antithrombin actual", "27812-7")],
@@ -59,6 +70,8 @@ LOOK_ALIKES = {
     ],
     "time": [
         (Row("Glucose 120 min", "mg/dL", "OGTT"), "2 hours", "20438-8"),
+        (Row("Glucose 1 hr (50 g)", "mg/dL"), "50 g", "1507-3"),
+        (Row("Fat, 72 hr stool", "g/24h"), "72 hour", "16142-2"),
         (Row("Gentamicin trough", "ug/mL"), "trough", "3663-2"),
         (Row("Urea nitrogen post dialysis", "mg/dL"), "post dialysis", "11065-0"),
         (Row("Stool occult blood, card 2"), "2nd specimen", "14565-6"),
@@ -156,6 +169,10 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("magnesium_mg_dl"), "Magnesium [Mass/volume]"),
         (Row("Noradrenal", "pg/mL"), "Norepinephrine"),
         (Row("Toxoplasma IgG/IgM"), "IgG+IgM"),
+        (Row("VZV-M"), "IgM"),
+        (Row("Basophils (x10^9/L)"), "Basophils [#/volume]"),
+        (Row("Valproic free", "ug/mL"), "Valproate Free"),
+        (Row("Trichrome stain", specimen="Stool"), "Trichrome stain"),
         (Row("Amylase, fluid", "U/L", specimen="Pleural"), "Pleural fluid"),
     ],
 )
@@ -171,6 +188,18 @@ def test_remarks_on_handling_change_no_suggestion(suggest, name):
 
 def test_a_name_that_is_only_about_handling_is_still_no_test(suggest):
     assert suggest(Row("Send out fee")).reason == Reason.EXCLUDED
+
+
+def test_a_unit_of_the_wrong_size_lowers_the_confidence(suggest):
+    usual, equal, tiny = (suggest(Row("Magnesium", unit)) for unit in ("mmol/L", "umol/mL", "pmol/L"))
+    assert usual.suggestion == equal.suggestion
+    assert min(usual.confidence, equal.confidence) > dict(tiny.candidates)[usual.suggestion]
+
+
+def test_two_stains_are_two_tests_and_not_two_methods(real_index):
+    (finding,) = audit(real_index, [Example(Row("Gram stain"), "11545-1")])  # the acid fast stain
+    assert finding.risk >= SUSPECT_FROM
+    assert "Gram stain" in real_index.term(finding.suggestion).long_name
 
 
 def test_a_plain_gfr_is_for_everyone(real_index, suggest):
@@ -202,7 +231,9 @@ def test_the_nearest_word_is_not_offered_for_an_analyte_that_loinc_lacks(suggest
         ("LH 0 min", 0),
         ("two hour glucose", 120),
         ("post 12H CFst", 0),
-        ("30M pre XXX challenge", 0),
+        ("30M pre XXX challenge", -30),
+        ("Cortisol +30", 30),
+        ("Non-fasting glucose", None),
         ("Protein, 24 hr urine", None),
         ("Pre-albumin", None),
     ],
@@ -239,5 +270,5 @@ PIECES = [
 def test_any_name_has_a_structure_and_checks(real_index, name):
     structure = parse_structure(name)
     assert structure.designators.keys() | structure.negated <= set(words(name)) or any(map(str.isdigit, name))
-    assert (draw_minutes(name) or 0) >= 0
+    assert abs(draw_minutes(name) or 0) < 12 * 60
     assert check_code(real_index, Row(name, reference_range=name, answers=name), "2345-7")

@@ -28,6 +28,21 @@ def test_spellings_of_a_unit_share_a_dimension(dimension, spellings):
     assert {spelling: read_unit(spelling).dimensions for spelling in spellings} == {s: {dimension} for s in spellings}
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "powers"),
+    [
+        ("ng/mL", "mcg/L", 0),
+        ("K/uL", "x10^9/L", 0),
+        ("uIU/mL", "m[IU]/L", 0),
+        ("g/24 h", "mg/day", 3),
+        ("g/dL", "g/L", 1),
+    ],
+)
+def test_units_of_a_dimension_differ_by_a_power_of_ten(one, other, powers):
+    ((dimension, power),) = read_unit(one).magnitudes
+    assert read_unit(other).magnitudes == {(dimension, power - powers)}
+
+
 def test_an_ambiguous_or_double_unit_keeps_both_readings():
     assert read_unit("G/L").dimensions == {"mass/volume", "count/volume"}
     assert read_unit("%|g/dL").dimensions == {"percent", "mass/volume"}

@@ -7,6 +7,7 @@ import numpy as np
 
 from catalogs.loinc.index import LoincIndex
 from mapping_workbench.common.arrays import Array
+from predictions.engine.audit.conventions import is_loose_wording, is_other_specimen
 from predictions.engine.catalog import Catalog
 from predictions.engine.checks.base import Outcome, Verdict
 from predictions.engine.checks.registry import check_code
@@ -30,6 +31,7 @@ CONFLICT_ODDS, INCONSISTENCY_ODDS, VALUE_ODDS = 8.0, 4.0, 5.0
 BETTER_FIT_CHANCE, BETTER_FIT_MARGIN = 0.6, 0.2  # the margin is a share of the name
 MISREAD_CHANCE = 0.1  # that the mapping is right all the same, since the name does not mean what it seems to
 CONVENTION_CHANCE = 0.05  # that a site gives a right code's look-alike on purpose, where no check refutes it
+OTHER_SPECIMEN_CHANCE = 0.02  # the same, for a code of another kind of specimen
 CONFLICT_FLOOR = 0.02  # a conflict is a risk even where the ranker has nothing better to offer
 # The ranker takes a mistake made throughout a site for a convention, so the unit and the name are given a say again.
 CONFIRMED_ODDS = 4.0
@@ -125,10 +127,12 @@ def _risk(catalog: Catalog, opinion: Opinion, label: int, odds: float, has_confl
         is_label, analyte = labels == label, np.append(catalog.lexicon.analyte, [-1, -2])
         explains_more = explained > explained[is_label].max(initial=0) + BETTER_FIT_MARGIN
         fits_better = (analyte[labels] != analyte[label]) & (explains_more | (named & ~named[is_label].any()))
+        fits_better &= has_conflict | ~is_loose_wording(catalog, labels, label)
         as_wrong += BETTER_FIT_CHANCE * chances[fits_better].sum() + CONFLICT_FLOOR * has_conflict
         as_right += MISREAD_CHANCE * chances[fits_better].sum()
         look_alikes = (catalog.family[labels] == catalog.family[label]) & ~is_label & ~fits_better
-        as_right += CONVENTION_CHANCE * chances[look_alikes].sum() * (not has_conflict)
+        on_purpose = np.where(is_other_specimen(catalog, labels, label), OTHER_SPECIMEN_CHANCE, CONVENTION_CHANCE)
+        as_right += (on_purpose * chances)[look_alikes].sum() * (not has_conflict)
     return float(doubt(as_right, odds * as_wrong, USUAL_ERROR_RATE))
 
 

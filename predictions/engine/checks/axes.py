@@ -1,5 +1,7 @@
 """Checks of a code's status, and of its axes against the row's unit, specimen and other cues."""
 
+import re
+
 from catalogs.loinc import cues
 from catalogs.loinc.cues import AIRWAYS, BITS, BLOODS, FLUIDS, describe
 from catalogs.loinc.index import Term
@@ -12,6 +14,7 @@ from predictions.engine.records import Row
 
 FOR_RESULTS_ONLY = "LOINC lists the code for results only, and this row is an order."
 _VESSELS = cues.cues("specimen", "arterial venous mixed_venous capillary cord")
+_ANY_CELLS = cues.cues("specimen", "blood tissue")
 _SWABS = AIRWAYS | BITS["specimen.genital"]
 _ALSO_IN_ANALYTES = cues.cues("specimen", "blood respiratory")  # "Gross blood" is looked for in urine
 
@@ -103,13 +106,21 @@ class CountOrRatio(Check):
 
 
 class Timing(Check):
-    id, name, axis, columns = "timing", "Timing", "time", ("time",)
+    id, name, axis, columns = "timing", "Timing", "time", ("time", "component")
+    HOURS = re.compile(r"(?<![\w.])(\d\d?)[ -]?(?:h|hrs?|hours?)\b", re.IGNORECASE)
 
-    def of_row(self, reading: Reading) -> tuple[bool, int]:
-        return reading.unit.per_day, reading.timing
+    def of_row(self, reading: Reading) -> tuple[bool, int, str]:
+        hours = self.HOURS.search(reading.row.term)
+        return reading.unit.per_day, reading.timing, f"{hours[1]}H" if hours else ""
 
-    def judge(self, row: tuple[bool, int], code: tuple[str]) -> Judgement:
-        (per_day, timing), (time,) = row, code
+    def of_code(self, *values: str) -> tuple[str, bool]:
+        return values[0], "^" in values[1]
+
+    def judge(self, row: tuple[bool, int, str], code: tuple[str, bool]) -> Judgement:
+        (per_day, timing, hours), (time, has_challenge) = row, code
+        if hours and self.HOURS.fullmatch(time) and not has_challenge:
+            verdict = Verdict.AGREES if hours == time else Verdict.CONFLICTS
+            return verdict, f"The row says {hours[:-1]} hours, and the code is for a {time[:-1]}-hour collection."
         if timing == BITS["time.day"] and time == "24H":
             return Verdict.AGREES, "The row and the code are both for a 24-hour collection."
         if per_day and time == "Pt":
@@ -148,7 +159,7 @@ class SpecimenAndSystem(Check):
         if said & code or (said == BITS["specimen.blood"] and code & BLOODS):
             return Verdict.AGREES, both
         # For genetics any specimen with cells will do, and an isolate may have been grown from any.
-        any_will_do = (code & BLOODS and code & BITS["specimen.tissue"]) or code & BITS["specimen.isolate"]
+        any_will_do = code & _ANY_CELLS == _ANY_CELLS or code & BITS["specimen.isolate"]
         # A lone letter, as in "Factor VII F", is too little to rule a code out.
         # Some systems file every swab under "other fluid".
         any_will_do = any_will_do or (said == BITS["specimen.fluid"] and code & _SWABS)
@@ -226,6 +237,8 @@ class Qualifiers(Check):
         _, classes, targets, draws = self.RIVALS
         if row & classes and not code & (classes | targets):
             return Verdict.CONFLICTS, f"The row says {describe(row & classes)}, and the code does not."
+        if row & classes and code & BITS["qualifier.antibody"] and code & classes not in (0, row & classes):
+            return Verdict.CONFLICTS, f"The row and the code do not both say {describe((row ^ code) & classes)}."
         if code & draws and not row & draws:
             return Verdict.CONFLICTS, f"The code says {describe(code & draws)}, and the row does not."
         if row & code:

@@ -1,4 +1,4 @@
-"""Checks of when a specimen was drawn: how long after a challenge, before or after one, or as which of a series."""
+"""Checks of when a specimen was drawn: how long after which challenge, before or after one, or as which of a series."""
 
 import re
 
@@ -30,6 +30,8 @@ class DrawTime(Check):
             return Verdict.UNKNOWN, "The code has no time of draw."
         if minutes == code:
             return Verdict.AGREES, f"The row and the code both say {describe_minutes(code)}."
+        if minutes is not None and max(minutes, code) == BASELINE:
+            return Verdict.UNKNOWN, "The row and the code are both before the challenge."
         if minutes is not None and is_in_name:
             return (
                 Verdict.CONFLICTS,
@@ -37,6 +39,27 @@ class DrawTime(Check):
             )
         verdict = Verdict.UNKNOWN if may_be_timed or code == BASELINE else Verdict.CONFLICTS
         return verdict, f"The code says {describe_minutes(code)}, and the row does not."
+
+
+class ChallengeDose(Check):
+    """The grams of a load: 50 for a screen in pregnancy, and 75 or 100 for a tolerance test."""
+
+    id, name, axis, columns = "load", "Dose of the challenge", "component", ("component",)
+    GRAMS = re.compile(r"(?<![\w.])(25|50|75|100)[ -]?(?:g|gms?|gr|grams?)\b(?!/)", re.IGNORECASE)
+
+    def of_row(self, reading: Reading) -> str:
+        found = self.GRAMS.search(reading.row.term) or self.GRAMS.search(reading.row.panel)
+        return found[1] if found else ""
+
+    def of_code(self, *values: str) -> str:
+        return found[1] if (found := self.GRAMS.search(values[0].partition("^")[2])) else ""
+
+    def judge(self, row: str, code: str) -> Judgement:
+        if not row or not code:
+            return Verdict.UNKNOWN, "The row and the code do not both give a dose."
+        if row == code:
+            return Verdict.AGREES, f"The row and the code both say {row} g."
+        return Verdict.CONFLICTS, f"The row says {row} g, and the code {code} g."
 
 
 class BeforeOrAfter(Check):

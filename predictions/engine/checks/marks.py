@@ -4,11 +4,13 @@ A mark conflicts when the row states another, and also when the code has one tha
 """
 
 import re
-from itertools import compress
+from collections.abc import Sequence
+from itertools import compress, pairwise, product
 
 from catalogs.loinc import cues
 from catalogs.loinc.cues import BITS, describe
 from catalogs.loinc.structure import parse_structure
+from catalogs.loinc.text import definitions, words
 from predictions.engine.checks.base import Check, Judgement, Verdict
 from predictions.engine.reading.rows import Reading
 
@@ -47,6 +49,60 @@ class Signs(Check):
         if row and row - self.GATES == code - self.GATES:
             return Verdict.AGREES, "The row and the code have the same markers and signs."
         return Verdict.UNKNOWN, "The row does not settle the markers."
+
+
+class Opposites(Check):
+    """Words that rule each other out, such as direct and indirect."""
+
+    id, name, axis, columns = "opposites", "Opposite words", "component", ("component", "long_name")
+    # Each spelling's group of opposites, and its usual form.
+    MEANINGS = {
+        spelling: (group, word.partition("/")[0])
+        for group, opposites in definitions("opposites.txt")
+        for word in opposites
+        for spelling in word.split("/")
+    }
+
+    def of_row(self, reading: Reading) -> frozenset[tuple[str, str]]:
+        return self._among(reading.term.tokens)
+
+    def of_code(self, *values: str) -> frozenset[tuple[str, str]]:
+        component, long_name = values
+        return self._among(words(f"{component} {re.split(' in | by ', long_name)[0]}"))
+
+    def _among(self, tokens: Sequence[str]) -> frozenset[tuple[str, str]]:
+        affirmed = (word for before, word in pairwise(("", *tokens)) if before != "non")
+        return frozenset(self.MEANINGS[word] for word in affirmed if word in self.MEANINGS)
+
+    def judge(self, row: frozenset[tuple[str, str]], code: frozenset[tuple[str, str]]) -> Judgement:
+        settled = {group for group, _ in row & code}
+        for (group, said), (other_group, other) in product(sorted(row), sorted(code)):
+            if group == other_group and group not in settled:
+                return Verdict.CONFLICTS, f"The row says {said}, and the code {other}."
+        if settled:
+            return Verdict.AGREES, f"The row and the code both say {min(row & code)[1]}."
+        return Verdict.UNKNOWN, "They have no words that rule each other out."
+
+
+class Antibody(Check):
+    """An antibody to insulin or to a drug, against the substance's own concentration."""
+
+    id, name, axis, columns = "antibody", "Antibody or substance", "component", ("component", "property", "loinc_class")
+    WORDS = frozenset({"ab", "antibody", "antibodies", "autoantibody", "autoantibodies"})
+    TARGETS = cues.cues("qualifier", "antibody antigen igg igm iga ige")
+
+    def of_row(self, reading: Reading) -> bool:
+        return not self.WORDS.isdisjoint(reading.term.tokens[1:])
+
+    def of_code(self, *values: str) -> bool:
+        component, measured, loinc_class = values
+        is_concentration = measured in ("MCnc", "SCnc", "ACnc", "CCnc") and loinc_class in ("CHEM", "DRUG/TOX")
+        return is_concentration and not cues.component_cues(component) & self.TARGETS
+
+    def judge(self, row: bool, code: bool) -> Judgement:
+        if row and code:
+            return Verdict.CONFLICTS, "The row is an antibody, and the code is for the substance itself."
+        return Verdict.UNKNOWN, "Nothing sets an antibody against its target."
 
 
 class FetalSpecimen(Check):

@@ -4,59 +4,26 @@ These parts are compared through their words' synonyms, so they cannot be tabula
 """
 
 import re
-from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
-from typing import NamedTuple, Self
+from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
 from catalogs.loinc import cues
-from catalogs.loinc.index import LoincIndex
-from catalogs.loinc.lexicon import Lexicon
-from catalogs.loinc.spelling import Speller, speller_of
 from catalogs.loinc.structure import Designator
-from catalogs.loinc.text import shorthand
 from mapping_workbench.common.arrays import Array
-from predictions.engine.reading.everyday_names import EverydayNames, Namesakes, everyday_names_of
-from predictions.engine.reading.matching import SLOTS, Matches, by_slot, over_slots
-from predictions.engine.reading.rows import Reading, read_text
+from predictions.engine.reading.matching import by_slot, over_slots
+from predictions.engine.reading.row_words import RowWords, is_an_analyte, is_detail
 
 SAID, EXPLAINED = 0.5, 0.7  # from these strengths on, a code's word counts as said, and a row's word as explained
 RARE = 4  # the inverse document frequency, of 10, from which a word is no mere "antibody" or "cells"
-SPELLED_OUT = 6  # letters
-_DETAILS = (
-    cues.SPECIMEN | cues.METHOD | cues.SCALE | cues.TIME | cues.QUALIFIER | cues.ADJUSTMENT | cues.CLERICAL
-) & ~cues.BITS["qualifier.creatinine"]
 _ABOUT_A_TEST = cues.ROLE | cues.BITS["scale.interpretation"]
 _SUM_SIGN = re.compile(r"\w ?[+&/] ?\w|\b(?:and|plus|total|tot|sum|metab\w*|mtb)\b", re.IGNORECASE)
+_UNION = re.compile(r"\b(?:[a-z]|[a-z]?\d\d?|i+) ?(?:[+&]| and ) ?(?:[a-z]|[a-z]?\d\d?|i+)\b(?![+-])", re.IGNORECASE)
 RATIO_WORDS = cues.cues("scale", "ratio percent")
 RATIO_UNITS = frozenset(
     {"percent", "ratio", "mass/mass", "moles/mass", "moles/moles", "mass/moles", "arbitrary/mass", "count/count"}
 )
-
-
-class RowWords(NamedTuple):
-    """A batch of rows, as the LOINC words that their fields match."""
-
-    readings: Sequence[Reading]
-    name: Matches
-    panel: Matches
-    namesakes: Namesakes
-    speller: Speller
-
-    @classmethod
-    def of(cls, index: LoincIndex, readings: Sequence[Reading], everyday: EverydayNames | None = None) -> Self:
-        speller, namesakes = speller_of(index.lexicon), (everyday or everyday_names_of(index)).nearest(readings)
-        name = Matches(speller, [speller.rejoined(reading.term.prefix, reading.subject) for reading in readings])
-        contexts = [r.panel.tokens + r.unit.remarks + read_text(r.row.method).tokens for r in readings]
-        return cls(readings, name, Matches(speller, contexts), namesakes, speller)
-
-    def per_slot(self, value_of: Callable[[Reading, str], int]) -> Array:
-        """A value for each row and each of its name's words, laid out to combine with arrays over candidates."""
-        values = np.zeros((len(self.readings), 1, SLOTS), np.uint8)
-        for row, (reading, tokens) in enumerate(zip(self.readings, self.name.slotted, strict=True)):
-            values[row, 0, : len(tokens)] = [value_of(reading, token) for token in tokens]
-        return values
 
 
 class NameComparison:
@@ -135,6 +102,13 @@ class NameComparison:
         return np.asarray((shared & code_only > 0) & self.lexicon.is_union[self.terms]) | self.names_one_addend
 
     @cached_property
+    def narrower_union(self) -> Array:
+        """Influenza A+B against influenza A."""
+        shared, row_only, _ = self.designators
+        is_union = np.array([bool(_UNION.search(reading.row.term)) for reading in self.rows.readings])[:, None]
+        return np.asarray((shared & row_only > 0) & is_union & ~self.lexicon.is_union[self.terms])
+
+    @cached_property
     def addends_said(self) -> Array:
         """How many of a sum's two ends the name says."""
         ends = ((self.in_name(end) >= SAID) & (self.words[end] > 0) for end in ("first_addend", "last_addend"))
@@ -156,7 +130,7 @@ class NameComparison:
     @cached_property
     def other_negation(self) -> Array:
         """Non-HDL against HDL, either way round."""
-        is_negated = self.rows.per_slot(lambda reading, word: word in reading.term.structure.negated) > 0
+        is_negated = self.rows.marked([reading.term.structure.negated for reading in self.rows.readings])
         says_non = is_negated.any(axis=2)
         denies_the_code = over_slots(np.logical_or, is_negated & (by_slot(self.by_heads) >= EXPLAINED)) & ~self.has(
             "negated"
@@ -182,11 +156,35 @@ class NameComparison:
         return np.asarray(self.unsaid_fraction & self.says_only_core)
 
     @cached_property
+    def asks_for_part(self) -> Array:
+        """Ionized calcium against calcium."""
+        is_part = (by_slot(self.masks["parts"]) >= 0.85) & (by_slot(self.by_any) < SAID)
+        return np.asarray(over_slots(np.logical_or, is_part) & ~self.has("fraction"))
+
+    @cached_property
+    def missing_side(self) -> Array:
+        """BUN/creatinine against BUN. The side that the code lacks must be an analyte's own name."""
+        is_missing = np.zeros(self.terms.shape, bool)
+        for names, weights in self._sides:
+            is_analyte = np.array([bool(name) and is_an_analyte(self.lexicon, name) for name in names])[:, None]
+            is_missing |= is_analyte & (self.rows.name.share(self.by_any, weights) < 0.3)
+        names_the_code = over_slots(np.maximum, self.telling * by_slot(self.by_heads)) >= EXPLAINED
+        return np.asarray(is_missing & names_the_code & ~self.has("divisor"))
+
+    @cached_property
+    def _sides(self) -> list[tuple[list[tuple[str, ...]], Array]]:
+        """For a ratio's numerator and denominator: each row's words, and their weights by row and slot."""
+        readings, sides = self.rows.readings, []
+        weights = self.rows.name.weights * np.where(self.telling[:, 0], 1, 0.1).astype(np.float32)
+        for side in map(attrgetter, ("term.structure.numerator", "term.structure.denominator")):
+            names = [tuple(filter(side(reading).__contains__, reading.subject)) for reading in readings]
+            sides.append((names, weights * self.rows.marked([*map(side, readings)])[:, 0]))
+        return sides
+
+    @cached_property
     def ratio_fit(self) -> tuple[Array, Array]:
         """The share of a ratio's two sides that the code explains, the right way up and upside down."""
-        name = self.rows.name
-        above = self.rows.per_slot(lambda row, word: word in row.term.structure.numerator)[:, 0] * name.weights
-        below = self.rows.per_slot(lambda row, word: word in row.term.structure.denominator)[:, 0] * name.weights
+        name, ((_, above), (_, below)) = self.rows.name, self._sides
         top, bottom = self.by_heads, self.masks["divisor"]
         upright = (name.share(top, above) + name.share(bottom, below)) / 2
         return upright, (name.share(bottom, above) + name.share(top, below)) / 2
@@ -217,7 +215,7 @@ class NameComparison:
     @cached_property
     def telling(self) -> Array:
         """By row and slot: whether the word may name an analyte, and is no mere detail such as a specimen."""
-        return np.asarray(self.rows.per_slot(lambda _, word: not _is_detail(word)) > 0)
+        return np.asarray(self.rows.per_slot(lambda _, word: not is_detail(word)) > 0)
 
     @cached_property
     def best_explained(self) -> Array:
@@ -237,7 +235,7 @@ class NameComparison:
     def other_analyte(self) -> Array:
         """Sodium against potassium. No list of synonyms is complete, so the row must be some analyte's own name."""
         names_one = [
-            not r.term.cues & _ABOUT_A_TEST and _is_an_analyte(self.lexicon, r.subject) for r in self.rows.readings
+            not r.term.cues & _ABOUT_A_TEST and is_an_analyte(self.lexicon, r.subject) for r in self.rows.readings
         ]
         is_word = self.rows.per_slot(lambda _, word: not word.isdigit()) > 0
         is_explained = over_slots(np.maximum, (self.telling & is_word) * by_slot(self.by_any)) >= EXPLAINED
@@ -282,26 +280,15 @@ CONFLICT_WORDS = {
     "other_analyte": "The row names another analyte than {component}.",
     "other_designator": "The row has another letter or number than {component}.",
     "wider_union": "The code is for {component} together, and the row names only a part.",
+    "narrower_union": "The row names several together, and the code is for {component} alone.",
     "other_negation": "Of the row and {component}, only one says “non”.",
     "inverted_ratio": "The row's ratio is the other way up from {component}.",
     "unasked_ratio": "The code is for the ratio {component}, and the row names only one side of it.",
+    "missing_side": "The row names two analytes, and the code is for {component} alone.",
+    "asks_for_part": "The row asks for a part, and the code is for all of {component}.",
     "unasked_fraction": "The code is for {component}, a part that the row does not ask for.",
 }
 
 
 def _by_word(table: Array, terms: Array) -> Array:
     return np.ascontiguousarray(table.take(terms.ravel(), axis=0).T).reshape(-1, *terms.shape)
-
-
-@lru_cache(maxsize=200_000)
-def _is_detail(word: str) -> bool:
-    return bool(read_text(word).stated & _DETAILS) or read_text(word).generic
-
-
-def _is_an_analyte(lexicon: Lexicon, name: tuple[str, ...]) -> bool:
-    """The whole name may be shorthand. With other words after it, the analyte must be spelled out."""
-    telling = [word for word in name if not _is_detail(word)]
-    meanings = [telling, *shorthand().get("".join(telling), [])]
-    if telling and len(telling[0]) >= SPELLED_OUT:
-        meanings += [telling[:end] for end in range(1, len(telling))]
-    return any(" ".join(meaning) in lexicon.whole_names for meaning in meanings)

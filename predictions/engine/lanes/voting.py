@@ -25,7 +25,9 @@ DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on th
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
 # Until a site's habits are known. The ranker adds a method more often than most sites that it has not seen.
 UNSAID_METHOD_ODDS = 0.6
-OTHER_ANALYTE_ODDS = 0.1  # beyond a conflict's handicap: "Adiponectin, fasting" is no fasting glucose
+CONFLICT_ODDS = 0.25  # the ranker has seen sites keep codes that conflict, which is no reason to offer them
+UNEXPLAINED_ODDS = 0.2  # for explaining none of a name that a rival explains in full
+OTHER_ANALYTE_ODDS = 0.3  # on top of a conflict: "Adiponectin, fasting" is no fasting glucose
 FULLY_TRUSTED_FROM = 2_000  # mappings
 LEAST_TRUST = 0.5  # the fine-tuned ranker's weight against the shipped one, in a log-linear pool
 
@@ -100,6 +102,9 @@ class Voters:
         is_unprecedented = evidence.labels != precedent[:, None]
         if not self.group_model.fine_tuned:
             leaning = shipped * np.where(evidence.adds_method, UNSAID_METHOD_ODDS, 1)
+            explained = evidence.pairs[:, :EXCLUDED_PLACE, EXPLAINED]
+            leaning[:, :EXCLUDED_PLACE] *= UNEXPLAINED_ODDS ** (explained.max(axis=1, keepdims=True) - explained)
+            leaning[evidence.conflicts & is_unprecedented] *= CONFLICT_ODDS
             leaning[evidence.unrelated & evidence.conflicts & is_unprecedented] *= OTHER_ANALYTE_ODDS
             return leaning / leaning.sum(axis=1, keepdims=True), blind
         chances, adapted = self.group_model.fine_tuned.rank(self._catalog, self._inputs, readings, evidence)

@@ -17,6 +17,9 @@ TOTAL = BITS["qualifier.total"]
 _OF_AN_ISOLATE = cues.cues("method", "susceptibility mic disk gradient") | BITS["specimen.isolate"]
 _OF_AN_ANTIBODY = cues.cues("qualifier", "antibody igg igm iga ige") | BITS["scale.titer"]
 _OF_A_LOAD = cues.cues("scale", "quantitative count log percent")
+_OF_A_LEVEL = cues.cues("qualifier", "peak trough") | BITS["time.random"]
+_RARER_CLASSES = cues.cues("qualifier", "igm iga")
+_ENVIRONMENT = "Air|Water|Environmental specimen|Food|Plant|Feed|Egg|Eggylk|Flu.nonbiological"
 # What a word of the name says of the property, where the unit may be missing.
 HINTED_PROPERTIES = {
     BITS["scale.percent"]: PROPERTIES["percent"],
@@ -50,7 +53,7 @@ def axis_features(
         *_behind_siblings(catalog, terms, present, standing),
         *_unit_features(catalog, terms, readings),
         *_ratio_features(catalog, terms, readings),
-        *_unit_system_features(catalog, terms, readings),
+        *_unit_system_features(catalog, terms, readings, signs["unit"]),
         *_mark_features(catalog, terms, readings, signs),
         *_cue_features(catalog, terms, readings),
         *_specimen_features(catalog, terms, readings),
@@ -77,11 +80,14 @@ def si_signs(catalog: Catalog, readings: Sequence[Reading], owners: Array, terms
     return np.asarray(relies_on_site[owners] * catalog.si_sign[terms])
 
 
-def _unit_system_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:
+def _unit_system_features(
+    catalog: Catalog, terms: Array, readings: Sequence[Reading], unit_signs: Array
+) -> list[Array]:
     """LOINC's ranks are mostly American, so an SI term is about as common as its conventional twin."""
     sign = si_signs(catalog, readings, np.arange(len(terms))[:, None], terms)
     lead_of_twin = np.maximum(catalog.molar_twin[terms] - catalog.commonness[terms], 0)
-    return [2 * (sign > 0), 2 * (sign < 0), 2 * (sign > 0) * lead_of_twin]
+    fits_unit = unit_signs > 0
+    return [2 * (sign > 0), 2 * (sign < 0), 2 * (sign > 0) * lead_of_twin, 2 * fits_unit * lead_of_twin]
 
 
 def _mark_features(catalog: Catalog, terms: Array, readings: Sequence[Reading], signs: dict[str, Array]) -> list[Array]:
@@ -118,7 +124,11 @@ def _unit_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) 
     fit = np.take_along_axis(fits, catalog.unit_of_term[terms], axis=1)
     per_creatinine = np.array([reading.unit.per_creatinine for reading in readings])[:, None]
     by_creatinine = catalog.qualifiers[terms] & narrow([BITS["qualifier.creatinine"]], cues.QUALIFIER) > 0
-    return [fit == 2, fit > 0, fit < 0, per_creatinine & by_creatinine, per_creatinine & ~by_creatinine]
+    # Sodium is never in nmol/L, and free T4 is a thousandth of the total.
+    gaps = np.stack([catalog.unit_gap(reading.unit.magnitudes) for reading in readings])
+    gap = np.take_along_axis(gaps, catalog.unit_of_term[terms], axis=1)
+    by_size = [gap == 0, np.clip(gap, 0, 6) / 2, 2 * (gap >= 3)]
+    return [fit == 2, fit > 0, fit < 0, *by_size, per_creatinine & by_creatinine, per_creatinine & ~by_creatinine]
 
 
 def _ratio_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:
@@ -148,17 +158,28 @@ def _custom_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]
         numbers, names = catalog.axes[axis]
         return np.asarray(np.isin(names, values.split("|"))[numbers[terms]])
 
+    def code_says(found: int) -> Array:
+        return np.asarray(catalog.qualifiers[terms] & narrow([found], cues.QUALIFIER) > 0)
+
     is_susceptibility, tests_an_isolate = code_has("property", "Susc"), row_says(_OF_AN_ISOLATE)
     is_drug, is_presence = code_has("loinc_class", "DRUG/TOX"), code_has("scale", "Ord")
     is_screen = row_says(cues.cues("method", "screen immunoassay"))
     is_confirmation = row_says(cues.cues("method", "confirm mass_spectrometry"))
     is_bedside, is_whole_blood = row_says(BITS["method.point_of_care"]), code_has("system", "Bld|BldA|BldV|BldC")
-    is_antibody = catalog.qualifiers[terms] & narrow([BITS["qualifier.antibody"]], cues.QUALIFIER) > 0
+    is_antibody = code_says(BITS["qualifier.antibody"])
     is_not_blood = np.array([bool(r.specimens and not r.specimens & cues.BLOODS) for r in readings])[:, None]
-    is_nucleic_acid = catalog.qualifiers[terms] & narrow([BITS["qualifier.nucleic_acid"]], cues.QUALIFIER) > 0
+    is_nucleic_acid = code_says(BITS["qualifier.nucleic_acid"])
     may_be_counted = row_says(_OF_A_LOAD) | np.array([bool(r.unit_key) for r in readings])[:, None]
     names_marker = np.array([bool(r.term.structure.markers) for r in readings])[:, None]
+    has_unit = np.array([bool(r.unit.dimensions) for r in readings])[:, None]
+    is_timed = np.array([bool(r.timing & ~BITS["time.random"] or r.term.minutes) for r in readings])[:, None]
     features = [
+        *(code_says(found) & ~row_says(found) for found in (BITS["qualifier.igg"], _RARER_CLASSES)),
+        has_unit & code_has("scale", "Nom|Nar|Doc"),
+        has_unit & is_presence & ~is_drug,
+        ~code_has("time", "Pt|XXX|24H|-") & ~is_timed,
+        code_has("system", _ENVIRONMENT),
+        is_susceptibility & row_says(cues.BLOODS | _OF_A_LEVEL),
         is_susceptibility & tests_an_isolate,
         is_susceptibility & ~tests_an_isolate,
         ~is_susceptibility & tests_an_isolate,

@@ -10,7 +10,7 @@ from catalogs.loinc import cues
 from catalogs.loinc.units import DIMENSIONS
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import Catalog, spread
-from predictions.engine.checks.names import NO_CONFLICT, NameComparison, RowWords
+from predictions.engine.checks.names import NO_CONFLICT, NameComparison
 from predictions.engine.precedent.history import EncodedRows
 from predictions.engine.precedent.memory import Memory
 from predictions.engine.ranking.axis_features import axis_features, is_tube_of_blood
@@ -19,6 +19,7 @@ from predictions.engine.ranking.retrieval import CANDIDATES, retrieve
 from predictions.engine.ranking.text_features import letter_features, structure_features, word_features
 from predictions.engine.reading.everyday_names import EverydayNames, everyday_names_of
 from predictions.engine.reading.matching import Matches
+from predictions.engine.reading.row_words import RowWords
 from predictions.engine.reading.rows import Reading
 
 # Two places follow a row's candidates: the row is no test, and its code is none of those listed.
@@ -167,7 +168,7 @@ def _row_features(readings: Sequence[Reading], name: Matches) -> Array:
             bool(reading.specimens & cues.BLOODS),
             bool(reading.specimens & cues.FLUIDS),
             min(len(reading.term.tokens), 8) / 4,
-            min(len(reading.term.key), 12) / 12,
+            min(len(" ".join(reading.term.tokens)), 12) / 12,
             *(dimension in reading.unit.dimensions for dimension in DIMENSIONS),
         )
         for reading in readings

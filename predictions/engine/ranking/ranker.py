@@ -14,7 +14,7 @@ from predictions.engine.ranking.features import EXCLUDED_PLACE, Evidence
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 # Changes with the features: weights fitted for one set mean nothing for another.
-VERSION = "ranker 6"
+VERSION = "ranker 7"
 ABSENT = -60.0
 UNFIT, RESULT_ONLY = -7.0, -2.0  # for a code that the row must not have, and for one that is doubtful for an order
 # On top of what the weights make of each check, since a rare kind of conflict would else be learned too weakly.

@@ -10,14 +10,15 @@ from catalogs.loinc.cues import is_generic
 from catalogs.loinc.lexicon import grams, sound, weighted
 from mapping_workbench.common.arrays import Array, padded, unit_rows
 from predictions.engine.catalog import Catalog
-from predictions.engine.checks.names import RowWords
 from predictions.engine.precedent.neighbours import Neighbours
 from predictions.engine.ranking.axis_features import si_signs
+from predictions.engine.reading.row_words import RowWords
 from predictions.engine.reading.rows import analyte_words
 
 ANALYTES = 48
 CANDIDATES = 48
 RECALLED = 10
+COMMON_GRAM = 2.6  # under this rarity, three letters are in so many names that they cost more time than they tell
 CHECK_WEIGHTS = {
     "specimen": 1.3,
     "unit": 1.0,
@@ -26,7 +27,9 @@ CHECK_WEIGHTS = {
     "method": 0.6,
     "qualifiers": 0.6,
     "signs": 2.0,
+    "opposites": 1.0,
     "draw": 1.5,
+    "load": 1.0,
     "phase": 1.0,
     "series": 1.5,
     "subject": 1.5,
@@ -56,6 +59,8 @@ def retrieve(
         catalog.retrieval_weight
     )
     letters = unit_rows(weighted(grams([sound(analyte_words(r.subject)) for r in readings]), lexicon.gram_weight))
+    letters.data[lexicon.gram_weight[letters.indices] < COMMON_GRAM] = 0
+    letters.eliminate_zeros()
     query = sparse.hstack([by_name + by_panel, 0.3 * by_name, 0.8 * letters], format="csr", dtype=np.float32)
     analytes, scores = padded(sp_matmul_topn(query, catalog.by_text, top_n=ANALYTES, threshold=0.05), ANALYTES)
     scores /= scores.max(axis=1, keepdims=True) + 0.2

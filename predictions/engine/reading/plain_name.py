@@ -16,6 +16,11 @@ _HANDLING = re.compile(
 )
 # What may follow from the result names other tests: "TSH w/ reflex to free T4".
 _REFLEX = re.compile(r"(?:\bw/? ?|\bwith |\+ ?)(?:reflex|rfl?x)\b.*", re.IGNORECASE)
+_PHASE, _FREE, _TOTAL = (re.compile(rf"\b(?:{word})\b", re.IGNORECASE) for word in ("pre|post", "free", "total|tot"))
+_CHALLENGE = re.compile(
+    r"dial|\bhd\b|dose|meal|prand|gluc|gtt|stim|chall|exerc|filter|fusion|wash|dex|acth|level|trough|peak",
+    re.IGNORECASE,
+)
 _SE_FOR_SERUM = re.compile(r"^se(?=[ .])|\bse$", re.IGNORECASE)
 _CONTRACTION = re.compile(r"\b([a-z]{1,3})['’]([a-z]{4,})\b", re.IGNORECASE)
 _SPECIMEN_PREFIXES = {"urine": "urine", "ur": "urine", "u": "urine", "csf": "csf", "serum": "serum", "bf": "fluid"}
@@ -32,6 +37,16 @@ def plain_name(name: str, *, is_order: bool) -> str:
     if _SE_FOR_SERUM.search(name) and _names_an_analyte(_SE_FOR_SERUM.sub("", name)):  # but "Se, blood" is selenium
         name = _SE_FOR_SERUM.sub("serum", name, count=1)
     return re.sub(r"[^\W_]+", lambda word: _prefix_apart(word[0]), _CONTRACTION.sub(_written_out, name))
+
+
+@lru_cache(maxsize=50_000)
+def plain_panel(panel: str) -> str:
+    """A panel's name without the words that say nothing of any one member.
+
+    "Pre-op" is no challenge, and under "Phenytoin, free and total" a plain "Phenytoin" is not the free drug.
+    """
+    panel = panel if _CHALLENGE.search(panel) else _PHASE.sub(" ", panel)
+    return _FREE.sub(" ", panel) if _TOTAL.search(panel) and _FREE.search(panel) else panel
 
 
 def _names_an_analyte(name: str) -> bool:

@@ -23,7 +23,7 @@ from catalogs.loinc.draw_times import draw_minutes
 from catalogs.loinc.structure import Structure, parse_structure
 from catalogs.loinc.text import split_camel_case, words
 from catalogs.loinc.units import Unit, read_unit, split_unit
-from predictions.engine.reading.plain_name import plain_name
+from predictions.engine.reading.plain_name import plain_name, plain_panel
 from predictions.engine.reading.result_form import range_unit, result_scale
 from predictions.engine.records import Row
 
@@ -97,7 +97,8 @@ def analyte_words(tokens: tuple[str, ...]) -> str:
 
 def read_row(row: Row) -> Reading:
     typed = (row.term, row.panel, row.specimen)
-    name, *context = row.english or typed
+    name, panel_name, specimen_name = row.english or typed
+    context = plain_panel(panel_name), specimen_name
     name, unit_in_name = split_unit(name)
     name = plain_name(split_camel_case(name), is_order=row.is_order)
     unit = read_unit(row.unit or unit_in_name or range_unit(row.reference_range))
