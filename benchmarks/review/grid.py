@@ -49,7 +49,10 @@ def time_grid(page: Page) -> Iterator[Figure]:
 def _time_painting(page: Page, url: str) -> float:
     if not (response := page.goto(url)) or not response.ok:
         raise RuntimeError(f"{url} was not served.")
-    return float(page.evaluate("painted"))
+    painted = float(page.evaluate("painted"))
+    if not page.locator(".status-bar").count():  # its status is sent before its rows are read
+        raise RuntimeError(f"{url} was cut short.")
+    return painted
 
 
 def _commonest(field: str) -> object:
