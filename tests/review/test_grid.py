@@ -250,6 +250,12 @@ def test_ticking_the_rest_keeps_to_what_was_read(lab, browse):
     expect(page.locator("#scan tr:has([name=rows]:enabled:not(:checked)) th")).to_have_text(["Creatinine"])
 
 
+def test_a_grid_of_one_site_leads_to_its_house_rules(lab, browse):
+    page = browse("terminologist", "/review/grid/?q=wbc")
+    rules = reverse("house_rules:site", args=[lab["wbc"].site_id])
+    expect(page.get_by_role("main").get_by_role("link", name="House rules")).to_have_attribute("href", rules)
+
+
 def test_users_text_stays_text_in_the_lines_and_their_headings(lab, client_for):
     markup = '"><script>'
     Site.objects.filter(source_terms=lab.ids["sodium"]).update(name=markup)
