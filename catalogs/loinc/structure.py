@@ -27,6 +27,7 @@ class Structure(NamedTuple):
     negated: frozenset[str]  # the words after "non"
     numerator: frozenset[str]  # both are empty unless the name is written as a ratio
     denominator: frozenset[str]
+    addends: tuple[frozenset[str], ...]  # the words of each part, if the name is written as a sum
 
 
 _GREEK = frozenset({"alpha", "beta", "gamma", "kappa", "lambda"})
@@ -40,6 +41,7 @@ _SIGNED_MARKER = re.compile(
     r"(cd ?\d+[a-z]{0,2}|hla[- ]?dr|tcr ?\w+|fmc7|ig[adgm](?=[+-](?:\s|$|ig|cd))) ?(\+|-(?!t\b|b\b)|pos|neg)(?! ?\d)"
 )
 _DIVISION = re.compile(r"(?<=[\w)+-]) ?(?:/|:(?=.)| to (?=.* ratio)|(?:% of|percent of) )(?![^(]*\)) ?")
+_ADDITION = re.compile(r"(?<=[a-z]{3}) ?\+ ?(?=[a-z]{3})")
 _RATIO_IN_BRACKETS = re.compile(r"[^/:]*ratio ?\((.+[/:].+)\)")
 _MARKER = re.compile(r"\bcd ?(\d+[a-z]{0,2})\b")
 
@@ -56,6 +58,7 @@ def parse_structure(name: str) -> Structure:
     tokens = words(_NO_DESIGNATOR.sub(" ", name))
     in_brackets = _RATIO_IN_BRACKETS.match(name)
     above, *below = _DIVISION.split(in_brackets[1] if in_brackets else name, maxsplit=1)
+    parts = _ADDITION.split(above, maxsplit=1) if "+" in above else []
     return Structure(
         designators={token: kinds for token in tokens if (kinds := designator_kinds(token))},
         signs=frozenset(
@@ -65,4 +68,5 @@ def parse_structure(name: str) -> Structure:
         negated=frozenset(word for before, word in pairwise(tokens) if before == "non"),
         numerator=frozenset(words(above) if below else ()),
         denominator=frozenset(words(below[0]) if below else ()),
+        addends=tuple(frozenset(words(part)) for part in parts) if len(parts) > 1 else (),
     )

@@ -22,6 +22,7 @@ _ALLERGEN_GENERA = (
     "phl|pol|pru|ses|tri|ves"
 )
 _ACYL_MARKS = {"hydroxy": "oh", "dicarboxylic": "dc"}
+_DOUBLE_BONDS = ["", *"uvwxyz"]  # as a letter, so that C18:1 is one word, and no ratio
 _BLOOD_GAS_MARKS = {"a": "arterial", "v": "venous", "t": "temperature corrected"}
 # Notations that laboratories and LOINC write differently, each with the one form that is compared. A pattern is tried
 # only on a text that holds its clue, which is far quicker. In a clue, 0 is any digit.
@@ -30,7 +31,7 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
     for clue, pattern, replacement in (
         ("cd", r"\b(cd ?\d+)/ ?(?=\d+ ratio)", r"\1/cd"),  # CD4/8 ratio
         ("cd", r"\bcd ?\d+[a-z]?(?:[+-]?/ ?(?!100 )\d+[a-z]?\b)+", lambda run: re.sub("/ ?", " cd", run[0])),  # CD16/56
-        ("cd", r"(?<=\w[+-])(?=\d+[a-z]{0,2}[+-])", "cd"),  # CD3+4+
+        ("cd", r"(?<=\w[+-]) ?(?=\d+[a-z]{0,2}[+-])", "cd"),  # CD3+4+
         ("(%", r" ?\((% ?of [^)]*)\)", r" \1"),
         ("cd", r"(?<=[+-])/(?=cd)(?!.*ratio)", ""),  # CD4+/CD26- is one kind of cell
         ("ig", r"\b(ig[agm]) ?/ ?(?=ig[agm]\b)(?!.*(?:ratio|index))", r"\1+"),  # IgG/IgM is both, and no ratio
@@ -45,6 +46,7 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("se/pl", r"\bse/pl\b", "serum plasma"),
         ("0-", r"\b(c\d+(?::\d)?)-(hydroxy|dicarboxylic)\b", lambda acyl: f"{acyl[1]} {_ACYL_MARKS[acyl[2]]}"),
         ("0", r"\b(\d\d?)([ap]m)\b", r"\1 \2"),
+        ("0:0", r"\b(c\d+):([0-6])\b", lambda acyl: acyl[1] + _DOUBLE_BONDS[int(acyl[2])]),
         ("type", r"(?<=\b[a-z] )(?:sero)?type (?=\d)", ""),  # Coxsackie B type 5 is B5
         ("hla", r"\bhla[- ]?([abc]|d[pqr][ab]\d)[ *]?(\d\d):?(\d\d)\b", r"hla \1 \2 \3"),  # HLA B5701 is B*57:01
         ("0/0", r"(?<![\d./])(\d) 1/2(?= ?h)", r"\1.5"),

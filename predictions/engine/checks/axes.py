@@ -255,6 +255,7 @@ class Method(Check):
             "manual automated",
             "mic disk gradient",
             "feu ddu",
+            "with_potassium without_potassium",
             "aerobic anaerobic",
             "immunofluorescence blot complement_fixation",
         )

@@ -88,11 +88,12 @@ class Antibody(Check):
     """An antibody to insulin or to a drug, against the substance's own concentration."""
 
     id, name, axis, columns = "antibody", "Antibody or substance", "component", ("component", "property", "loinc_class")
-    WORDS = frozenset({"ab", "antibody", "antibodies", "autoantibody", "autoantibodies"})
+    # Some substances have "anti" in their own names.
+    WORDS = re.compile(r"antibod|. ab\b|\banti (?!mul|diur|trypsin|chymo|xa|factor|throm|plasm|depr|oxid|conv)")
     TARGETS = cues.cues("qualifier", "antibody antigen igg igm iga ige")
 
     def of_row(self, reading: Reading) -> bool:
-        return not self.WORDS.isdisjoint(reading.term.tokens[1:])
+        return bool(self.WORDS.search(" ".join(reading.term.tokens)))
 
     def of_code(self, *values: str) -> bool:
         component, measured, loinc_class = values

@@ -5,7 +5,6 @@ These parts are compared through their words' synonyms, so they cannot be tabula
 
 import re
 from functools import cached_property
-from operator import attrgetter
 
 import numpy as np
 
@@ -173,18 +172,20 @@ class NameComparison:
 
     @cached_property
     def _sides(self) -> list[tuple[list[tuple[str, ...]], Array]]:
-        """For a ratio's numerator and denominator: each row's words, and their weights by row and slot."""
+        """For the two sides of a ratio or a sum: each row's words, and their weights by row and slot."""
         readings, sides = self.rows.readings, []
         weights = self.rows.name.weights * np.where(self.telling[:, 0], 1, 0.1).astype(np.float32)
-        for side in map(attrgetter, ("term.structure.numerator", "term.structure.denominator")):
-            names = [tuple(filter(side(reading).__contains__, reading.subject)) for reading in readings]
-            sides.append((names, weights * self.rows.marked([*map(side, readings)])[:, 0]))
+        structures = [reading.term.structure for reading in readings]
+        for side in zip(*(one.addends or (one.numerator, one.denominator) for one in structures), strict=True):
+            names = [tuple(filter(own.__contains__, r.subject)) for own, r in zip(side, readings, strict=True)]
+            sides.append((names, weights * self.rows.marked(side)[:, 0]))
         return sides
 
     @cached_property
     def ratio_fit(self) -> tuple[Array, Array]:
         """The share of a ratio's two sides that the code explains, the right way up and upside down."""
-        name, ((_, above), (_, below)) = self.rows.name, self._sides
+        is_ratio = np.array([not reading.term.structure.addends for reading in self.rows.readings])[:, None]
+        name, (above, below) = self.rows.name, (weights * is_ratio for _, weights in self._sides)
         top, bottom = self.by_heads, self.masks["divisor"]
         upright = (name.share(top, above) + name.share(bottom, below)) / 2
         return upright, (name.share(bottom, above) + name.share(top, below)) / 2

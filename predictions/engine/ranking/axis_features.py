@@ -19,6 +19,8 @@ _OF_AN_ANTIBODY = cues.cues("qualifier", "antibody igg igm iga ige") | BITS["sca
 _OF_A_LOAD = cues.cues("scale", "quantitative count log percent")
 _OF_A_LEVEL = cues.cues("qualifier", "peak trough") | BITS["time.random"]
 _RARER_CLASSES = cues.cues("qualifier", "igm iga")
+_ANTIGEN = BITS["qualifier.antigen"]
+_RARER_VESSELS = cues.cues("specimen", "capillary cord mixed_venous")
 _ENVIRONMENT = "Air|Water|Environmental specimen|Food|Plant|Feed|Egg|Eggylk|Flu.nonbiological"
 # What a word of the name says of the property, where the unit may be missing.
 HINTED_PROPERTIES = {
@@ -42,7 +44,9 @@ def axis_features(
     signs["hint"] = hint_signs(catalog, terms, readings)
     fit = signs["unit"] + signs["specimen"] + signs["hint"] + signs["method"] + signs["timing"]
     fit += signs["draw"] + signs["role"] + signs["adjustment"] + signs["signs"]
+    example_fit = _example_unit_fit(catalog, terms, readings)
     standing = [
+        example_fit,
         *(signs[check] for check in ("unit", "specimen", "hint", "method")),
         fit,
         fit + catalog.commonness[terms],
@@ -51,7 +55,7 @@ def axis_features(
     return [
         *(feature for sign in signs.values() for feature in (sign > 0, sign < 0)),
         *_behind_siblings(catalog, terms, present, standing),
-        *_unit_features(catalog, terms, readings),
+        *_unit_features(catalog, terms, readings, example_fit),
         *_ratio_features(catalog, terms, readings),
         *_unit_system_features(catalog, terms, readings, signs["unit"]),
         *_mark_features(catalog, terms, readings, signs),
@@ -119,9 +123,12 @@ def _behind_siblings(catalog: Catalog, terms: Array, present: Array, measures: l
     return gaps
 
 
-def _unit_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:
+def _example_unit_fit(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> Array:
     fits = np.stack([catalog.unit_fit(reading.unit.spellings, reading.unit.dimensions) for reading in readings])
-    fit = np.take_along_axis(fits, catalog.unit_of_term[terms], axis=1)
+    return np.take_along_axis(fits, catalog.unit_of_term[terms], axis=1)
+
+
+def _unit_features(catalog: Catalog, terms: Array, readings: Sequence[Reading], fit: Array) -> list[Array]:
     per_creatinine = np.array([reading.unit.per_creatinine for reading in readings])[:, None]
     by_creatinine = catalog.qualifiers[terms] & narrow([BITS["qualifier.creatinine"]], cues.QUALIFIER) > 0
     # Sodium is never in nmol/L, and free T4 is a thousandth of the total.
@@ -175,6 +182,8 @@ def _custom_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]
     is_timed = np.array([bool(r.timing & ~BITS["time.random"] or r.term.minutes) for r in readings])[:, None]
     features = [
         *(code_says(found) & ~row_says(found) for found in (BITS["qualifier.igg"], _RARER_CLASSES)),
+        code_says(_ANTIGEN) & ~row_says(_ANTIGEN) & code_has("loinc_class", "COAG"),
+        code_has("system", "BldC|BldCo|BldCoA|BldCoV|BldMV") & ~row_says(_RARER_VESSELS),
         has_unit & code_has("scale", "Nom|Nar|Doc"),
         has_unit & is_presence & ~is_drug,
         ~code_has("time", "Pt|XXX|24H|-") & ~is_timed,
