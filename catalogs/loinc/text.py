@@ -40,6 +40,7 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         (".", r"(?<![\w.])(?:[a-z]\.)+[a-z](?![\w.]\w)\b\.?", lambda initials: initials[0].replace(".", "") + " "),
         ("&", r"\bu ?& ?es?\b", "electrolytes"),
         ("(", r"\b(ph|pc?o2) ?\(([atv])\)", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
+        ("fasting", r"\bno[nt][- ]?fasting\b", "random"),
         ("non", r"\bnon(?!a[nd]|e\b)(?=[a-z]{3})", "non "),  # but nonanoate is a fatty acid
         ("not", r"\bnot (?:\w+ )?(?=corrected|adjusted)", "un"),
         ("isoenzyme", r"\bisoenzyme (?=(?:[1-5]|mm|mb|bb)\b)", ""),

@@ -48,6 +48,8 @@ LOOK_ALIKES = {
         (Row("Casts, coarse granular", "/lpf"), "Coarse Granular", "32680-1"),
     ],
     "sum": [
+        (Row("Imipramine + desipramine", "ng/mL"), "Imipramine+Desipramine", "3690-5"),
+        (Row("HSV 1+2 IgG"), "1+2 IgG", "5206-8"),
         (Row("Toxoplasma IgM"), "IgM Ab", "17717-0"),
         (Row("Nordoxepin", "ng/mL", "Doxepin and metabolite"), "Nordoxepin [", "3582-4"),
         (Row("Norclozapine", "ng/mL", "Clozapine level"), "Norclozapine [", "12375-2"),
@@ -63,6 +65,7 @@ LOOK_ALIKES = {
         (Row("CD27+CD45RA- (% of CD4)", "%"), "CD27+CD45RA- cells/CD3+CD4+", "80704-0"),
         (Row("CD19 cells", "%"), "CD19", "8124-0"),
     ],
+    "antibody": [(Row("Anti-insulin", "U/mL"), "Insulin Ab", "20448-7")],
     "activity": [(Row("Antithrombin activity", "%"), "Antithrombin actual", "27812-7")],
     "role": [
         (Row("Chlamydia specimen source"), "Specimen source", "21613-5"),
@@ -170,6 +173,11 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("Noradrenal", "pg/mL"), "Norepinephrine"),
         (Row("Toxoplasma IgG/IgM"), "IgG+IgM"),
         (Row("VZV-M"), "IgM"),
+        (Row("IDH2 mutations"), "mutations found"),
+        (Row("Lipase, ascites", "U/L", specimen="Fluid"), "Peritoneal fluid"),
+        (Row("Insulin, not fasting", "uIU/mL"), "Insulin [Units/volume] in Serum or Plasma"),
+        (Row("C14:1", "umol/L", "Acylcarnitines"), "(C14:1) ["),
+        (Row("Valproate", "ug/mL", "Valproate, free and total"), "Valproate [Mass"),
         (Row("Basophils (x10^9/L)"), "Basophils [#/volume]"),
         (Row("Valproic free", "ug/mL"), "Valproate Free"),
         (Row("Trichrome stain", specimen="Stool"), "Trichrome stain"),
@@ -190,16 +198,19 @@ def test_a_name_that_is_only_about_handling_is_still_no_test(suggest):
     assert suggest(Row("Send out fee")).reason == Reason.EXCLUDED
 
 
-def test_a_unit_of_the_wrong_size_lowers_the_confidence(suggest):
-    usual, equal, tiny = (suggest(Row("Magnesium", unit)) for unit in ("mmol/L", "umol/mL", "pmol/L"))
-    assert usual.suggestion == equal.suggestion
-    assert min(usual.confidence, equal.confidence) > dict(tiny.candidates)[usual.suggestion]
+def test_the_size_of_a_unit_tells_a_free_hormone_from_the_total(real_index, suggest):
+    components = [real_index.term(suggest(Row("T4", unit)).suggestion).component for unit in ("nmol/L", "pmol/L")]
+    assert components == ["Thyroxine", "Thyroxine.free"]
 
 
 def test_two_stains_are_two_tests_and_not_two_methods(real_index):
     (finding,) = audit(real_index, [Example(Row("Gram stain"), "11545-1")])  # the acid fast stain
     assert finding.risk >= SUSPECT_FROM
     assert "Gram stain" in real_index.term(finding.suggestion).long_name
+
+
+def test_pre_in_a_panels_name_is_no_challenge(suggest):
+    assert suggest(Row("Glucose", "mg/dL", "Pre-op bloods")).suggestion == "2345-7"
 
 
 def test_a_plain_gfr_is_for_everyone(real_index, suggest):

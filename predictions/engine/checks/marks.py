@@ -181,6 +181,7 @@ class RowRole(Check):
             "donor": (system.endswith(("^Donor", "^BPU")) and not system.startswith("^"))
             or system == "^Stem cell product",
             "cutoff": component.endswith("cutoff"),
+            "scope": "mutations tested for" in component,
             "delta": measured.endswith("Diff"),
         }
         roles = self.OF_PROPERTY.get(measured, 0)

@@ -110,6 +110,8 @@ def read_row(row: Row) -> Reading:
         term = term._replace(stated=term.stated & ~BLOODS, cues=term.cues & ~BLOODS)
     if specimen.stated & FLUIDS:  # "Albumin, fluid" in ascites is of that fluid, and not of just any
         term = term._replace(stated=term.stated & ~_ANY_FLUID, cues=term.cues & ~_ANY_FLUID)
+    if term.stated & FLUIDS and specimen.cues == _ANY_FLUID:  # and so is "Albumin, ascites" in a fluid
+        specimen = read_text("")._replace(key=specimen.key)
     stated = (term.stated | specimen.cues) & SPECIMEN
     return Reading(
         row,
