@@ -3,12 +3,15 @@
 The service is a stand-in that answers at once, so the job works as hard as it ever can.
 """
 
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
 
 import requests
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils.crypto import get_random_string
 
 from benchmarks.generated_rows import write_distinct_rows, write_history
@@ -51,17 +54,20 @@ def figures(user: User, rows: int) -> Iterator[Figure]:
 
 def time_asking(admin: User) -> Iterator[Figure]:
     with serving() as service, running_product() as url, Reviewer(url, admin) as reviewer:
-        service.reply = lambda question: answer("2" if len(question["candidates"]) > 1 else "none")
+        answering = threading.Event()
+        answering.set()
+        service.reply = lambda question: answering.wait() and answer("2" if len(question["candidates"]) > 1 else "none")
         save_settings(user=admin, is_on=True, address=service.address, name="a", monthly_budget=10**9, timeout=60)
         wait_for(is_idle)
         estimates = [reviewer.milliseconds("/second-opinions/") for _ in range(9)]
         yield Figure("the estimate's page", median(estimates), "ms", at_most=SLOWEST_PAGE)
-        yield from time_other_work(reviewer, "alone")
+        yield from time_jobs("alone")
         wait_for(is_idle)
         request_asking(user=admin)
         yield Figure("from Ask to the first question", wait_for(lambda: service.sent), "s")
         yield Figure(f"asking {QUESTIONS:,} questions", wait_for(lambda: len(service.sent) >= QUESTIONS), "s")
-        yield from time_other_work(reviewer, "while asking")
+        yield from time_review(reviewer, answering)
+        yield from time_jobs("while asking")
         if not Job.objects.filter(created_by=admin, state=Job.State.RUNNING).exists():
             raise RuntimeError("The questions ran out too soon. Give more --rows.")
         stop_asking(user=admin)
@@ -71,20 +77,28 @@ def time_asking(admin: User) -> Iterator[Figure]:
         yield Figure(f"downloading {lines:,} questions", time.perf_counter() - started, "s")
 
 
-def time_other_work(reviewer: Reviewer, when: str) -> Iterator[Figure]:
-    surest = QueuedRow.objects.exclude(prediction__suggestion__in=["", EXCLUDED]).order_by("-confidence")
-    pages, decisions = [], []
-    for _ in range(DECISIONS):
-        row = surest.select_related("prediction")[0]
+def time_review(reviewer: Reviewer, answering: threading.Event) -> Iterator[Figure]:
+    """The service stalls and answers by turns, so that the machine's other work weighs on both figures alike."""
+    turns = {"asking stalled": answering.clear, "while asking": answering.set}
+    times: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    for when, switch in list(turns.items()) * DECISIONS:
+        switch()
+        time.sleep(1)
+        row = surest_rows().select_related("prediction")[0]
         form = {"rows": f"{row.source_term_id},0,{row.prediction_id}", "choice": row.prediction.suggestion}
-        pages.append(reviewer.milliseconds("/review/"))
-        decisions.append(reviewer.milliseconds("/review/decide/", confirmed="on", **form))
-        time.sleep(0.5)
-    yield Figure(f"the review page, {when}", median(pages), "ms", at_most=SLOWEST_PAGE)
-    yield Figure(f"a decision, {when}", median(decisions), "ms", at_most=SLOWEST_PAGE)
-    yield Figure("  at its slowest", max(decisions), "ms")
+        times["the review page", when].append(reviewer.milliseconds("/review/"))
+        times["a decision", when].append(reviewer.milliseconds("/review/decide/", confirmed="on", **form))
+    for (name, when), taken in sorted(times.items()):
+        yield Figure(f"{name}, {when}", median(taken), "ms", at_most=SLOWEST_PAGE)
+        yield Figure("  at its slowest", max(taken), "ms")
 
-    job = enqueue(PREDICT, term_ids=list(surest.values_list("source_term", flat=True)[:PREDICTED]))
+
+def surest_rows() -> QuerySet[QueuedRow]:
+    return QueuedRow.objects.exclude(prediction__suggestion__in=["", EXCLUDED]).order_by("-confidence")
+
+
+def time_jobs(when: str) -> Iterator[Figure]:
+    job = enqueue(PREDICT, term_ids=list(surest_rows().values_list("source_term", flat=True)[:PREDICTED]))
     done = Job.objects.filter(pk=job.pk, state=Job.State.DONE)
     yield Figure(f"predicting {PREDICTED:,} rows, {when}", wait_for(done.exists), "s")
 

@@ -9,12 +9,13 @@ from pathlib import Path
 import psutil
 
 
-def start_worker(*options: str) -> psutil.Popen:
+def start_worker(*options: str, shares_session: bool = False) -> psutil.Popen:
     # Ctrl-C reaches the parent alone, whose end then stops the worker.
     if sys.platform == "win32":
         apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
     else:
-        apart = {"start_new_session": True}
+        # Linux may share the processors evenly among sessions, and heed niceness only within each.
+        apart = {"process_group": 0} if shares_session else {"start_new_session": True}
     return psutil.Popen(
         [sys.executable, "-P", "-m", "mapping_workbench", "worker", "--attached", *options],
         # This same code, whatever the working folder holds.

@@ -43,7 +43,7 @@ def _start(job_id: int, kind: str) -> None:
         run_job(job_id)
     elif attempt := _claim(job_id):
         # Not a thread, which would share the interpreter's lock with training, and wait for it in mid-transaction.
-        process = start_worker("--claimed", str(job_id), str(attempt))
+        process = start_worker("--claimed", str(job_id), str(attempt), shares_session=True)
         threading.Thread(target=lambda: (process.wait(), process.communicate()), daemon=True).start()
 
 
