@@ -89,6 +89,7 @@ LOOK_ALIKES = {
         (Row("PCT", "%", "CBC"), "Plateletcrit", "33959-8"),
         (Row("Hepatitis C NAT"), "RNA", "16128-1"),
         (Row("Sodium", "mmol/L"), "Sodium", "2823-3"),
+        (Row("Triglycerides", "mg/dL", specimen="Ascites"), "Triglyceride", "2347-3"),
         (Row("Adiponectin fasting, week 2", "ug/mL"), "Adiponectin", "1558-6"),
         (Row("APTT", "sec"), "aPTT", "5902-2"),
         (Row("ALT", "U/L"), "Alanine aminotransferase", "1920-8"),

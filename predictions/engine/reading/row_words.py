@@ -66,4 +66,6 @@ def is_an_analyte(lexicon: Lexicon, name: tuple[str, ...]) -> bool:
     meanings = [telling, *shorthand().get("".join(telling), [])]
     if telling and len(telling[0]) >= SPELLED_OUT:
         meanings += [telling[:end] for end in range(1, len(telling))]
-    return any(" ".join(meaning) in lexicon.whole_names for meaning in meanings)
+    names = [" ".join(meaning) for meaning in meanings]
+    singulars = (name.removesuffix("s") for name in names if len(name) > SPELLED_OUT)
+    return not lexicon.whole_names.isdisjoint([*names, *singulars])
