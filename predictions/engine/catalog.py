@@ -41,7 +41,6 @@ WEIGHED_IN_SI = re.compile(
     r"[mn]ycin|micin|kacin|limus|cyclosporine|conazole)[^/]*$",
     re.IGNORECASE,
 )
-_END_OF_WORD = re.compile("[ .^/+]")
 _MARKED_CUES = cues.METHOD | cues.QUALIFIER | cues.cues("specimen", "fluid csf stool arterial venous capillary tissue")
 
 
@@ -123,8 +122,7 @@ class Catalog:
 
     def _tables(self) -> Arrays:
         qualifiers = [cues.component_cues(name) for name in self.axes["component"][1]]
-        # Components with the same first word, such as thyroxine, whether total, free or after a dose.
-        family = self._per("component", lambda names: factorize([_END_OF_WORD.split(name)[0] for name in names])[0])
+        family = self._per("component", lambda names: factorize([name.partition(" ")[0] for name in names])[0])
         # Equal for codes that differ in method alone. PT and aPTT do so too, but go by other names.
         meaning = self.axis("component", "property", "time", "system", "scale") * self.size + self.lexicon.analyte
         molar_twin, si_sign = self._molar_twins()
