@@ -128,12 +128,12 @@ def test_a_long_list_is_counted_only_so_far_but_can_be_paged_to_its_end(admin, g
     assert names(last) == [f"Test {number}" for number in range(150, 160)]
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="only PostgreSQL has the index")
 def test_a_workers_round_leaves_nothing_pending_in_the_search_index(admin, get):
     upload(admin, "term\nSodium\nPotassium\n")
     tidying.send(None)
-    with connection.cursor() as cursor:
-        assert cursor.execute("SELECT gin_clean_pending_list('terms_by_trigram')").fetchone() == (0,)
+    if connection.vendor == "postgresql":  # which alone has the index
+        with connection.cursor() as cursor:
+            assert cursor.execute("SELECT gin_clean_pending_list('terms_by_trigram')").fetchone() == (0,)
     assert names(get("source_terms", q="odiu")) == ["Sodium"]
 
 
