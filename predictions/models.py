@@ -93,6 +93,7 @@ class Prediction(models.Model):
     house_rules = models.JSONField(default=list)
     before_rules = models.JSONField(default=list)
     opinion = models.JSONField(null=True, blank=True)  # a language model's, as weighed: second_opinions/heeding.py
+    runner_up_conflicts = models.JSONField(null=True, blank=True)  # {code: why}: predicting/runners_up.py
 
     objects = PredictionQuerySet.as_manager()
 

@@ -19,6 +19,7 @@ from predictions.predicting.engine_cache import engine_cache
 from predictions.predicting.engine_inputs import require_index
 from predictions.predicting.engine_rows import read_rows
 from predictions.predicting.order_rows import with_stored_members
+from predictions.predicting.runners_up import runner_up_conflicts
 from predictions.predicting.storing import shared_now, store_predictions
 from predictions.schedule import END_PREDICTING, PREDICT, PREDICT_PART, request_applying_rules
 from predictions.second_opinions.heeding import with_opinions
@@ -55,11 +56,13 @@ def predict_rows(term_ids: Sequence[int], since: datetime) -> None:
     rules = HouseRule.objects.in_force().filter(site__name__in={row.site for row in rows.values()})
     applied = set(rules.values_list("site", "pk"))
     alone = dict(zip(rows, engine.suggest(list(rows.values())), strict=True))
-    predictions, opinions = with_opinions(require_index(), rows, alone)
+    index = require_index()
+    predictions, opinions = with_opinions(index, rows, alone)
     store_predictions(
         term_ids=list(rows),
         predictions=list(predictions.values()),
         opinions=opinions,
+        conflicts=runner_up_conflicts(index, rows, predictions),
         group_keys=[group_key(row) for row in rows.values()],
         version=engine.version,
         history_at=engine.history_at,

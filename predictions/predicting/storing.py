@@ -41,13 +41,14 @@ def store_predictions(
     version: ModelVersion | None,
     history_at: datetime,
     opinions: Mapping[int, dict[str, Any]] | None = None,
+    conflicts: Mapping[int, dict[str, str]] | None = None,
 ) -> None:
     """Make these the rows' current predictions, except where another worker has stored one that knew more."""
     shown, spot_checks = withhold(dict(zip(term_ids, predictions, strict=True)))
-    heeded = {term_id: json.dumps(opinion) for term_id, opinion in (opinions or {}).items()}
+    heeded, against = ({pk: json.dumps(each) for pk, each in (by_id or {}).items()} for by_id in (opinions, conflicts))
     rows = {
-        term_id: (term_id, short_hash(key), term_id in spot_checks, heeded.get(term_id), *_as_stored(shown[term_id]))
-        for term_id, key in zip(term_ids, group_keys, strict=True)
+        pk: (pk, short_hash(key), pk in spot_checks, heeded.get(pk), against.get(pk), *_as_stored(shown[pk]))
+        for pk, key in zip(term_ids, group_keys, strict=True)
     }
     with transaction.atomic():
         hold_all(SourceTerm.with_hidden.filter(pk__in=term_ids))
@@ -58,7 +59,7 @@ def store_predictions(
         current.filter(history_at__lte=history_at).update(superseded_at=now)
         insert_rows(
             Prediction,
-            ("source_term_id", "group_key", "is_spot_check", "opinion", *SHOWN),
+            ("source_term_id", "group_key", "is_spot_check", "opinion", "runner_up_conflicts", *SHOWN),
             rows.values(),
             model_version=version,
             engine_version=engine_version(),

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from django.db.models import F
+
 from catalogs.exports.formats import Download, table_download
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.models import SourceTerm
@@ -11,24 +13,25 @@ from catalogs.selectors import current_index, objects_for
 from mapping_workbench.common.bulk import batches
 from predictions.engine.records import Reason
 from predictions.models import Prediction
+from predictions.predicting.runners_up import runners_up
 from review.evidence.candidates import AXES
 from review.evidence.second_opinion import ShownOpinion, opinion_in
 from review.queue.base import Queue
 
+_OF_TERM = ("site", "code", "term", "unit", "panel", "specimen", "count")
 COLUMNS = (
-    *("site", "code", "term", "unit", "panel", "specimen", "count"),
+    *_OF_TERM,
     *("suggestion", "suggestion_name", "suggestion_class", "confidence", "conflict"),
     *("runner_up", "runner_up_name", "runner_up_differs_in"),
     "house_rules",
     "kind",
 )
-SHORT_PANEL = 40  # characters
-MOST_ALTERNATIVES = 5
-LEAST_LIKELY = 0.02  # of those after the runner-up, since each makes the grid's line taller
+SHORT_PANEL = 100  # characters: as many as the filter compares
 _WORDING = {"property": "[{}]", "time": "timing {}", "system": "in {}", "scale": "scale {}", "method": "by {}"}
-_UNSHOWN = (  # the fields that take longest to read
-    *("votes", "history_at", "created_at"),
-    *(f"source_term__{name}" for name in ("summary", "context", "traits", "search_text")),
+_SHOWN = (
+    *("suggestion", "confidence", "reason", "explanation", "candidates", "runner_up_conflicts"),
+    *("house_rules", "before_rules", "opinion"),
+    *(f"source_term__{name}" for name in (*_OF_TERM, "kind", "version")),
 )
 _NAMED_PROPERTY = re.compile(r"\[(.+?)\]")
 
@@ -36,6 +39,7 @@ _NAMED_PROPERTY = re.compile(r"\[(.+?)\]")
 class Alternative(NamedTuple):
     term: Term
     differences: list[tuple[str, str]]  # each axis on which it differs from the suggestion, and what it has there
+    conflict: str  # with the row
 
     @property
     def summary(self) -> str:
@@ -52,7 +56,8 @@ class Alternative(NamedTuple):
     @property
     def description(self) -> str:
         axes = ", ".join(axis for axis, _ in self.differences)
-        return f"{self.term.code} {self.term.long_name}" + (f". Differs in {axes}" if axes else "")
+        named = f"{self.term.code} {self.term.long_name}" + (f". Differs in {axes}" if axes else "")
+        return f"{named}. Conflicts with the row: {self.conflict}" if self.conflict else named
 
 
 class Line(NamedTuple):
@@ -61,6 +66,8 @@ class Line(NamedTuple):
     suggested: Term | None  # None for an exclusion, or with no candidate
     alternatives: list[Alternative]  # the runner-up first
     opinion: ShownOpinion | None
+    site: str
+    is_left_out: bool
 
     @property
     def conflict(self) -> str:
@@ -90,30 +97,21 @@ def lines_for(index: LoincIndex | None, prediction_ids: Sequence[int]) -> list[L
     """A row that was decided a moment ago is left out, or it would be listed with its new version."""
     if index is None:
         return []
-    found = Prediction.objects.of_open_rows().select_related("source_term__site", "source_term__left_out")
+    found = Prediction.objects.of_open_rows().select_related("source_term").only(*_SHOWN)
+    found = found.annotate(site=F("source_term__site__name"), left_out=F("source_term__left_out"))
     lines = []
-    for prediction in objects_for(prediction_ids, found.defer(*_UNSHOWN)):
-        suggested = index.term(prediction.suggestion)
-        alternatives, opinion = _alternatives(index, prediction, suggested), opinion_in(index, prediction)
-        lines.append(Line(prediction.source_term, prediction, suggested, alternatives, opinion))
+    for each in objects_for(prediction_ids, found):
+        suggested = index.term(each.suggestion)
+        alternatives, opinion = list(_alternatives(index, each, suggested)), opinion_in(index, each)
+        lines.append(Line(each.source_term, each, suggested, alternatives, opinion, each.site, bool(each.left_out)))
     return lines
 
 
-def _alternatives(index: LoincIndex, prediction: Prediction, suggested: Term | None) -> list[Alternative]:
-    others = [(code, chance) for code, chance in prediction.candidates if code != prediction.suggestion]
-    codes = [code for place, (code, chance) in enumerate(others) if (suggested and not place) or chance >= LEAST_LIKELY]
-    return [
-        Alternative(
-            term,
-            [
-                (axis, getattr(term, axis))
-                for axis in AXES
-                if suggested and getattr(term, axis) != getattr(suggested, axis)
-            ],
-        )
-        for term in map(index.term, codes[:MOST_ALTERNATIVES])
-        if term
-    ]
+def _alternatives(index: LoincIndex, prediction: Prediction, suggested: Term | None) -> Iterator[Alternative]:
+    conflicts = prediction.runner_up_conflicts or {}
+    for term in filter(None, map(index.term, runners_up(prediction.suggestion, prediction.candidates))):
+        axes = [axis for axis in AXES if suggested and getattr(term, axis) != getattr(suggested, axis)]
+        yield Alternative(term, [(axis, getattr(term, axis)) for axis in axes], conflicts.get(term.code, ""))
 
 
 def suggestions_download(queue: Queue, format: str) -> Download:
@@ -128,10 +126,10 @@ def suggestions_download(queue: Queue, format: str) -> Download:
 
 
 def _cells(line: Line) -> tuple[object, ...]:
-    term, prediction, suggested, alternatives, _ = line
-    runner_up, differences = alternatives[0] if alternatives else (None, [])
+    term, prediction, suggested, alternatives, *_ = line
+    runner_up, differences, _ = alternatives[0] if alternatives else (None, [], "")
     return (
-        *(term.site.name, term.code, term.term, term.unit, term.panel, term.specimen, term.count or None),
+        *(line.site, term.code, term.term, term.unit, term.panel, term.specimen, term.count or None),
         *(prediction.suggestion, suggested.long_name if suggested else "", line.loinc_class),
         *(round(prediction.confidence, 4), line.conflict),
         *((runner_up.code, runner_up.long_name) if runner_up else ("", "")),

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 from django.db import OperationalError, connection
@@ -11,7 +12,12 @@ from playwright.sync_api import expect
 
 from catalogs.models import Action, Site, SourceTerm
 from catalogs.selectors import training_history
+from predictions.engine import records
+from predictions.engine.records import Candidate, Lane, Reason
+from predictions.engine.suggester import Suggester
 from predictions.models import Prediction, SpotCheck
+from predictions.predicting.open_rows import predict_rows
+from predictions.predicting.storing import shared_now
 from review.models import Decision, QueuedRow
 from tests.api.conftest import _fresh_rate_limits, api, api_for, rows  # noqa: F401
 from tests.support.accessibility import problems
@@ -95,6 +101,19 @@ def test_a_conflict_stops_them_all_until_it_is_confirmed(lab, tick):
     accept(confirmed=True)
     assert lab.mapped() == {"sodium": "2951-2", "creatinine": "2161-8"}
     assert Decision.objects.get(change__source_term=lab["creatinine"]).overruled.startswith("Specimen")
+
+
+def test_a_runner_up_that_conflicts_with_its_row_is_marked(lab, client_for, monkeypatch):
+    def suggest(_, asked):
+        candidates = (Candidate("2160-0", 0.6), Candidate("2161-8", 0.3), Candidate("38483-4", 0.1))
+        return [records.Prediction("2160-0", 0.6, Lane.TRIAGE, Reason.LOW_CONFIDENCE, "", candidates, {})] * len(asked)
+
+    monkeypatch.setattr(Suggester, "suggest", suggest)
+    predict_rows([lab.ids["creatinine"]], shared_now())
+    page = client_for("qa").get(reverse("review:grid"), {"q": "creatinine"}).text
+    (marked,) = re.findall(r'class="link conflicts" title="(.*?)"', page)
+    assert re.match(r"2161-8 .* Conflicts with the row: The row says serum", marked)
+    assert 'data-takes="38483-4"' in page
 
 
 def test_a_code_that_loinc_lacks_stops_them_all(lab, tick):
