@@ -9,5 +9,5 @@ class CountedSite(models.Model):
     site = models.OneToOneField(Site, models.CASCADE, primary_key=True, related_name="+")
     counted_at = models.DateTimeField()
     last_change = models.BigIntegerField()  # the id of the latest change of any mapping, at that time
-    summary = models.JSONField()  # all that the page shows: see progress/counting.py
-    panels = models.JSONField()  # every panel's line, which only a download reads
+    summary = models.JSONField()  # all that the page shows of most sites: see progress/counting.py
+    panels = models.JSONField()  # every panel's line, the most open first

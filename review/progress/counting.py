@@ -16,6 +16,7 @@ from review.models import CountedSite
 TARGET_PERCENT = 95
 RECENT_DAYS = 7
 PANELS_SHOWN = 100
+PANELS_IN_SUMMARY = 10  # since the report reads every site's summary, and few sites have more among those shown
 
 _IS_DONE = Q(mapping__isnull=False)
 _IS_RESULT = Q(kind=RESULT)  # an order's count is of requests, whose results other rows count
@@ -88,7 +89,7 @@ def count_site(site: Site) -> CountedSite:
         "coverage": whole,
         "standing": standing,
         "people": list(people.items()),
-        "panels": panels[:PANELS_SHOWN],
+        "panels": panels[:PANELS_IN_SUMMARY],
         "panel_count": len(panels),
     }
     return CountedSite(site=site, counted_at=counted_at, last_change=last_change, summary=summary, panels=panels)

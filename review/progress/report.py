@@ -81,7 +81,7 @@ class ProgressReport:
 
     def leading_panels(self) -> list[PanelLine]:
         """Those with the most results still open."""
-        by_site = (_panel_lines(site, counted.summary["panels"]) for site, counted in self._counts.items())
+        by_site = (_panels_in_order(site, counted) for site, counted in self._counts.items())
         merged = heapq.merge(*by_site, key=lambda line: most_open_first((line.panel, line.coverage)))
         return list(islice(merged, PANELS_SHOWN))
 
@@ -98,6 +98,13 @@ class ProgressReport:
             PersonLine(user, Work(*added(by_person[user.pk]))) for user in User.objects.filter(pk__in=list(by_person))
         ]
         return sorted(lines, key=lambda line: (-line.work.mappings, line.person.username))
+
+
+def _panels_in_order(site: Site, counted: CountedSite) -> Iterator[PanelLine]:
+    """Those after the summary's are read from the database only if they are asked for."""
+    yield from _panel_lines(site, leading := counted.summary["panels"])
+    if len(leading) < counted.summary["panel_count"]:
+        yield from _panel_lines(site, counted.panels[len(leading) :])
 
 
 def _panel_lines(site: Site, panels: list[tuple[str, list[int]]]) -> Iterator[PanelLine]:

@@ -96,6 +96,7 @@ def test_a_large_catalog_is_counted_by_a_worker_and_its_page_reads_no_row(
 
     live = ProgressReport()
     monkeypatch.setattr(recounting, "MOST_COUNTED_LIVE", 1)
+    monkeypatch.setattr("review.progress.counting.PANELS_IN_SUMMARY", 1)
     assert len(ProgressReport().uncounted) == 2
     assert client_for("viewer").get(reverse("api:progress_export")).status_code == 422
     stored = after_a_workers_round()
@@ -104,6 +105,7 @@ def test_a_large_catalog_is_counted_by_a_worker_and_its_page_reads_no_row(
         live.people(),
         list(live.every_panel()),
     )
+    assert stored.leading_panels() == live.leading_panels()
     update_tallies()
     with CaptureQueriesContext(connection) as queries:
         assert "5 more rows" in client_for("viewer").get(reverse("review:progress")).text
