@@ -17,7 +17,7 @@ from catalogs.mappings.ucum import ucum_fault
 from catalogs.models import EXCLUDED, Action, Equivalence, ExclusionReason, Mapping, MappingChange, Trust
 from catalogs.rights import require_edit_right
 from mapping_workbench.accounts.models import User
-from mapping_workbench.common.bulk import batches, insert_rows
+from mapping_workbench.common.bulk import insert_rows, listed_ids
 
 MAX_CORRECTION_LENGTH = 200
 
@@ -53,12 +53,8 @@ def set_mappings(
         decided_by=user,
         decided_at=action.created_at,
     )
-    newest = Mapping.with_past.values_list("source_term").annotate(Max("pk"))
-    moves = [
-        Move(term_id, terms[term_id].mapping_id, mapping_id)
-        for batch in batches(list(chosen))
-        for term_id, mapping_id in newest.filter(source_term__in=batch)
-    ]
+    made = Mapping.with_past.filter(source_term__in=listed_ids(list(chosen))).values_list("source_term")
+    moves = [Move(pk, terms[pk].mapping_id, newest) for pk, newest in made.annotate(Max("pk"))]
     return _written(action, moves, stale)
 
 

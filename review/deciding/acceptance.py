@@ -12,7 +12,7 @@ from catalogs.mappings.targets import Target
 from catalogs.models import MappingChange, Trust
 from catalogs.rights import require_edit_right
 from mapping_workbench.accounts.models import User
-from mapping_workbench.common.bulk import batches, insert_rows, listed_ids
+from mapping_workbench.common.bulk import insert_rows, listed_ids
 from predictions.engine.records import Lane
 from predictions.models import Prediction
 from predictions.ready_lane.spot_checks import Verdicts, current_verdicts
@@ -98,8 +98,7 @@ def overridden(shown: QuerySet[Prediction]) -> set[int]:
 def _ready_suggestions(rows: Sequence[Seen]) -> dict[int | None, str]:
     """The code that each row was shown with, by prediction id."""
     ids = [row.prediction_id for row in rows if row.prediction_id]
-    ready = Prediction.objects.values_list("pk", "source_term", "lane", "suggestion")
-    found = [one for batch in batches(ids) for one in ready.filter(pk__in=batch)]
+    found = Prediction.objects.filter(pk__in=listed_ids(ids)).values_list("pk", "source_term", "lane", "suggestion")
     shown = {(pk, term_id) for pk, term_id, lane, _ in found if lane == Lane.READY}
     if any((row.prediction_id, row.source_term_id) not in shown for row in rows):
         raise CatalogError("These suggestions are no longer on record. Nothing was saved; look at the list again.")
