@@ -11,6 +11,7 @@ from catalogs.mappings.site_changes import Twins
 from catalogs.mappings.unaudited import Conflicts
 from catalogs.models import Action, LoincRelease, MappingChange, Site, SourceTerm, Upload
 from catalogs.terms.remarks import Remark
+from catalogs.terms.search_index import merge_pending_entries
 from mapping_workbench.accounts.models import User
 from mapping_workbench.common.bulk import listed_ids, refresh_statistics
 from mapping_workbench.jobs.models import ACTIVE_STATES, Job
@@ -172,6 +173,11 @@ def forget_ended_audit(**_: Any) -> None:
     """Only the worker that takes an audit's last part knows that it has ended."""
     if not _is_auditing():
         judge_cache.clear()
+
+
+@receiver(tidying)
+def tidy_queue_search_index(**_: Any) -> None:
+    merge_pending_entries("queue_by_trigram")
 
 
 @receiver(tidying)

@@ -99,8 +99,12 @@ def has_words(query: str) -> models.Q:
     return models.Q(*map(_has_word, query.casefold().split()[:20]))
 
 
+def has_trigram(text: str) -> bool:
+    return bool(re.search(r"[^\W_]{3}", text))
+
+
 def _has_word(word: str) -> models.Q:
-    if re.search(r"[^\W_]{3}", word):
+    if has_trigram(word):
         return models.Q(search_text__contains=word)
     # Given the bare column, PostgreSQL would read its whole trigram index, which is far slower than reading the table.
     return models.Q(Contains(Concat("search_text", models.Value(""), output_field=models.TextField()), word))

@@ -17,6 +17,9 @@ class Role(models.TextChoices):
     ADMIN = "admin", "Admin"
 
 
+_RANKS = {role: rank for rank, role in enumerate(Role.values)}
+
+
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
@@ -55,7 +58,7 @@ class User(AbstractBaseUser):
         return self.full_name or self.username
 
     def has_role(self, least: Role) -> bool:
-        return self.is_active and Role.values.index(self.role) >= Role.values.index(least)
+        return self.is_active and _RANKS[self.role] >= _RANKS[least]
 
     def is_vouched_for(self, *, within: timedelta) -> bool:
         """Only the provider knows that someone has left, and it is asked only when they sign in."""

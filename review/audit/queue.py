@@ -30,7 +30,6 @@ _ORDER: dict[str, str] = {
 class AuditQueue(Queue):
     purpose = "audit"
     holds_mappings = True
-    source_terms = Q(mapping__isnull=False)
 
     cause: str = ""
     min_risk: int | None = None  # percent
@@ -60,6 +59,9 @@ class AuditQueue(Queue):
         mates = mates.select_related("source_term__mapping").defer("candidates", "explanation")
         largest = mates.order_by("-is_raised", *BY_VOLUME)[: MAX_GROUP - 1]
         return [Mate(mate.source_term, mate, _doubt(mate, prediction)) for mate in largest]
+
+    def _searched(self) -> QuerySet:
+        return SourceTerm.objects.mapped().values_list("pk", flat=True)
 
     def _open(self) -> QuerySet:
         return as_queued(Finding.objects.open()).filter(self._offered)

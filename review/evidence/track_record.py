@@ -31,6 +31,7 @@ def track_records(site_ids: Collection[int]) -> dict[tuple[int, str], TrackRecor
     changes = list(MappingChange.objects.filter(action__in=latest).values_list("pk", flat=True))
     decisions = Decision.objects.filter(
         change__in=listed_ids(changes),
+        change__source_term__site__in=listed_ids(list(site_ids)),
         change__source_term__is_visible=True,
         change__source_term__mapping__isnull=False,
         prediction__suggestion__gt="",
@@ -40,7 +41,6 @@ def track_records(site_ids: Collection[int]) -> dict[tuple[int, str], TrackRecor
     by_test = {
         (site, test): ((site, band_of(confidence)), is_right)
         for _, site, test, confidence, is_right in sorted(decisions.values_list(*fields, "is_right"), reverse=True)
-        if site in site_ids
     }
     checked = Counter(key for key, _ in by_test.values())
     right = Counter(key for key, is_right in by_test.values() if is_right)

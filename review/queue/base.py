@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from catalogs.files.kinds import ORDER
 from catalogs.models import Site, SourceTerm, Upload
-from catalogs.models.sources import has_words
+from catalogs.models.sources import has_trigram, has_words
 from catalogs.rights import editable_sites, is_limited
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.common.bulk import BATCH, listed_ids
@@ -23,6 +23,7 @@ from review.models import Claim, Finding, Note
 from review.queue.table import NAME
 
 MAX_GROUP = 100  # rows decided at once; the rest of a larger group comes up later
+MOST_LISTED = 1_000  # more rows are found sooner by a search index than by a list of their ids
 BY_VOLUME = ("-volume", "source_term_id")
 
 Advice = Prediction | Finding  # what the engine says of an open row, or of a mapped one
@@ -64,7 +65,6 @@ class Queue(ABC):
 
     purpose: ClassVar[str]  # completes "12 to …" on the screen
     holds_mappings: ClassVar[bool]  # its rows have a code to show, and to keep
-    source_terms: ClassVar[Q]  # those that may have a line in it
 
     user: User
     q: str = ""
@@ -92,6 +92,10 @@ class Queue(ABC):
 
     @abstractmethod
     def group(self, prediction: Advice) -> list[Mate]: ...
+
+    @abstractmethod
+    def _searched(self) -> QuerySet:
+        """The ids of the source terms that may be in the queue, from a table that has their `search_text`."""
 
     def _lines(self) -> QuerySet:
         """Every row that may be in the queue, whoever looks."""
@@ -155,17 +159,17 @@ class Queue(ABC):
         if self.kind:  # orders are the few, and have an index of their own
             orders = SourceTerm.with_hidden.filter(kind=ORDER)
             rows = rows.filter(Q(source_term__in=orders) if self.kind == ORDER else _not_among(orders, "pk"))
-        if self._few_found is None:
+        found, is_indexed = self._few_found, connection.vendor == "postgresql" and has_trigram(self.q)
+        if found is None or (is_indexed and len(found) > MOST_LISTED):
             return rows.filter(has_words(self.q))
-        return rows.filter(source_term__in=listed_ids(self._few_found))
+        return rows.filter(source_term__in=listed_ids(found))
 
     @cached_property
     def _few_found(self) -> list[int] | None:
         """A rare word is looked for in every row, so that is done once for all of a page's queries."""
         if not self.q:
             return None
-        terms = SourceTerm.objects.filter(self.source_terms).matching(self.q)
-        found = list(terms.values_list("pk", flat=True)[:BATCH])
+        found = list(self._searched().filter(has_words(self.q))[:BATCH])
         return found if len(found) < BATCH else None
 
     def not_with_colleagues(self, rows: QuerySet) -> QuerySet:

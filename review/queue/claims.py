@@ -54,6 +54,14 @@ def claim(user: User, group_keys: Collection[str]) -> set[str]:
     return set(Claim.objects.filter(user=user).values_list("pk", flat=True)).intersection(group_keys)
 
 
+def claim_only(queue: Queue, group_keys: Collection[str]) -> None:
+    """For a page that lists these groups. They take the place of those that the person had."""
+    if queue.hands_out:
+        with transaction.atomic():
+            release(queue.user)
+            claim(queue.user, group_keys)
+
+
 def hold(queue: Queue, group_key: str) -> User | None:
     """Keep the group on screen claimed. Returns the colleague who has it instead, if any."""
     held = live_claims().select_related("user").filter(pk=group_key).first()

@@ -56,7 +56,6 @@ _ORDER: dict[str, Sequence[str]] = {
 class ReviewQueue(Queue):
     purpose = "review"
     holds_mappings = False
-    source_terms = Q(mapping__isnull=True)
 
     panel: str = ""
     specimen: str = ""
@@ -119,6 +118,9 @@ class ReviewQueue(Queue):
         ids = list(mates.order_by(*BY_VOLUME).values_list("pk", flat=True)[: MAX_GROUP - 1])
         found = Prediction.objects.of_open_rows().select_related("source_term").defer("candidates", "votes")
         return [Mate(mate.source_term, mate, doubt_about(mate, prediction)) for mate in objects_for(ids, found)]
+
+    def _searched(self) -> QuerySet:
+        return QueuedRow.objects.values_list("source_term", flat=True)
 
     def _lines(self) -> QuerySet:
         return QueuedRow.objects.all()

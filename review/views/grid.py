@@ -73,11 +73,13 @@ def grid(request: SignedInRequest) -> HttpResponseBase:
 
 
 def _parts(request: SignedInRequest, form: GridForm, index: LoincIndex | None) -> Iterator[str]:
-    """The browser lays out the rows while they are counted."""
+    """The browser lays out the rows while they are claimed and counted."""
     context: dict[str, Any] = {"form": form, "exclusion_reasons": ExclusionReason.choices}
-    if form.is_valid():
-        context |= _listing(ReviewQueue(request.user, **form.cleaned_data), index, request.GET)
+    queue = ReviewQueue(request.user, **form.cleaned_data) if form.is_valid() else None
+    context |= _listing(queue, index, request.GET) if queue else {}
     yield render_to_string("review/_grid_rows.html", context, request)
+    if queue and "group_keys" in context:
+        claims.claim_only(queue, context["group_keys"])
     yield render_to_string("review/_grid_foot.html", context | {"receipt": receipt_for(request.user)}, request)
 
 
@@ -87,12 +89,10 @@ def _listing(queue: ReviewQueue, index: LoincIndex | None, query: QueryDict) -> 
     number = pages.get_page(query["page"]).number if "page" in query else 1
     if not (listed := queue.first(rows, number * MAX_TICKED)[(number - 1) * MAX_TICKED :]):
         return {"with_colleagues": queue.matching().exists()}
-    if queue.hands_out:
-        claims.release(queue.user)
-        claims.claim(queue.user, [group_key for _, group_key in listed])
     lines = lines_for(index, [pk for pk, _ in listed])
     return {
         "page": SimpleLazyObject(lambda: pages.get_page(number)),
+        "group_keys": [group_key for _, group_key in listed],
         "groups": _groups(lines, GROUPINGS.get(queue.sort), query),
         "is_grouped": queue.sort in GROUPINGS,
         "site_ids": (site_ids := {line.term.site_id for line in lines}),

@@ -18,10 +18,11 @@ from mapping_workbench.accounts.models import Role
 from mapping_workbench.common.counting import ListedPages, count_of
 from predictions.models import ModelVersion, Prediction
 from predictions.ready_lane.spot_checks import Verdicts, current_verdicts
-from predictions.ready_lane.withholding import set_left_out
+from predictions.ready_lane.withholding import is_withheld, set_left_out
 from review.deciding import acceptance
 from review.forms.reviewing import PackedIdsField, ReadyQueueForm, RowsForm, UntickedForm, WholeListForm
 from review.queue import claims
+from review.queue.base import Show
 from review.queue.open_rows import ReviewQueue
 from review.views.common import explains_refusals, go_back, receipt_for, valid
 
@@ -45,15 +46,14 @@ def ready(request: SignedInRequest) -> HttpResponse:
 
 def _listing(queue: ReviewQueue, number: str | None, verdicts: Verdicts) -> dict[str, Any]:
     last_change = MappingChange.objects.aggregate(last=Max("pk"))["last"] or 0
-    is_fit = acceptance.is_fit_for_bulk(verdicts)
+    has_no_notes = queue.show in (Show.TO_DO, Show.MINE)  # so 10,000 rows need not be looked up among them twice
+    is_fit = ~is_withheld(verdicts) if has_no_notes else acceptance.is_fit_for_bulk(verdicts)
     pages = ListedPages(queue.rows().filter(is_fit).values_list("pk", flat=True), PAGE_SIZE, acceptance.MAX_BULK)
     page = pages.get_page(number)
     # A row that was decided a moment ago must not be listed with its new version, or accepting would overwrite it.
     found = Prediction.objects.of_open_rows().select_related("source_term__site").defer("candidates", "votes")
     shown = objects_for(list(page), found)
-    if queue.hands_out:
-        claims.release(queue.user)
-        claims.claim(queue.user, [prediction.group_key for prediction in shown])
+    claims.claim_only(queue, [prediction.group_key for prediction in shown])
     names = loinc_names(prediction.suggestion for prediction in shown)
     acceptable = list(pages.object_list[: acceptance.MAX_BULK])
     return {

@@ -47,6 +47,14 @@ document.addEventListener("input", ({ target: field }) => {
   if (outdated) document.getElementById(outdated)?.remove();
 });
 
+// A long list of options comes in a template, since building it would slow every page that filters by site.
+for (const turning of ["pointerdown", "focusin"]) {
+  document.addEventListener(turning, ({ target }) => {
+    const listed = target.closest("select")?.querySelector("template");
+    listed?.parentElement.replaceChildren(listed.content);
+  });
+}
+
 document.querySelector("[data-prints]")?.addEventListener("click", () => window.print());
 
 // A menu closes on Escape, and when the pointer or the focus goes elsewhere.

@@ -208,6 +208,20 @@ def test_without_result_counts_the_panel_mates_are_the_nearest_in_the_file(lab, 
     assert sorted(lab.names(mate.term for mate in mates)) == [2, 3, 4, 5, 6, 8, 9, 10, 11, 12]
 
 
+def test_one_of_many_sites_is_chosen_by_keyboard_and_by_mouse(lab, browse):
+    Site.objects.bulk_create(Site(name=f"Clinic {number}") for number in range(60))
+    page = browse("terminologist", "/review/grid/")
+    site, lines = page.get_by_label("Site", exact=True), page.locator("#scan tr[data-row]")
+    site.press("s")
+    page.get_by_role("button", name="Filter").click()
+    expect(lines).to_have_count(2)
+    expect(site.locator(":checked")).to_have_text("south")
+    site.click()
+    site.select_option(label="north")
+    page.get_by_role("button", name="Filter").click()
+    expect(lines).to_have_count(7)
+
+
 def test_by_keyboard(lab, browse):
     page = browse("terminologist", "/review/grid/")
     page.on("dialog", lambda leaving: leaving.accept())
