@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.db.models.functions import Length
 
 from catalogs.loinc.index import LoincIndex
@@ -22,21 +23,22 @@ class PanelMate(NamedTuple):
 
 
 def panel_mates(index: LoincIndex, term: SourceTerm) -> list[PanelMate]:
+    return with_codes(index, nearest_in_panel(term, term.site.source_terms.select_related("mapping")))
+
+
+def nearest_in_panel(term: SourceTerm, of_site: QuerySet[SourceTerm]) -> list[SourceTerm]:
     """The nearest in result count, since tests that are run together have about as many. Or else in file order."""
     if not term.panel:
         return []
-    panel = SourceTerm.objects.alias(length=Length("panel")).select_related("mapping")
+    panel = of_site.alias(length=Length("panel"))
     # Given an equality, SQLite puts the name into the length too, and then no longer sees the index.
-    panel = panel.filter(
-        site=term.site_id, length=len(term.panel), panel__range=(term.panel, term.panel), kind=term.kind
-    )
+    panel = panel.filter(length=len(term.panel), panel__range=(term.panel, term.panel), kind=term.kind)
     if term.count:
         above, below = panel.filter(count__gte=term.count).exclude(pk=term.pk), panel.filter(count__lt=term.count)
     else:
         above, below = panel.filter(count=0, pk__gt=term.pk), panel.filter(count=0, pk__lt=term.pk)
     mates = [*above.order_by("count", "pk")[:EACH_SIDE], *below.order_by("-count", "-pk")[:EACH_SIDE]]
-    mates.sort(key=lambda mate: (abs(mate.count - term.count), abs(mate.pk - term.pk)))
-    return with_codes(index, mates)
+    return sorted(mates, key=lambda mate: (abs(mate.count - term.count), abs(mate.pk - term.pk)))
 
 
 def with_codes(index: LoincIndex, mates: list[SourceTerm]) -> list[PanelMate]:

@@ -14,6 +14,7 @@ from rapidfuzz.utils import default_process
 from catalogs.loinc.index import LoincIndex
 from catalogs.models import EXCLUDED, ExclusionReason, Mapping, SourceTerm, Trust
 from catalogs.models.mappings import SHOWN_TRUSTS, shown_trust
+from mapping_workbench.common.bulk import listed_ids
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Row
 from predictions.models import Prediction
@@ -42,13 +43,30 @@ class Similar(NamedTuple):
 
 
 def similar_rows(index: LoincIndex, term: SourceTerm, prediction: Advice | None, codes: Sequence[str]) -> list[Similar]:
-    row = engine_row(term)
+    return similar_to_each(index, [(term, prediction, codes)])[0]
+
+
+def similar_to_each(
+    index: LoincIndex, asked: Sequence[tuple[SourceTerm, Advice | None, Sequence[str]]]
+) -> list[list[Similar]]:
+    """As `similar_rows`, with all their neighbours read at once."""
+    ids = [_neighbour_ids(*each) for each in asked]
+    decided = (f"mapping__{name}" for name in MAPPING_FIELDS)
+    latest = SourceTerm.objects.mapped().filter(pk__in=listed_ids(list(set().union(*ids)))).order_by("-mapping_id")
+    read = list(read_rows(latest, "pk", *decided, shown_trust("mapping__"), volumes={}))
+    return [
+        _most_alike(index, engine_row(term), [(row, values) for row, values in read if values[0] in own])
+        for (term, _, _), own in zip(asked, ids, strict=True)
+    ]
+
+
+def _most_alike(index: LoincIndex, row: Row, neighbours: list[tuple[Row, tuple]]) -> list[Similar]:
+    """The neighbours are latest first."""
     key = group_key(row)
     alike: dict[tuple[object, ...], Similar] = {}
     sizes: Counter[tuple[object, ...]] = Counter()
     likeness: dict[tuple[object, ...], float] = {}
     decisions: list[tuple[tuple[bool, datetime], tuple[object, ...], Similar]] = []
-    neighbours = _mapped_neighbours(term, prediction, codes)
     for other, (pk, code, reason, made, when, full_name, username, trust) in neighbours:
         same_local_code = bool(row.code) and (other.site, other.code) == (row.site, row.code)
         score = token_sort_ratio(row.term, other.term, processor=default_process)
@@ -84,16 +102,14 @@ def leading_decision(index: LoincIndex, similar: Sequence[Similar]) -> Mapping |
     return Mapping.objects.filter(source_term=similar[0].source_term_id).first()
 
 
-def _mapped_neighbours(term: SourceTerm, prediction: Advice | None, codes: Sequence[str]) -> list[tuple]:
-    """Latest first. Each look-up has an index, so that the cost does not grow with the catalog."""
-    mapped = SourceTerm.objects.mapped().filter(kind=term.kind).alias(folded=Lower("term")).exclude(pk=term.pk)
+def _neighbour_ids(term: SourceTerm, prediction: Advice | None, codes: Sequence[str]) -> set[int]:
+    """Each look-up has an index, so that the cost does not grow with the catalog."""
+    others = SourceTerm.objects.mapped().filter(kind=term.kind).alias(folded=Lower("term")).exclude(pk=term.pk)
+    mapped = others.values_list("pk", flat=True)
     lookups = [mapped.filter(folded=Lower(Value(term.term))), mapped.filter(mapping__code__in=codes[:3])]
     if term.code:
         lookups.append(mapped.filter(site=term.site_id, code=term.code))
     if prediction:
         twins = Prediction.objects.current().filter(group_key=prediction.group_key)
         lookups.append(mapped.filter(pk__in=twins.values("source_term")).order_by("-mapping__decided_at"))
-    ids = {pk for lookup in lookups for pk in lookup.values_list("pk", flat=True)[:READ]}
-    decided = (f"mapping__{name}" for name in MAPPING_FIELDS)
-    latest = mapped.filter(pk__in=ids).order_by("-mapping_id")
-    return list(read_rows(latest, "pk", *decided, shown_trust("mapping__"), volumes={}))
+    return {pk for lookup in lookups for pk in lookup[:READ]}

@@ -23,7 +23,7 @@ from review.second_opinions.answers import record_replies, unanswered_questions
 from review.second_opinions.asking import ALL_KNOWN, NO_BUDGET, NOTHING_WAITING, backlog_for, summary
 from review.second_opinions.backlog import Backlog
 
-MOST_DOWNLOADED = 2_000  # questions, which take about a minute to write
+MOST_DOWNLOADED = 2_000  # questions, which take about 15 seconds to write
 
 
 def questions_download(*, user: User, site: Site | None = None, of_findings: bool = False) -> Download:

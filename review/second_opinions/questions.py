@@ -1,6 +1,6 @@
 """Writing the question about a stored row, from the same evidence that the review screen shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from catalogs.loinc.index import LoincIndex
@@ -14,8 +14,8 @@ from predictions.house_rules import rule_books
 from predictions.models import AskedQuestion, LanguageModel, Prediction, RowOpinion, SiteDescription
 from predictions.predicting.engine_rows import engine_row
 from predictions.second_opinions.settings import MEDIAN, SAMPLE_ANSWERS
-from review.evidence.panel_mates import panel_mates
-from review.evidence.similar_rows import similar_rows
+from review.evidence.panel_mates import nearest_in_panel
+from review.evidence.similar_rows import similar_to_each
 from review.models import Finding
 from review.queue.base import Advice
 
@@ -33,7 +33,11 @@ def questions_about(index: LoincIndex, chosen: LanguageModel, term_ids: Sequence
     }
     advice |= Finding.objects.of_mapped_rows().in_bulk(terms)
     searching = RowOpinion.objects.filter(model_name=chosen.name).exclude(search="").in_bulk(terms)
-    return [_next_question(index, chosen, terms[pk], advice[pk], searching.get(pk)) for pk in term_ids if pk in advice]
+    advised = [(terms[pk], advice[pk]) for pk in term_ids if pk in advice]
+    return [
+        _next_question(index, chosen, term, own, subject, searching.get(term.pk))
+        for (term, own), subject in zip(advised, _subjects(index, chosen, advised), strict=True)
+    ]
 
 
 def first_question(index: LoincIndex, chosen: LanguageModel, term_id: int) -> Question | None:
@@ -42,7 +46,8 @@ def first_question(index: LoincIndex, chosen: LanguageModel, term_id: int) -> Qu
     source = Finding.objects if term and term.mapping else Prediction.objects.current()
     if not term or not (advice := source.filter(source_term=term).first()):
         return None
-    return _next_question(index, chosen, term, advice, None).question
+    (subject,) = _subjects(index, chosen, [(term, advice)])
+    return _next_question(index, chosen, term, advice, subject, None).question
 
 
 def made_up_question() -> Question:
@@ -53,9 +58,14 @@ def made_up_question() -> Question:
 
 
 def _next_question(
-    index: LoincIndex, chosen: LanguageModel, term: SourceTerm, advice: Advice, searching: RowOpinion | None
+    index: LoincIndex,
+    chosen: LanguageModel,
+    term: SourceTerm,
+    advice: Advice,
+    subject: Subject,
+    searching: RowOpinion | None,
 ) -> RowQuestion:
-    audited_code, row = term.mapping.code if term.mapping else "", engine_row(term, term.mapping)
+    audited_code, row = term.mapping.code if term.mapping else "", subject.row
     if searching and searching.audited_code != audited_code:
         searching = None
     codes = _found_by_search(index, row, searching) if searching else _candidates(index, advice, audited_code)
@@ -64,7 +74,7 @@ def _next_question(
     )
     if searching and not codes:
         return RowQuestion(asked, None)
-    question = write_question(index, _subject(index, chosen, term, row, advice), codes, is_follow_up=bool(searching))
+    question = write_question(index, subject, codes, is_follow_up=bool(searching))
     asked.question_id = question.id
     return RowQuestion(asked, question)
 
@@ -85,19 +95,24 @@ def _candidates(index: LoincIndex, advice: Advice, audited_code: str) -> list[st
     return [code for code in codes if code in index]
 
 
-def _subject(index: LoincIndex, chosen: LanguageModel, term: SourceTerm, row: Row, advice: Advice) -> Subject:
-    similar = similar_rows(index, term, advice, [code for code, _ in advice.candidates])
-    # A doubted mapping's twins would only repeat it, and other doubted ones are no guide either.
-    usable = [
-        each for each in similar if each.trust != SHOWN_TRUSTS[SUSPECT] and not (term.mapping and each.is_identical)
-    ]
-    values = {SAMPLE_ANSWERS: row.answers, MEDIAN: term.summary.get("median", ""), **term.context}
-    return Subject(
-        row,
-        laboratory=SiteDescription.objects.filter(pk=term.site_id).values_list("text", flat=True).first() or "",
-        language=term.site.language,
-        rules=rules_for(row, rule_books(index, [row.site])[row.site]),
-        panel_mates=tuple(engine_row(mate.term) for mate in panel_mates(index, term)),
-        similar=tuple(Example(each.row, each.code) for each in usable if each.code == EXCLUDED or each.name),
-        context=tuple((heading, str(values.get(heading, ""))) for heading in chosen.context_columns),
-    )
+def _subjects(index: LoincIndex, chosen: LanguageModel, advised: list[tuple[SourceTerm, Advice]]) -> Iterator[Subject]:
+    sites = {term.site for term, _ in advised}
+    books = rule_books(index, [site.name for site in sites])
+    descriptions = dict(SiteDescription.objects.filter(site__in=sites).values_list("site", "text"))
+    asked = [(term, advice, [code for code, _ in advice.candidates]) for term, advice in advised]
+    for (term, _), similar in zip(advised, similar_to_each(index, asked), strict=True):
+        row = engine_row(term, term.mapping)
+        # A doubted mapping's twins would only repeat it, and other doubted ones are no guide either.
+        usable = [
+            each for each in similar if each.trust != SHOWN_TRUSTS[SUSPECT] and not (term.mapping and each.is_identical)
+        ]
+        values = {SAMPLE_ANSWERS: row.answers, MEDIAN: term.summary.get("median", ""), **term.context}
+        yield Subject(
+            row,
+            laboratory=descriptions.get(term.site_id, ""),
+            language=term.site.language,
+            rules=rules_for(row, books[row.site]),
+            panel_mates=tuple(map(engine_row, nearest_in_panel(term, term.site.source_terms.all()))),
+            similar=tuple(Example(each.row, each.code) for each in usable if each.code == EXCLUDED or each.name),
+            context=tuple((heading, str(values.get(heading, ""))) for heading in chosen.context_columns),
+        )
