@@ -56,7 +56,7 @@ def accept_ticked(
         free = _still_free(queue or ReviewQueue(user), ticks)
         choices = [Choice(pk, version, targets[pk]) for (pk, version, _), _ in ticks if pk in free]
         written = set_mappings(
-            user=user, choices=choices, bulk=True, description="Accepted ticked rows in the grid", skip_stale=True
+            user=user, choices=choices, bulk=True, description="Accepted in the grid", skip_stale=True
         )
         # Asked last, and rolled back, so that nobody confirms a row which would be left alone anyway.
         if not confirmed and (doubtful := [pk for pk in written.change_ids if conflicts[pk]]):

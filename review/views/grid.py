@@ -67,14 +67,16 @@ GROUPINGS: dict[str, Grouping] = {
 @require_safe
 @never_cache
 def grid(request: SignedInRequest) -> HttpResponseBase:
-    form, index = GridForm(request.GET), current_index()  # now, while the page can still say to come back for it
-    form.hide_unused()
-    return streamed_page(request, "review/grid.html", {"form": form}, _parts(request, form, index))
+    index = current_index()  # now, while the page can still say to come back for it
+    return streamed_page(request, "review/grid.html", {}, _parts(request, index))
 
 
-def _parts(request: SignedInRequest, form: GridForm, index: LoincIndex | None) -> Iterator[str]:
+def _parts(request: SignedInRequest, index: LoincIndex | None) -> Iterator[str]:
     """The browser lays out the rows while they are claimed and counted."""
+    form = GridForm(request.GET)
+    form.hide_unused()
     context: dict[str, Any] = {"form": form, "exclusion_reasons": ExclusionReason.choices}
+    yield render_to_string("partials/filters.html", context, request)
     queue = ReviewQueue(request.user, **form.cleaned_data) if form.is_valid() else None
     context |= _listing(queue, index, request.GET) if queue else {}
     yield render_to_string("review/_grid_rows.html", context, request)

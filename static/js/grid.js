@@ -49,8 +49,8 @@ function warnOfTicks(event) {
   if (!isSaved) event.preventDefault();
 }
 
-function toggle(part) {
-  const boxes = boxesIn(part);
+function toggle(...parts) {
+  const boxes = parts.flatMap(boxesIn);
   tick(boxes, !boxes.every((box) => box.checked));
 }
 
@@ -167,7 +167,7 @@ function press(button) {
   if (dataset.step) step(Number(dataset.step));
   else if (dataset.takes) take(dataset.takes);
   else if ("changes" in dataset) openChange();
-  else if ("ticksGroup" in dataset) toggle(button.closest("tbody"));
+  else if (dataset.ticksGroup) toggle(...form.querySelectorAll(`[data-group="${dataset.ticksGroup}"]`));
   else if ("confirmed" in dataset) accept(true);
   else if (dataset.foundStep) {
     const next = found()[found().findIndex((radio) => radio.checked) + Number(dataset.foundStep)];

@@ -222,6 +222,14 @@ def test_one_of_many_sites_is_chosen_by_keyboard_and_by_mouse(lab, browse):
     expect(lines).to_have_count(7)
 
 
+def test_a_long_group_is_ticked_whole(lab, browse):
+    lab.add({n: (("north", f"T{n}", f"Test {n}", "", "", "A", 1), "triage", "2345-7") for n in range(55)})
+    page = browse("terminologist", "/review/grid/?sort=panel")
+    page.wait_for_selector("body[data-state=ready]")
+    page.get_by_role("button", name="Tick or untick these").first.click()
+    expect(page.locator("[data-ticked]")).to_have_text("55")
+
+
 def test_by_keyboard(lab, browse):
     page = browse("terminologist", "/review/grid/")
     page.on("dialog", lambda leaving: leaving.accept())
