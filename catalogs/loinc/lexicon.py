@@ -92,11 +92,10 @@ class Lexicon:
         return frozenset(unpack_texts(self._arrays["whole_names"]))
 
     @cached_property
-    def spellings(self) -> dict[str, Array]:
-        """Each term's core, long and consumer heads as plain strings."""
-        return {
-            head: np.array(unpack_texts(self._arrays[f"text.{head}"]), object) for head in ("core", "long", "consumer")
-        }
+    def spellings(self) -> list[tuple[Array, Array]]:
+        """For the core, long and consumer heads: the number of each term's plain string, and those strings."""
+        heads = (factorize(unpack_texts(self._arrays[f"text.{head}"])) for head in ("core", "long", "consumer"))
+        return [(numbers, np.array(texts, object)) for numbers, texts in heads]
 
 
 def commonness(rank: Array) -> Array:

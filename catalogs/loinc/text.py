@@ -67,7 +67,7 @@ def fold(text: str) -> str:
     return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text.translate(_SPELLED_OUT)))
 
 
-@lru_cache(maxsize=256)  # a name is read several times running
+@lru_cache(maxsize=20_000)  # a name is read several times running, and a panel comes again and again
 def standard_notation(text: str) -> str:
     text = _NOISE.sub("", fold(text))
     clues = text.translate(_DIGITS_AS_ZERO)

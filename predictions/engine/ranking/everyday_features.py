@@ -28,10 +28,13 @@ def namesake_features(catalog: Catalog, terms: Array, namesakes: Namesakes) -> l
 
 def _best_of(axis: Array, named: Array, terms: Array, strengths: list[Array]) -> list[Array]:
     """For each kind of strength, the greatest among the namesakes that agree with the candidate on this axis."""
-    rows, names, places = np.nonzero(axis[named][:, :, None] == axis[terms][:, None, :])
+    # Flat places, since NumPy finds and fills those several times faster.
+    agreeing = np.flatnonzero(axis[named][:, :, None] == axis[terms][:, None, :])
+    namesakes, places = np.divmod(agreeing, terms.shape[1])
+    candidates = namesakes // named.shape[1] * terms.shape[1] + places
     features = [np.zeros(terms.shape, np.float32) for _ in strengths]
     for feature, strength in zip(features, strengths, strict=True):
-        np.maximum.at(feature, (rows, places), strength[rows, names].astype(np.float32))
+        np.maximum.at(feature.ravel(), candidates, strength.astype(np.float32).take(namesakes))
     return features
 
 

@@ -112,9 +112,13 @@ def structure_features(names: NameComparison, present: Array) -> list[Array]:
 
 
 def letter_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:
-    names = [sound(analyte_words(reading.subject)) for reading in readings]
-    repeated = np.repeat(np.array(names, object), terms.shape[1]).tolist()
-    return [
-        process.cpdist(repeated, heads[terms.ravel()].tolist(), scorer=fuzz.ratio).reshape(terms.shape) / 100
-        for heads in catalog.lexicon.spellings.values()
-    ]
+    """Siblings are spelled alike, so a row is compared with each spelling once."""
+    names = np.array([sound(analyte_words(reading.subject)) for reading in readings], object)
+    features = []
+    for spelling_of_term, spellings in catalog.lexicon.spellings:
+        pairs = np.arange(len(terms))[:, None] * len(spellings) + spelling_of_term[terms]
+        distinct, pair = np.unique(pairs, return_inverse=True)
+        rows, spelling = np.divmod(distinct, len(spellings))
+        likeness = process.cpdist(names[rows].tolist(), spellings[spelling].tolist(), scorer=fuzz.ratio) / 100
+        features.append(likeness[pair].reshape(terms.shape))
+    return features
