@@ -46,12 +46,13 @@ def describe(found: int) -> str:
     return " or ".join(name.partition(".")[2].replace("_", " ") for name, bit in BITS.items() if found & bit)
 
 
-SPECIMEN, METHOD, SCALE, TIME, QUALIFIER, ADJUSTMENT, ROLE, CLERICAL = map(
-    kind, ("specimen", "method", "scale", "time", "qualifier", "adjustment", "role", "clerical")
+SPECIMEN, METHOD, SCALE, TIME, QUALIFIER, ADJUSTMENT, SUBJECT, ROLE, CLERICAL = map(
+    kind, ("specimen", "method", "scale", "time", "qualifier", "adjustment", "subject", "role", "clerical")
 )
 BLOODS = cues(
     "specimen", "serum plasma blood whole_blood arterial venous mixed_venous capillary cord blood_spot red_cells"
 )
+VESSELS = cues("specimen", "arterial venous mixed_venous capillary cord")
 FLUIDS = cues("specimen", "csf pleural peritoneal pericardial synovial amniotic dialysate gastric vitreous bile")
 AIRWAYS = cues("specimen", "nasopharynx nose throat sputum bronchial respiratory")
 
@@ -73,10 +74,12 @@ def read_cues(tokens: Sequence[str]) -> tuple[int, int]:
     for start, (end, states, hints) in longest.items():
         if start >= reached:
             stated, hinted, reached = stated | states, hinted | hints, end
-    is_named_fluid = (
-        stated & SPECIMEN & ~BLOODS & ~BITS["specimen.fluid"]
-    )  # as in "Pleural fl", which is not just any fluid
-    return stated & ~BITS["specimen.fluid"] if is_named_fluid else stated, hinted
+    # "Pleural fl" is not just any fluid, nor "Art blood" just any blood.
+    if stated & SPECIMEN & ~BLOODS & ~BITS["specimen.fluid"]:
+        stated &= ~BITS["specimen.fluid"]
+    if stated & VESSELS:
+        stated &= ~BITS["specimen.blood"]
+    return stated, hinted
 
 
 def prefix_cues(text: str, tokens: Sequence[str]) -> int:
@@ -113,6 +116,11 @@ def system_cues(system: str) -> int:
         return BITS["specimen.red_cells"]
     found = read_cues(words(specimen))[0] & SPECIMEN
     return found | BITS["specimen.whole_blood"] if found & BITS["specimen.blood"] else found
+
+
+def is_tube_of_blood(found: int) -> bool:
+    """A specimen column's "Blood" is what was drawn, mostly from a vein: as often serum or plasma as whole blood."""
+    return found & ~BITS["specimen.venous"] == BITS["specimen.blood"]
 
 
 def method_cues(method: str) -> int:

@@ -13,7 +13,9 @@ LONGEST_PHRASE = 4
 
 Glossary = dict[str, list[list[str]]]  # each known phrase, without its spaces, and its meanings in LOINC's words
 
-_SPELLED_OUT = str.maketrans({"µ": "u", "μ": "u", "α": " alpha ", "β": " beta ", "γ": " gamma ", "®": " ", "™": " "})
+_SPELLED_OUT = str.maketrans(
+    {"µ": "u", "μ": "u", "α": " alpha ", "β": " beta ", "γ": " gamma ", "®": " ", "™": " ", "½": " 1/2", "⁄": "/"}
+)
 _ACCENT = re.compile("[\u0300-\u036f]")
 _NOISE = re.compile(r"['’]s\b|\((?:r|tm|s)\)")
 _WORD = re.compile(r"\d+\.\d+(?![^\W_])|[^\W_]+|[%#]")
@@ -21,8 +23,11 @@ _ALLERGEN_GENERA = (
     "act|alt|amb|ana|api|ara|art|asp|ber|bet|bla|bos|can|cor|cyn|cyp|der|equ|fel|gad|gal|gly|hev|jug|mal|ole|par|pen|"
     "phl|pol|pru|ses|tri|ves"
 )
+_SEROLOGIES = "toxo|toxoplasma|cmv|rub|rubella|mumps|measles|hsv ?[12]?|vzv|varicella|ebv|vca|asca|hav|acl|aca|ttg|dgp"
+_GASES = "ph|pc?o2|hco3|so2|o2 ?sat|base excess"
 _ACYL_MARKS = {"hydroxy": "oh", "dicarboxylic": "dc"}
 _DOUBLE_BONDS = ["", *"uvwxyz"]  # as a letter, so that C18:1 is one word, and no ratio
+_TCR_CHAINS = {"a": "alpha beta", "g": "gamma delta"}
 _BLOOD_GAS_MARKS = {"a": "arterial", "v": "venous", "t": "temperature corrected"}
 # Notations that laboratories and LOINC write differently, each with the one form that is compared. A pattern is tried
 # only on a text that holds its clue, which is far quicker. In a clue, 0 is any digit.
@@ -32,15 +37,24 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("cd", r"\b(cd ?\d+)/ ?(?=\d+ ratio)", r"\1/cd"),  # CD4/8 ratio
         ("cd", r"\bcd ?\d+[a-z]?(?:[+-]?/ ?(?!100 )\d+[a-z]?\b)+", lambda run: re.sub("/ ?", " cd", run[0])),  # CD16/56
         ("cd", r"(?<=\w[+-]) ?(?=\d+[a-z]{0,2}[+-])", "cd"),  # CD3+4+
+        (
+            "tcr",
+            r"\btcr[- ]?(a/?b|g/?d|alpha[-/]beta|gamma[-/]delta)\b",
+            lambda chains: f"tcr {_TCR_CHAINS[chains[1][0]]}",
+        ),
         ("(%", r" ?\((% ?of [^)]*)\)", r" \1"),
         ("cd", r"(?<=[+-])/(?=cd)(?!.*ratio)", ""),  # CD4+/CD26- is one kind of cell
         ("ig", r"\b(ig[agm]) ?/ ?(?=ig[agm]\b)(?!.*(?:ratio|index))", r"\1+"),  # IgG/IgM is both, and no ratio
-        ("ab", r"\b(abs?),? ([gm])$", r"\1 ig\2"),
-        ("", r"\b(toxo|cmv|rub|rubella|hsv ?[12]?|vzv|ebv|vca|asca|hav|acl|aca|ttg|dgp)[- ]([gma])$", r"\1 ig\2"),
+        ("lg", r"\blg([aegm])\b", r"ig\1"),  # in many typefaces, I and l look alike
+        ("ab", r"\b(abs?)(?:, ?| )([gm])$", r"\1 ig\2"),
+        ("", rf"\b({_SEROLOGIES})[- ]\(?([gma])\)?$", r"\1 ig\2"),
         (".", r"(?<![\w.])(?:[a-z]\.)+[a-z](?![\w.]\w)\b\.?", lambda initials: initials[0].replace(".", "") + " "),
         ("&", r"\bu ?& ?es?\b", "electrolytes"),
-        ("(", r"\b(ph|pc?o2) ?\(([atv])\)", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
+        ("(", rf"\b({_GASES}) ?\(([atv])\)", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
+        ("-", rf"^({_GASES})-([av])$", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
+        ("-", rf"^([av])-({_GASES})$", lambda gas: f"{gas[2]} {_BLOOD_GAS_MARKS[gas[1]]}"),
         ("fasting", r"\bno[nt][- ]?fasting\b", "random"),
+        ("bound", r"\bnon[- ]?(?:c[a]?eruloplasmin|protein)[- ]bound\b", "free"),
         ("non", r"\bnon(?!a[nd]|e\b)(?=[a-z]{3})", "non "),  # but nonanoate is a fatty acid
         ("not", r"\bnot (?:\w+ )?(?=corrected|adjusted)", "un"),
         ("isoenzyme", r"\bisoenzyme (?=(?:[1-5]|mm|mb|bb)\b)", ""),
@@ -51,13 +65,20 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("type", r"(?<=\b[a-z] )(?:sero)?type (?=\d)", ""),  # Coxsackie B type 5 is B5
         ("hla", r"\bhla[- ]?([abc]|d[pqr][ab]\d)[ *]?(\d\d):?(\d\d)\b", r"hla \1 \2 \3"),  # HLA B5701 is B*57:01
         ("0/0", r"(?<![\d./])(\d) 1/2(?= ?h)", r"\1.5"),
-        ("0/0", r"(?<![\d./])1/2 ?h(?:ours?|rs?)?\b", "30 min"),
+        ("h", r"(?<![\d./])(?:1/2|0?\.5) ?h(?:ours?|rs?)?\b", "30 min"),
+        ("00", r"\b([1-5]) ?h(?:ours?|rs?)? ?30(?: ?min\w*)?\b", r"\1.5 h"),
+        ("mn", r"(?<=[05]) ?mn\b", " min"),
+        ("zero", r"\b(?:time zero|zero (?:time|hour|hr|min\w*))\b", "baseline"),
         ("0", rf"\b[nr]?({_ALLERGEN_GENERA}) ([a-z])\)? ?(?=\d)", r"\1\2 "),  # rCan f 1 is no F1, which is egg white
         ("000", r"\b([acgt])(\d{3,})([acgt])\b", r"\2\1 \3"),  # C677T is c.677C>T
     )
 ]
 _DIGITS_AS_ZERO = str.maketrans("123456789", "000000000")
-_CAMEL_CASE = re.compile(r"([A-Z][a-z]{2,})(?=[A-Z])")
+# After capitals only a few words are sure, since drugs are written as in "HYDROcodone".
+_CAMEL_CASE = re.compile(
+    r"([A-Z][a-z]{2,}(?=[A-Z])|[A-Z\d]{2}(?=Ig[AEGM]|Abs|Count|Ratio|Level|Total|Free|Index|Screen|Titer|Percent)|"
+    r"Ig[AEGM](?=[A-Z][a-z]))"
+)
 _LEADING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
 
 

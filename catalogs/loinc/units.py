@@ -36,7 +36,7 @@ PROPERTIES = {
         "rate/mass": "CCnt",
         "mass": "Mass EntMass EntMeanMass",
         "moles": "Sub EntSub",
-        "arbitrary": "ACnc CCnc Arb RelACnc LsCnc",
+        "arbitrary": "ACnc CCnc Arb RelACnc LsCnc Num",
         "count": "Num NCnc EntNum",
         "volume": "Vol EntVol EntMeanVol",
         "time": "Time",
@@ -45,7 +45,7 @@ PROPERTIES = {
         "length": "Len Diam EntLen",
         "percent": "NFr MFr SFr VFr CFr AFr LenFr NRto Ratio DistWidth Likelihood "
         "RelTime RelACnc RelCCnc RelMCnc RelRto RelVol",
-        "ratio": "Ratio MRto SRto NRto CRto VRto RelRto RelTime RelACnc TRto MoM ACnc",
+        "ratio": "Ratio MRto SRto NRto CRto VRto RelRto RelTime RelACnc TRto MoM ACnc VFr VFr.DF",
         "titer": "Titr",
         "log": "LnCnc LaCnc LsCnc LnRto",
         "log of units": "LaCnc",
@@ -77,9 +77,11 @@ _SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
         (r"(?<=[gl])[ .]?[ck]r(?:e|ea|eat|eatinine?)?\b", " creat"),
         (r"\bmm ?\[?hg\]?", "mmhg"),
         (r"\b(cu? ?mm|mm ?[*^]?3)\b", "ul"),
+        (r"^cu(?:bic)?\.? ?(?:um|uns?)$", "fl"),  # "micro" is "u" by now
         (r"\bmc(?=g|l|mol|i?u)", "u"),
         (r"\bgms?\b", "g"),
-        (r"\bunits?\b", "u"),
+        (r"\b(?:[agm] )?units?\b", "u"),  # "G units" are of IgG
+        (r"^nm bce$", "nmol bce/l"),
         (r"(?<![a-z])(hrs?|hours?|uur)\b", "h"),
         (r"\b(secs?|seconds?)\b", "s"),
         (r"\bs/co\b", "index {signal cutoff}"),
@@ -90,6 +92,7 @@ _SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
         (r"^(?:°|deg(?:rees?)?)? ?([cf])$", r"deg\1"),
         (r"m\.o\.m\.?", "mom"),
         (r"\be\.u\.", "eu"),
+        (r"^: ?1$", "ratio"),
         (r"^1? ?: ?\w?$", "titer"),
         (r"'", " "),
         (r"[\[\]]", ""),
@@ -113,7 +116,11 @@ _UNIT_IN_NAME = re.compile(
 )
 # A variable's name cannot hold a stroke: "glucose_mg_dl", "sodium_mmoll".
 _UNIT_IN_VARIABLE = re.compile(r"_((?:mc|[munp])?(?:g|mol|eq)|m?iu)_?([dm]?l)$", re.IGNORECASE)
-_NO_UNIT = re.compile(r"n/?a|none|geen|null|-*|pos/neg")
+# As tidied, where "unit" is "u".
+_NO_UNIT = re.compile(
+    r"\W*(?:n/?a|none|geen|null|nil|unk|unknown|unspecified|unitless|(?:no|without)[ _]?u(?:nits?)?|"
+    r"not (?:applicable|specified|available)|text|see .*|pos/neg)\W*|-*"
+)
 
 
 class Unit(NamedTuple):
@@ -133,6 +140,8 @@ def read_unit(text: str) -> Unit:
     parts += [_CASED[part] for part in parts if part in _CASED]
     tidy = [_tidy(part) for part in parts if part not in _CASED or "/" in part]
     tidy = [part for part in tidy if not _NO_UNIT.fullmatch(part)]
+    # Clotting factors come in IU/dL, of which a hundred are normal, so LOINC files them as a percentage.
+    tidy += ["%"] * ("iu/dl" in tidy)
     return Unit(
         dimensions=frozenset(filter(PROPERTIES.__contains__, map(_dimension, tidy))),
         spellings=frozenset(re.sub(r"\{.*?\}|\(|\)|[ .]|i(?=u)", "", part) or part.strip("{}") for part in tidy),

@@ -44,6 +44,8 @@ LOOK_ALIKES = {
         (Row("Urea nitrogen/Creatinine"), "Urea nitrogen/Creatinine", "3094-0"),
     ],
     "opposites": [
+        (Row("PT 1:1 mix", "sec"), "(PT) factor substitution", "5946-9"),
+        (Row("LDL, calculated", "mg/dL"), "calculation", "18262-6"),
         (Row("Antiglobulin test, direct"), "Direct antiglobulin", "1008-2"),
         (Row("Casts, coarse granular", "/lpf"), "Coarse Granular", "32680-1"),
     ],
@@ -56,6 +58,7 @@ LOOK_ALIKES = {
     ],
     "count, share or ratio": [
         (Row("Eosinophils #", specimen="Pleural fluid"), "[#/volume]", "30379-2"),
+        (Row("Free PSA %"), "Free/Prostate", "10886-0"),
         (Row("Monocytes %"), "Monocytes/Leukocytes", "742-7"),
         (Row("Thyroxine free index"), "free index", "3024-7"),
         (Row("Albumin", specimen="Serum"), "Albumin [", "1759-0"),
@@ -68,6 +71,7 @@ LOOK_ALIKES = {
     "antibody": [(Row("Anti-insulin", "U/mL"), "Insulin Ab", "20448-7")],
     "activity": [(Row("Antithrombin activity", "%"), "Antithrombin actual", "27812-7")],
     "role": [
+        (Row("NRAS mutations"), "mutations found", "21720-8"),
         (Row("Chlamydia specimen source"), "Specimen source", "21613-5"),
         (Row("Urine protein total volume", "mL", "24 hour urine"), "olume of 24 hour Urine", "2889-4"),
     ],
@@ -83,6 +87,9 @@ LOOK_ALIKES = {
         (Row("Phenylalanine", "umol/L", specimen="Dried blood spot"), "DBS", "14875-9"),
         (Row("Anaerobic blood culture"), "Anaerobe culture", "17928-3"),
         (Row("Hemoglobin", "g/dL", specimen="Blood"), "in Blood", "61180-6"),
+        (Row("Folate", "ng/mL", specimen="RBC"), "Red Blood Cells", "2284-8"),
+        (Row("Folate", "ng/mL", specimen="Serum"), "Serum", "2283-0"),
+        (Row("ABO and Rh"), "ABO and Rh group [Type] in Blood", "90906-9"),
     ],
     "context": [
         (Row("P", "mg/dL", "Bone profile"), "Phosphate", "2823-3"),
@@ -174,6 +181,12 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("Noradrenal", "pg/mL"), "Norepinephrine"),
         (Row("Toxoplasma IgG/IgM"), "IgG+IgM"),
         (Row("VZV-M"), "IgM"),
+        (Row("Measles lgM"), "IgM"),
+        (Row("CMVIgMAb"), "IgM"),
+        (Row("Cortisol 1h30", "ug/dL"), "1.5 hours"),
+        (Row("Insulin ½ hr", "uIU/mL"), "30 minutes"),
+        (Row("Tobramycin (T)", "ug/mL"), "trough"),
+        (Row("Copper, free", "ug/dL"), "Copper free"),
         (Row("IDH2 mutations"), "mutations found"),
         (Row("Lipase, ascites", "U/L", specimen="Fluid"), "Peritoneal fluid"),
         (Row("Insulin, not fasting", "uIU/mL"), "Insulin [Units/volume] in Serum or Plasma"),
@@ -189,7 +202,29 @@ def test_a_notation_is_read_as_it_is_meant(real_index, suggest, row, named):
     assert named in real_index.term(suggest(row).suggestion).long_name
 
 
-@pytest.mark.parametrize("name", ["{} STAT", "{} (send out)", "ZZ{}", "{} w/ reflex to electrophoresis", "{} - Roche"])
+@pytest.mark.parametrize(
+    ("row", "code"),
+    [
+        (Row("EBV nuclear antigen IgG", "U/mL"), "31374-2"),
+        (Row("Hepatitis delta Ab"), "13248-0"),
+        (Row("Factor X", "IU/dL"), "3218-5"),
+        (Row("Haematocrit", "ratio"), "4544-3"),
+        (Row("IgG synthesis rate", "mg/day"), "14116-8"),
+        (Row("Ketones", "No units", specimen="Urine"), "49779-2"),
+    ],
+)
+def test_a_right_code_has_no_conflict(real_index, row, code):
+    assert code in real_index
+    assert not conflicts(real_index, row, code)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("{} STAT", "{} (send out)", "ZZ{}", "{} w/ reflex to electrophoresis", "{} - Roche", "{} (Mayo)"),
+        *("External {}", "{} result", "{} (inactive)", "40715 - {}", "{} [LAB115]"),
+    ],
+)
 def test_remarks_on_handling_change_no_suggestion(suggest, name):
     remarked, plain = suggest(Row(name.format("Prealbumin"), "mg/dL")), suggest(Row("Prealbumin", "mg/dL"))
     assert (remarked.suggestion, remarked.confidence) == (plain.suggestion, plain.confidence)

@@ -3,7 +3,7 @@
 import re
 
 from catalogs.loinc import cues
-from catalogs.loinc.cues import AIRWAYS, BITS, BLOODS, FLUIDS, describe
+from catalogs.loinc.cues import AIRWAYS, BITS, BLOODS, FLUIDS, VESSELS, describe
 from catalogs.loinc.index import Term
 from catalogs.loinc.panels import PANEL_CLASS
 from catalogs.loinc.text import words
@@ -13,7 +13,6 @@ from predictions.engine.reading.rows import SCALES, Reading
 from predictions.engine.records import Row
 
 FOR_RESULTS_ONLY = "LOINC lists the code for results only, and this row is an order."
-_VESSELS = cues.cues("specimen", "arterial venous mixed_venous capillary cord")
 _ANY_CELLS = cues.cues("specimen", "blood tissue")
 _SWABS = AIRWAYS | BITS["specimen.genital"]
 _ALSO_IN_ANALYTES = cues.cues("specimen", "blood respiratory")  # "Gross blood" is looked for in urine
@@ -83,47 +82,55 @@ class CountOrRatio(Check):
     id, name, axis, columns = "form", "Count, share or ratio", "property", ("property", "component")
     WORDS = cues.cues("scale", "absolute percent ratio")
     CONCENTRATIONS = ("MCnc", "SCnc", "CCnc", "NCnc")
+    PERCENTAGE = re.compile(r"(?<!\d)(?<!\d )%|percent", re.IGNORECASE)
+    BY_WEIGHT = re.compile(r"\b(?:m?g|gm) ?%|ethanol|etoh|alcohol", re.IGNORECASE)  # here a percent is a gram per dL
 
-    def of_row(self, reading: Reading) -> int:
+    def of_row(self, reading: Reading) -> tuple[int, bool]:
+        """The name's words, and whether it surely is a percentage: "PCT" and "fraction" may be concentrations."""
+        if reading.unit.dimensions:
+            return 0, False
         is_numbered = any(map(str.isdigit, reading.term.tokens))  # "Tube #2"
         said = reading.term.stated & self.WORDS & ~(BITS["scale.absolute"] * is_numbered)
-        return 0 if reading.unit.dimensions else said
+        return said, bool(self.PERCENTAGE.search(reading.row.term) and not self.BY_WEIGHT.search(reading.row.term))
 
     def of_code(self, *values: str) -> tuple[str, bool]:
         return values[0], bool(cues.read_cues(words(values[1]))[0] & BITS["scale.ratio"])
 
-    def judge(self, row: int, code: tuple[str, bool]) -> Judgement:
-        measured, is_an_index = code
-        if row == BITS["scale.absolute"] and measured == "NFr":
+    def judge(self, row: tuple[int, bool], code: tuple[str, bool]) -> Judgement:
+        (said, is_percentage), (measured, is_an_index) = row, code
+        is_ratio = said & ~BITS["scale.percent"] == BITS["scale.ratio"]
+        if said == BITS["scale.absolute"] and measured == "NFr":
             return Verdict.CONFLICTS, "The row is an absolute count, and the code a percentage."
-        if row == BITS["scale.percent"] and measured == "NCnc":
+        if said == BITS["scale.percent"] and measured == "NCnc":
             return Verdict.CONFLICTS, "The row is a percentage, and the code an absolute count."
-        if row == BITS["scale.ratio"] and is_an_index:
+        if said == BITS["scale.percent"] and is_percentage and measured in self.CONCENTRATIONS:
+            return Verdict.CONFLICTS, "The row is a percentage, and the code a concentration."
+        if is_ratio and is_an_index:
             return Verdict.AGREES, "The row and the code are both an index or a ratio."
-        if row == BITS["scale.ratio"] and measured in self.CONCENTRATIONS:
+        if is_ratio and measured in self.CONCENTRATIONS:
             return Verdict.CONFLICTS, "The row is an index or a ratio, and the code a concentration."
         return Verdict.UNKNOWN, "The name does not settle a count, a share or a ratio."
 
 
 class Timing(Check):
-    id, name, axis, columns = "timing", "Timing", "time", ("time", "component")
+    id, name, axis, columns = "timing", "Timing", "time", ("time", "component", "property")
     HOURS = re.compile(r"(?<![\w.])(\d\d?)[ -]?(?:h|hrs?|hours?)\b", re.IGNORECASE)
 
     def of_row(self, reading: Reading) -> tuple[bool, int, str]:
         hours = self.HOURS.search(reading.row.term)
         return reading.unit.per_day, reading.timing, f"{hours[1]}H" if hours else ""
 
-    def of_code(self, *values: str) -> tuple[str, bool]:
-        return values[0], "^" in values[1]
+    def of_code(self, *values: str) -> tuple[str, bool, bool]:
+        return values[0], "^" in values[1], values[2].endswith("Rat")
 
-    def judge(self, row: tuple[bool, int, str], code: tuple[str, bool]) -> Judgement:
-        (per_day, timing, hours), (time, has_challenge) = row, code
+    def judge(self, row: tuple[bool, int, str], code: tuple[str, bool, bool]) -> Judgement:
+        (per_day, timing, hours), (time, has_challenge, is_rate) = row, code
         if hours and self.HOURS.fullmatch(time) and not has_challenge:
             verdict = Verdict.AGREES if hours == time else Verdict.CONFLICTS
             return verdict, f"The row says {hours[:-1]} hours, and the code is for a {time[:-1]}-hour collection."
         if timing == BITS["time.day"] and time == "24H":
             return Verdict.AGREES, "The row and the code are both for a 24-hour collection."
-        if per_day and time == "Pt":
+        if per_day and time == "Pt" and not is_rate:
             return Verdict.CONFLICTS, "The unit is per 24 hours, and the code is for a point in time."
         if timing == BITS["time.random"] and time != "XXX":
             verdict = Verdict.AGREES if time == "Pt" else Verdict.CONFLICTS
@@ -154,9 +161,9 @@ class SpecimenAndSystem(Check):
         if not said or not code:
             return Verdict.UNKNOWN, f"The {'code' if said else 'row'} names no particular specimen."
         both = f"The row says {describe(said)}, and the code is for {describe(code & ~BITS['specimen.whole_blood'])}."
-        if spelled_out and (_are_other_vessels(said, code) or _is_only_one_dried(said, code)):
+        if spelled_out and (_are_other_vessels(said, code) or _is_only_one_liquid(said, code)):
             return Verdict.CONFLICTS, both
-        if said & code or (said == BITS["specimen.blood"] and code & BLOODS):
+        if said & code or (cues.is_tube_of_blood(said) and code & BLOODS):
             return Verdict.AGREES, both
         # For genetics any specimen with cells will do, and an isolate may have been grown from any.
         any_will_do = code & _ANY_CELLS == _ANY_CELLS or code & BITS["specimen.isolate"]
@@ -169,17 +176,17 @@ class SpecimenAndSystem(Check):
 
 def _are_other_vessels(one: int, other: int) -> bool:
     """Arterial blood is not venous, and neither is cord blood."""
-    if not (one & _VESSELS and other & _VESSELS):
+    if not (one & VESSELS and other & VESSELS):
         return False
     cord = BITS["specimen.cord"]
-    vessels = (one & _VESSELS & ~cord, other & _VESSELS & ~cord)
+    vessels = (one & VESSELS & ~cord, other & VESSELS & ~cord)
     return bool((one ^ other) & cord) or (all(vessels) and not vessels[0] & vessels[1])
 
 
-def _is_only_one_dried(one: int, other: int) -> bool:
-    """A blood spot has other reference ranges than serum or plasma."""
-    dried, liquid = BITS["specimen.blood_spot"], cues.cues("specimen", "serum plasma")
-    return not one & other and bool((one & dried and other & liquid) or (one & liquid and other & dried))
+def _is_only_one_liquid(one: int, other: int) -> bool:
+    """A blood spot and red cells have other reference ranges than serum or plasma."""
+    solid, liquid = cues.cues("specimen", "blood_spot red_cells"), cues.cues("specimen", "serum plasma")
+    return not one & other and bool((one & solid and other & liquid) or (one & liquid and other & solid))
 
 
 def _may_be_one_specimen(one: int, other: int) -> bool:
@@ -220,9 +227,9 @@ class Qualifiers(Check):
     )
 
     def of_row(self, reading: Reading) -> int:
-        _, classes, targets, draws = self.RIVALS
+        _, classes, _, draws = self.RIVALS
         said = reading.term.stated & sum(self.RIVALS) | (reading.term.cues & draws or reading.draw[1] & draws)
-        return said | BITS["qualifier.antibody"] if said & classes and not said & targets else said
+        return said | BITS["qualifier.antibody"] * bool(said & classes)  # even in "EBV nuclear antigen IgG"
 
     def of_code(self, *values: str) -> int:
         return cues.component_cues(values[0].replace("^pre dose ", "^")) & sum(self.RIVALS)  # a challenge, no trough
@@ -257,6 +264,7 @@ class Method(Check):
             "feu ddu",
             "with_potassium without_potassium",
             "aerobic anaerobic",
+            "calculated direct",
             "immunofluorescence blot complement_fixation",
         )
     )

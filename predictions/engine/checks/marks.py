@@ -106,21 +106,23 @@ class Antibody(Check):
         return Verdict.UNKNOWN, "Nothing sets an antibody against its target."
 
 
-class FetalSpecimen(Check):
+class WhoseSpecimen(Check):
     id, name, axis, columns = "subject", "Whose specimen", "system", ("system",)
-    HINTS = BITS["subject.fetus"] | BITS["specimen.cord"]
 
-    def of_row(self, reading: Reading) -> bool:
-        return bool((reading.term.cues | reading.panel.cues | reading.specimen.cues) & self.HINTS)
+    def of_row(self, reading: Reading) -> int:
+        said = reading.term.cues | reading.panel.cues | reading.specimen.cues
+        return said & cues.SUBJECT | cues.cues("subject", "fetus newborn") * bool(said & BITS["specimen.cord"])
 
-    def of_code(self, *values: str) -> bool:
+    def of_code(self, *values: str) -> int:
         """A bare "^Fetus", as for a gestational age or a risk, is reported from the mother's specimen."""
         specimen, _, subject = values[0].partition("^")
-        return bool(specimen) and subject == "Fetus"
+        return BITS.get(f"subject.{subject.lower()}", 0) if specimen else 0
 
-    def judge(self, row: bool, code: bool) -> Judgement:
-        if code and not row:
-            return Verdict.CONFLICTS, "The code is for a specimen from a fetus, and the row is not."
+    def judge(self, row: int, code: int) -> Judgement:
+        if row & code:
+            return Verdict.AGREES, f"The row and the code both speak of a {describe(code)}."
+        if code:
+            return Verdict.CONFLICTS, f"The code is for a specimen from a {describe(code)}, and the row is not."
         return Verdict.UNKNOWN, "Nothing says that the specimen is another person's."
 
 
@@ -165,15 +167,15 @@ class RowRole(Check):
     }
     MUST_BE_ASKED = cues.cues("role", "control cutoff delta dose donor")
 
-    def of_row(self, reading: Reading) -> tuple[int, int]:
-        return reading.term.stated & cues.ROLE, reading.term.cues & cues.ROLE
+    def of_row(self, reading: Reading) -> tuple[int, int, bool]:
+        return reading.term.stated & cues.ROLE, reading.term.cues & cues.ROLE, bool(reading.term.stated & cues.CLERICAL)
 
     def of_code(self, *values: str) -> tuple[int, int]:
         """The roles that the code has, and those that a row may state without contradicting it."""
         component, measured, system, method = values
         has = {
-            "source": component.startswith(("Specimen source", "Body site"))
-            or (measured, system) == ("Type", "Specimen"),
+            "source": component.startswith(("Specimen source", "Body site", "Origin"))
+            or (measured == "Type" and (system == "Specimen" or (component, system) == ("Observation", "Body fld"))),
             "duration": measured == "Time" and "ollection" in component,
             "review": component.startswith("Patholog"),
             "dose": system == "Dose" and measured in ("Mass", "Arb", "MCnt"),
@@ -188,17 +190,20 @@ class RowRole(Check):
         for role in compress(has, has.values()):
             roles |= BITS[f"role.{role}"]
         akin = BITS["role.cutoff"] * (">" in method) | BITS["role.source"] * component.endswith("ollection method")
+        akin |= BITS["role.review"] * (measured == "Imp")
         return roles, cues.component_cues(component) & cues.ROLE | akin
 
     def is_marked(self, code: tuple[int, int]) -> bool:
         return bool(code[0] & ~BITS["role.volume"])
 
-    def judge(self, row: tuple[int, int], code: tuple[int, int]) -> Judgement:
-        (stated, hinted), (roles, in_name) = row, code
+    def judge(self, row: tuple[int, int, bool], code: tuple[int, int]) -> Judgement:
+        (stated, hinted, is_remark), (roles, in_name) = row, code
         if hinted & roles:
             return Verdict.AGREES, f"The row and the code both report a {describe(hinted & roles)}."
         if stated and not stated & in_name:
             return Verdict.CONFLICTS, f"The row reports a {describe(stated)}, and the code does not."
         if roles & self.MUST_BE_ASKED and not hinted:
             return Verdict.CONFLICTS, f"The code reports a {describe(roles)}, and the row does not."
+        if roles & BITS["role.scope"] and not hinted and not is_remark:  # "Methodology" may well list them
+            return Verdict.CONFLICTS, "The code lists what was tested for, and the row does not ask for that."
         return Verdict.UNKNOWN, "Nothing says that the row is about a test rather than its result."

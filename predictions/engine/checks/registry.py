@@ -18,7 +18,7 @@ from predictions.engine.checks.axes import (
 )
 from predictions.engine.checks.base import Check, Judgement, Outcome, Verdict
 from predictions.engine.checks.draws import BeforeOrAfter, ChallengeDose, DrawTime, SpecimenNumber
-from predictions.engine.checks.marks import Adjustment, Antibody, FetalSpecimen, Opposites, RowRole, Signs
+from predictions.engine.checks.marks import Adjustment, Antibody, Opposites, RowRole, Signs, WhoseSpecimen
 from predictions.engine.checks.names import CONFLICT_WORDS, NO_CONFLICT, NameComparison
 from predictions.engine.parallel import BATCH_ROWS
 from predictions.engine.reading.row_words import RowWords
@@ -28,7 +28,7 @@ from predictions.engine.records import Row
 CHECKS = (
     *(Status(), OrderOrResult(), UnitAndProperty(), Timing(), SpecimenAndSystem(), Scale(), Qualifiers(), Method()),
     *(CountOrRatio(), Signs(), Opposites(), DrawTime(), ChallengeDose(), BeforeOrAfter(), SpecimenNumber()),
-    *(Antibody(), FetalSpecimen(), Adjustment(), RowRole()),
+    *(Antibody(), WhoseSpecimen(), Adjustment(), RowRole()),
 )
 COMPONENT = "component"  # the id of the check of the names
 _UNKNOWN_CODE = Outcome(

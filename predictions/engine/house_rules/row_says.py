@@ -12,7 +12,8 @@ from predictions.engine.checks.registry import CHECKS
 from predictions.engine.house_rules.rule import MOLAR, Axis, Rule
 from predictions.engine.house_rules.siblings import SERUM
 from predictions.engine.ranking.axis_features import HINTED_PROPERTIES
-from predictions.engine.reading.rows import Reading, read_row, read_text
+from predictions.engine.reading.fields import read_text
+from predictions.engine.reading.rows import Reading, read_row
 from predictions.engine.records import Row
 
 WHOLE_BLOOD_PANELS = frozenset(words("gas gases ABG VBG POC POCT iSTAT"))  # nobody spins these tubes

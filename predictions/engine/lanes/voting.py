@@ -25,6 +25,7 @@ DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on th
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
 # Until a site's habits are known. The ranker adds a method more often than most sites that it has not seen.
 UNSAID_METHOD_ODDS = 0.6
+OMISSION_ODDS = 0.2
 CONFLICT_ODDS = 0.25  # the ranker has seen sites keep codes that conflict, which is no reason to offer them
 UNEXPLAINED_ODDS = 0.2  # for explaining none of a name that a rival explains in full
 OTHER_ANALYTE_ODDS = 0.3  # on top of a conflict: "Adiponectin, fasting" is no fasting glucose
@@ -104,6 +105,7 @@ class Voters:
             leaning = shipped * np.where(evidence.adds_method, UNSAID_METHOD_ODDS, 1)
             explained = evidence.pairs[:, :EXCLUDED_PLACE, EXPLAINED]
             leaning[:, :EXCLUDED_PLACE] *= UNEXPLAINED_ODDS ** (explained.max(axis=1, keepdims=True) - explained)
+            leaning[evidence.omits_detail & is_unprecedented] *= OMISSION_ODDS
             leaning[evidence.conflicts & is_unprecedented] *= CONFLICT_ODDS
             leaning[evidence.unrelated & evidence.conflicts & is_unprecedented] *= OTHER_ANALYTE_ODDS
             return leaning / leaning.sum(axis=1, keepdims=True), blind

@@ -11,8 +11,9 @@ from catalogs.loinc import cues
 from mapping_workbench.common.arrays import Array, incidence, padded, unit_rows
 from predictions.engine.catalog import Catalog, narrow
 from predictions.engine.checks.names import NameComparison
+from predictions.engine.reading.fields import read_text
 from predictions.engine.reading.row_words import RowWords
-from predictions.engine.reading.rows import Reading, read_row, read_text
+from predictions.engine.reading.rows import Reading, read_row
 from predictions.engine.records import Row
 
 COMPARED = 24

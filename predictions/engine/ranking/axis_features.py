@@ -65,11 +65,6 @@ def axis_features(
     ]
 
 
-def is_tube_of_blood(reading: Reading) -> bool:
-    """A specimen column's "Blood" is what was drawn: as often serum or plasma as whole blood."""
-    return reading.specimen.cues == BITS["specimen.blood"]
-
-
 def hint_signs(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> Array:
     """1 where a word of the name, such as "titer" or "%", fits the candidate's property, and -1 where none does."""
     numbers, properties = catalog.axes["property"]
@@ -207,7 +202,7 @@ def _cue_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -
     """For each kind of cue and each field: one that the code shares, and one that it lacks. Then the reverse."""
     term = [reading.term.cues for reading in readings]
     panel = [reading.panel.cues for reading in readings]
-    specimen = [DRAWN if is_tube_of_blood(r) else r.specimen.cues for r in readings]
+    specimen = [r.specimen.cues | DRAWN * cues.is_tube_of_blood(r.specimen.cues) for r in readings]
     features = []
     for kind, of_terms, fields in (
         (cues.SPECIMEN, catalog.specimens[terms], (term, panel, specimen)),

@@ -13,8 +13,9 @@ from predictions.engine.catalog import Catalog, spread
 from predictions.engine.checks.names import NO_CONFLICT, NameComparison
 from predictions.engine.precedent.history import EncodedRows
 from predictions.engine.precedent.memory import Memory
-from predictions.engine.ranking.axis_features import axis_features, is_tube_of_blood
+from predictions.engine.ranking.axis_features import axis_features
 from predictions.engine.ranking.everyday_features import namesake_features, panel_features
+from predictions.engine.ranking.omissions import omits_detail
 from predictions.engine.ranking.retrieval import CANDIDATES, retrieve
 from predictions.engine.ranking.text_features import letter_features, structure_features, word_features
 from predictions.engine.reading.everyday_names import EverydayNames, everyday_names_of
@@ -40,6 +41,7 @@ class Evidence(NamedTuple):
     unrelated: Array  # the row names nothing of the code's analyte, or names another
     named: Array  # the row names all of it
     adds_method: Array  # the code has a method that the row does not name
+    omits_detail: Array  # the row states something that the code lacks, and a rival has
     is_order: Array  # by row
     generic: Array  # by row: its name is vague or clerical
     rows: Array
@@ -95,7 +97,7 @@ def gather(
         check: np.take_along_axis(verdicts[check], table.fact_of_term[terms], axis=1)
         for check, table in catalog.verdicts.items()
     }
-    specimens = [() if is_tube_of_blood(reading) else reading.specimen.tokens for reading in readings]
+    specimens = [() if cues.is_tube_of_blood(r.specimen.cues) else r.specimen.tokens for r in readings]
     by_words = word_features(names, Matches(catalog.speller, specimens))
     by_letters = letter_features(catalog, terms, readings)
     by_everyday_use = [
@@ -109,12 +111,15 @@ def gather(
     of_names = names.first_conflict()
     unrelated = names.unrelated | names.conflicts()["other_analyte"]
     conflicts = np.any([of_names != NO_CONFLICT, *(sign < 0 for sign in signs.values())], axis=0)
+    is_rival = present & ~conflicts & (names.is_named | (text[EXPLAINED] > 0.9))
+    omits = omits_detail(catalog, terms, readings, is_rival, signs["subject"])
     pairs = _pairs([*text, *behind_best, *axes], _clerical_features(readings))
 
     labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])
     present = np.hstack([present, np.ones((len(terms), 2), bool)])
     adds_method = catalog.has_method[terms] & (signs["method"] <= 0)
-    flags = (np.pad(flag, ((0, 0), (0, 2))) for flag in (conflicts, of_names, unrelated, names.is_named, adds_method))
+    of_candidates = (conflicts, of_names, unrelated, names.is_named, adds_method, omits)
+    flags = (np.pad(flag, ((0, 0), (0, 2))) for flag in of_candidates)
     is_order = np.array([reading.row.is_order for reading in readings])
     generic = np.array([r.term.generic or bool(r.term.stated & cues.CLERICAL) for r in readings])
     evidence = Evidence._make(

@@ -12,8 +12,8 @@ from mapping_workbench.common.arrays import Array, padded, unit_rows
 from predictions.engine.catalog import Catalog
 from predictions.engine.precedent.neighbours import Neighbours
 from predictions.engine.ranking.axis_features import si_signs
+from predictions.engine.reading.fields import analyte_words
 from predictions.engine.reading.row_words import RowWords
-from predictions.engine.reading.rows import analyte_words
 
 ANALYTES = 48
 CANDIDATES = 48

@@ -9,8 +9,9 @@ from catalogs.loinc.lexicon import sound
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import Catalog
 from predictions.engine.checks.names import NameComparison
+from predictions.engine.reading.fields import analyte_words
 from predictions.engine.reading.matching import Matches, by_slot, over_slots
-from predictions.engine.reading.rows import Reading, analyte_words
+from predictions.engine.reading.rows import Reading
 
 
 def word_features(names: NameComparison, specimen: Matches) -> list[Array]:

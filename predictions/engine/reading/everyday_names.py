@@ -30,7 +30,9 @@ from mapping_workbench.common.arrays import (
     unpack_sparse,
     unpack_texts,
 )
-from predictions.engine.reading.rows import Reading, analyte_words
+from predictions.engine.reading.fields import analyte_words
+from predictions.engine.reading.plain_name import plain_name
+from predictions.engine.reading.rows import Reading
 from predictions.engine.table_cache import cached_tables
 
 NEAREST, NEAREST_ANALYTES, NEAREST_PANELS = 20, 6, 3
@@ -103,7 +105,7 @@ def tabulate_names(index: LoincIndex, names: Sequence[EverydayName]) -> Arrays:
     usable = [name for name in names if index.position.get(name.code, len(index)) < index.suggestable]
     terms = np.array([0, *(index.position[name.code] for name in usable)])
     unit_of_name, units = factorize(["", *(name.unit for name in usable)])
-    tokens = [(), *(tuple(words(name.name)) for name in usable)]
+    tokens = [(), *(tuple(words(plain_name(name.name, is_order=False))) for name in usable)]
     panel_of_name, panels = factorize([(), *(name.panel for name in usable)])
     is_listed = panel_of_name > 0
     needs_panel = is_listed & [is_generic(name) or len("".join(name)) <= SHORT for name in tokens]

@@ -4,14 +4,26 @@ import re
 from functools import cache, lru_cache
 
 from catalogs.loinc.cues import CLERICAL, METHOD, SCALE, SPECIMEN, TIME, is_generic, read_cues
-from catalogs.loinc.text import shorthand, translations, words
+from catalogs.loinc.text import definitions, shorthand, translations, words
 
 # Where, how urgently and on whose analyser a test is done, who typed its result, and the marks of a retired entry.
+_REMARKS = (
+    r"(?<!\bi[- ])stat|urgent|se?n[dt][- ]?(?:out|away)|in[- ]?house|(?:ref(?:erence|erral)?\.?|main|core) lab|"
+    r"arup|quest|labcorp|mayo|mml|beaker|"
+    r"abbott|alinity|architect|atellica|beckman|centaur|cobas|immulite|roche|siemens|sysmex|vitros|"
+    r"manual(?:ly)? ent(?:ry|ered)|transcribed|legacy|"
+    r"(?:old|new) (?:method|assay|code|analy[sz]er)|retired|inactive|obsolete|do not use|dnu|dc'?d(?: [\d/]+)?"
+)
+# These mean something else inside a name, so they count only at its start, at its end, or in brackets of their own.
+_REMARKS_AT_START = r"zz+ ?(?=[a-z])|(?:external|ext|outside|lab)\b:?(?! ?(?:nuc|genit|ear))|\d{3,} ?[-:] |\d{5,} "
+_REMARKS_AT_END = (
+    r"(?:external|outside|ext)(?: (?:lab|result))?|old|new|historic(?:al)?|conversion|"
+    r"result|measurement|numeric|1 in|\d{6,}|(?<= )v\d\.\d"
+)
+_REMARKS_IN_BRACKETS = r"ref|lc|so|ed|clinic|research|\d{4,}"
 _HANDLING = re.compile(
-    r"^zz+ ?(?=[a-z])|\(ref\)|(?<![a-z])(?:(?<!\bi[- ])stat|urgent|se?n[dt][- ]?(?:out|away)|in[- ]?house|"
-    r"ref(?:erence|erral)?\.? lab|(?:external|outside|ext)(?: (?:lab|result))?(?=\W*$)|manual(?:ly)? ent(?:ry|ered)|"
-    r"(?:old|new) (?:method|assay|code|analy[sz]er)|retired|dc'?d(?: [\d/]+)?|"
-    r"arup|quest|labcorp|abbott|architect|beckman|roche|siemens|sysmex|vitros)(?![a-z])",
+    rf"^(?:{_REMARKS_AT_START})|(?<![a-z])(?:{_REMARKS})(?![a-z])|\blab ?\d{{3,}}\b|"
+    rf"(?<![a-z\d])(?:{_REMARKS_AT_END})(?=\W*$)|[(\[](?:{_REMARKS_IN_BRACKETS})[)\]]",
     re.IGNORECASE,
 )
 # What may follow from the result names other tests: "TSH w/ reflex to free T4".
@@ -26,6 +38,7 @@ _CONTRACTION = re.compile(r"\b([a-z]{1,3})['’]([a-z]{4,})\b", re.IGNORECASE)
 _SPECIMEN_PREFIXES = {"urine": "urine", "ur": "urine", "u": "urine", "csf": "csf", "serum": "serum", "bf": "fluid"}
 _SMALL_PREFIXES = {"a": "anti", "c": "", "f": "free", "t": "total"}  # only before a capital: aHCV, cLac, fPSA, tPSA
 _ONLY_SEEM_PREFIXED = frozenset({"unit", "units", "uri", "umb", "uld", "use", "usa", "uraat", "camp", "cdna", "trna"})
+_CONTAINERS = frozenset({"tube", "vial", "swab", "sample", "specimen"})
 _DETAILS = CLERICAL | METHOD | SCALE | SPECIMEN | TIME
 
 
@@ -47,6 +60,17 @@ def plain_panel(panel: str) -> str:
     """
     panel = panel if _CHALLENGE.search(panel) else _PHASE.sub(" ", panel)
     return _FREE.sub(" ", panel) if _TOTAL.search(panel) and _FREE.search(panel) else panel
+
+
+@lru_cache(maxsize=10_000)
+def plain_specimen(specimen: str) -> str:
+    """A specimen column's code or tube, such as "S" or "Gold top", in plain words."""
+    return _specimen_codes().get("".join(word for word in words(specimen) if word not in _CONTAINERS), specimen)
+
+
+@cache
+def _specimen_codes() -> dict[str, str]:
+    return {"".join(words(code)): plain for plain, codes in definitions("specimen_codes.txt") for code in codes}
 
 
 def _names_an_analyte(name: str) -> bool:

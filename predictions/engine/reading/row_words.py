@@ -14,8 +14,9 @@ from catalogs.loinc.spelling import Speller, speller_of
 from catalogs.loinc.text import shorthand
 from mapping_workbench.common.arrays import Array
 from predictions.engine.reading.everyday_names import EverydayNames, Namesakes, everyday_names_of
+from predictions.engine.reading.fields import read_text
 from predictions.engine.reading.matching import SLOTS, Matches
-from predictions.engine.reading.rows import Reading, read_text
+from predictions.engine.reading.rows import Reading
 
 SPELLED_OUT = 6  # letters
 _DETAILS = (

@@ -23,7 +23,7 @@ from predictions.engine.papers.va.features import ConceptLookup
 from predictions.engine.papers.va.labels import equivalence_key, held_back, rolled_up
 from predictions.engine.papers.va.settings import FAST, PUBLISHED, Classifier, InclusionCriteria, Settings
 from predictions.engine.papers.va.voter import NoisyLabelForest
-from predictions.engine.reading.rows import read_text
+from predictions.engine.reading.fields import read_text
 from predictions.engine.records import Example
 
 VOLUME = ("count", "share")
