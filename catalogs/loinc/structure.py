@@ -40,7 +40,7 @@ _NO_DESIGNATOR = re.compile(
 _SIGNED_MARKER = re.compile(
     r"(cd ?\d+[a-z]{0,2}|hla[- ]?dr|tcr ?\w+|fmc7|ig[adgm](?=[+-](?:\s|$|ig|cd))) ?(\+|-(?!t\b|b\b)|pos|neg)(?! ?\d)"
 )
-_DIVISION = re.compile(r"(?<=[\w)+-]) ?(?:/|:(?=.)| to (?=.* ratio)|(?:% of|percent of) )(?![^(]*\)) ?")
+_DIVISION = re.compile(r"(?<=[\w)+-]) ?(?:[/\\]|:(?=.)| over | to (?=.* ratio)|(?:% of|percent of) )(?![^(]*\)) ?")
 _ADDITION = re.compile(r"(?<=[a-z]{3}) ?\+ ?(?=[a-z]{3})")
 _RATIO_IN_BRACKETS = re.compile(r"[^/:]*ratio ?\((.+[/:].+)\)")
 _MARKER = re.compile(r"\bcd ?(\d+[a-z]{0,2})\b")

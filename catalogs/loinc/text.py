@@ -34,6 +34,8 @@ _BLOOD_GAS_MARKS = {"a": "arterial", "v": "venous", "t": "temperature corrected"
 _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
     (clue, re.compile(pattern), replacement)
     for clue, pattern, replacement in (
+        ("ratio", r"^ratio,? (?:of )?(.+) to (.+)", r"\1/\2 ratio"),
+        ("cd", r"^(cd ?\d+) (?=cd ?\d+ ratio)", r"\1/"),
         ("cd", r"\b(cd ?\d+)/ ?(?=\d+ ratio)", r"\1/cd"),  # CD4/8 ratio
         ("cd", r"\bcd ?\d+[a-z]?(?:[+-]?/ ?(?!100 )\d+[a-z]?\b)+", lambda run: re.sub("/ ?", " cd", run[0])),  # CD16/56
         ("cd", r"(?<=\w[+-]) ?(?=\d+[a-z]{0,2}[+-])", "cd"),  # CD3+4+

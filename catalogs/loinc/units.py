@@ -58,8 +58,8 @@ DIMENSIONS = list(PROPERTIES)
 KNOWN_PROPERTIES = frozenset().union(*PROPERTIES.values())
 
 _WORD_DIMENSIONS = {word: dimension for dimension, spellings in definitions("units.txt") for word in spellings}
-_POWER_OF_TEN = re.compile(r"x? ?10 ?[*^e] ?-?\d+|\bx ?10+\d?\b|\be\d+\b|\b10\(?\d\)?(?=/)")
-_PER_DAY = re.compile(r"/ ?\(?(24[ .]?(h|u)|d\b|day|tv\b|vrk)")
+_POWER_OF_TEN = re.compile(r"x? ?10 ?[*^e] ?-?\d+|\bx ?10+\d?\b|\be\d+\b|\b10(?:\(?\d\)?|00)(?=/)")
+_PER_DAY = re.compile(r"/ ?\(?(24[ .-]?(h|u|$)|dy?\b|day|tv\b|total vol|coll|spec\b|vrk)")
 _PREFIXES = {"deci": "d", "milli": "m", "micro": "u", "nano": "n", "pico": "p", "femto": "f", "kilo": "k"}
 _POWERS = {"k": 3, "": 0, "d": -1, "m": -3, "u": -6, "n": -9, "p": -12, "f": -15}
 _METRIC = re.compile(r"\b([kdmunpf]?)(?:g|mol|eq|i?u|ua|l)\b")
@@ -67,6 +67,15 @@ _MULTIPLE = re.compile(r"(?:10 ?[*^e(]? ?|\be)(\d\d?)\b|\b(k|thous?|thousand|100
 _SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"\\", "/"),
+        (r"[ .·]([mdu]?l)[-−]1\b", r"/\1"),
+        (r"^([munp]?(?:g|mol|eq))(?: (?=[dm]?l$)|(?=[dm]l$)|(?<=mol)(?=l$))", r"\1/"),  # "mg dl" and "mmoll"
+        (r"^([mun]) (?=mol)", r"\1"),
+        (r"\b10(?:\*\*|[sx~ ])(3|6|9|12)(?= ?/)", r"10*\1"),
+        (r"^c(?= ?/ ?ml$)", "copies"),
+        (r"^lg\b", "log"),
+        (r"\bh\.p\.f", "hpf"),
+        (r"\bper cent\b", "%"),
         (r"\binternational units?\b", "iu"),
         (r"\b(deci|milli(?!on)|micro|nano|pico|femto|kilo)[- ]?", lambda prefix: _PREFIXES[prefix[1]]),
         (r"\b([munpfk]?)(g)ram(?:me)?s?\b", r"\1\2"),
@@ -76,7 +85,7 @@ _SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
         (r"\b([muk])(u)nits?\b", r"\1\2"),
         (r"(?<=[gl])[ .]?[ck]r(?:e|ea|eat|eatinine?)?\b", " creat"),
         (r"\bmm ?\[?hg\]?", "mmhg"),
-        (r"\b(cu? ?mm|mm ?[*^]?3)\b", "ul"),
+        (r"\b(cu?\.? ?mm|mm ?[*^]?3)\b", "ul"),
         (r"^cu(?:bic)?\.? ?(?:um|uns?)$", "fl"),  # "micro" is "u" by now
         (r"\bmc(?=g|l|mol|i?u)", "u"),
         (r"\bgms?\b", "g"),
@@ -86,14 +95,14 @@ _SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
         (r"\b(secs?|seconds?)\b", "s"),
         (r"\bs/co\b", "index {signal cutoff}"),
         (r"\bper\b", "/"),
-        (r"^([mu]?g) ?%", r"\1/dl"),
+        (r"^([mu]?g)s? ?%", r"\1/dl"),
         (r"^m ?/(?=u?l|cmm)", "10*6/"),
         (r"kg ?h2o", "kg"),
         (r"^(?:°|deg(?:rees?)?)? ?([cf])$", r"deg\1"),
         (r"m\.o\.m\.?", "mom"),
         (r"\be\.u\.", "eu"),
         (r"^: ?1$", "ratio"),
-        (r"^1? ?: ?\w?$", "titer"),
+        (r"^1? ?: ?\w?$|^1/(?:dil|tit).*", "titer"),
         (r"'", " "),
         (r"[\[\]]", ""),
     )
@@ -106,6 +115,9 @@ _CASED = {
     "T/l": "10*12/l",
     "mM": "mmol/l",
     "uM": "umol/l",
+    "µM": "umol/l",
+    "μM": "umol/l",
+    "pM": "pmol/l",
     "nM": "nmol/l",
 }
 _UNIT_IN_NAME = re.compile(
@@ -169,7 +181,9 @@ def _tidy(unit: str) -> str:
 
 def _dimension(unit: str) -> str:
     if "log" in unit:
-        return "log of copies" if "cop" in unit else "log of units" if re.search(r"i?u\W*/", unit) else "log"
+        return (
+            "log of copies" if re.search("co?p", unit) else "log of units" if re.search(r"i?u\W*(/|$)", unit) else "log"
+        )
     unit = _PER_DAY.sub("/ h ", _POWER_OF_TEN.sub(" # ", unit))
     top, *below = map(_part_dimension, unit.split("/"))
     if top in ("percent", "osmoles", "titer") or not below:

@@ -13,7 +13,8 @@ from catalogs.loinc.text import fold, phrases, words
 from catalogs.models import EXCLUDED
 from catalogs.models.mappings import SHOWN_TRUSTS, SUSPECT
 from predictions.engine.checks.axes import OrderOrResult
-from predictions.engine.reading.rows import analyte_words, read_row
+from predictions.engine.reading.fields import analyte_words
+from predictions.engine.reading.rows import read_row
 from predictions.engine.records import Row
 from review.evidence.candidates import Option
 from review.evidence.similar_rows import Similar

@@ -182,6 +182,7 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("Toxoplasma IgG/IgM"), "IgG+IgM"),
         (Row("VZV-M"), "IgM"),
         (Row("Measles lgM"), "IgM"),
+        (Row("Ratio of CD4 to CD8"), "cells/CD3+CD8+"),
         (Row("CMVIgMAb"), "IgM"),
         (Row("Cortisol 1h30", "ug/dL"), "1.5 hours"),
         (Row("Insulin ½ hr", "uIU/mL"), "30 minutes"),

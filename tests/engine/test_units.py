@@ -12,13 +12,14 @@ from catalogs.loinc.units import PROPERTIES, read_unit
     {
         "mass/volume": ["mg/dL", "MG/DL", "mcg/mL", "µg/l", "gm/dl", "mg%", "ng/mL FEU", "g/L"],
         "moles/volume": ["mmol/L", "mEq/L", "μmol/l", "mcmol/L", "mM", "millimole per litre", "micromoles/liter"],
+        "titer": ["1:", "Titre", "1/dil"],
         "count/volume": ["10*3/uL", "K/uL", "x10E3/uL", "10^9/l", "e9/l", "#/mm3", "M/cmm", "/µl", "copies/mL"],
         "arbitrary/volume": ["IU/L", "U/L", "Units/mL", "k[IU]/L", "mIU/ml"],
         "mass/time": ["mg/24 hr", "mg/(24.h)", "g/day", "ug/min"],
         "count/field": ["/HPF", "#/lpf"],
         "moles/mass": ["umol/g Cr"],
         "moles/moles": ["nmol/mmolKre", "umol/mmol creat"],
-        "percent": ["%", "% Hgb"],
+        "percent": ["%", "% Hgb", "per cent"],
         "pressure": ["mm Hg", "mm[Hg]", "kPa"],
         "log of units": ["log10 IU/mL"],
         "log of copies": ["Log copies/mL"],
@@ -35,6 +36,10 @@ def test_spellings_of_a_unit_share_a_dimension(dimension, spellings):
         ("K/uL", "x10^9/L", 0),
         ("uIU/mL", "m[IU]/L", 0),
         ("g/24 h", "mg/day", 3),
+        ("mmol L-1", "mmol\\L", 0),
+        ("MG DL", "mgs%", 0),
+        ("10**9/L", "10S3/uL", 0),
+        ("µM", "mmoll", -3),
         ("g/dL", "g/L", 1),
     ],
 )
@@ -48,7 +53,7 @@ def test_an_ambiguous_or_double_unit_keeps_both_readings():
     assert read_unit("%|g/dL").dimensions == {"percent", "mass/volume"}
 
 
-@pytest.mark.parametrize("text", ["", "N/A", "Geen", "-", "Pos/Neg", "see note"])
+@pytest.mark.parametrize("text", ["", "N/A", "Geen", "-", "Pos/Neg", "see note", "No units", "*Unspecified"])
 def test_what_is_no_unit_proves_nothing(text):
     assert not read_unit(text).dimensions
 
