@@ -114,6 +114,8 @@ def system_cues(system: str) -> int:
     specimen = system.partition("^")[0]
     if specimen == "RBC":
         return BITS["specimen.red_cells"]
+    if specimen == "Respiratory system":  # the lungs themselves, whose function may be worked out from blood
+        return 0
     found = read_cues(words(specimen))[0] & SPECIMEN
     return found | BITS["specimen.whole_blood"] if found & BITS["specimen.blood"] else found
 

@@ -23,7 +23,10 @@ _ALLERGEN_GENERA = (
     "act|alt|amb|ana|api|ara|art|asp|ber|bet|bla|bos|can|cor|cyn|cyp|der|equ|fel|gad|gal|gly|hev|jug|mal|ole|par|pen|"
     "phl|pol|pru|ses|tri|ves"
 )
-_SEROLOGIES = "toxo|toxoplasma|cmv|rub|rubella|mumps|measles|hsv ?[12]?|vzv|varicella|ebv|vca|asca|hav|acl|aca|ttg|dgp"
+_SEROLOGIES = (
+    "toxo|toxoplasma|cmv|hbc ?ab|hep b core|rub|rubella|mumps|measles|hsv ?[12]?|vzv|varicella|ebv|vca|asca|hav|acl|"
+    "aca|ttg|dgp"
+)
 _GASES = "ph|pc?o2|hco3|so2|o2 ?sat|base excess"
 _ACYL_MARKS = {"hydroxy": "oh", "dicarboxylic": "dc"}
 _DOUBLE_BONDS = ["", *"uvwxyz"]  # as a letter, so that C18:1 is one word, and no ratio
@@ -55,6 +58,10 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("(", rf"\b({_GASES}) ?\(([atv])\)", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
         ("-", rf"^({_GASES})-([av])$", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
         ("-", rf"^([av])-({_GASES})$", lambda gas: f"{gas[2]} {_BLOOD_GAS_MARKS[gas[1]]}"),
+        ("(", r"\bpo2 ?\(a-a\)", "aado2"),
+        ("(", r"\bfo2 ?\(i\)", "fio2"),
+        ("spo0", r"^spo2$", "pulse oximetry oxygen saturation"),
+        ("h+", r"^(?:c ?|\[)?h\+\]?(?= |,|$)", "hydrogen ion"),
         ("fasting", r"\bno[nt][- ]?fasting\b", "random"),
         ("bound", r"\bnon[- ]?(?:c[a]?eruloplasmin|protein)[- ]bound\b", "free"),
         ("non", r"\bnon(?!a[nd]|e\b)(?=[a-z]{3})", "non "),  # but nonanoate is a fatty acid
@@ -75,6 +82,10 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("000", r"\b([acgt])(\d{3,})([acgt])\b", r"\2\1 \3"),  # C677T is c.677C>T
     )
 ]
+# Blood groups tell e from E, which LOINC writes as "little e". A name that is all in small letters cannot say which.
+_SMALL_ANTIGEN = re.compile(
+    r"^((?i:anti[- ]?|rh[- (]+|antigen[,: ]+)?)([ceks])(?=\)?(?:$|[ ,]+(?i:antigen|ag\b|antibod|ab\b|typ|tit|pheno)))"
+)
 _DIGITS_AS_ZERO = str.maketrans("123456789", "000000000")
 # After capitals only a few words are sure, since drugs are written as in "HYDROcodone".
 _CAMEL_CASE = re.compile(
@@ -92,7 +103,7 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=20_000)  # a name is read several times running, and a panel comes again and again
 def standard_notation(text: str) -> str:
-    text = _NOISE.sub("", fold(text))
+    text = _NOISE.sub("", fold(text if text.islower() else _SMALL_ANTIGEN.sub(r"\1little \2", text)))
     clues = text.translate(_DIGITS_AS_ZERO)
     for clue, pattern, replacement in _NOTATIONS:
         if clue in clues:

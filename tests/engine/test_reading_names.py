@@ -11,6 +11,7 @@ from predictions.engine.audit.auditor import audit
 from predictions.engine.audit.risk import SUSPECT_FROM, Cause
 from predictions.engine.checks.base import Verdict
 from predictions.engine.checks.registry import check_code
+from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Example, Reason, Row
 from predictions.engine.suggester import Suggester
 
@@ -183,6 +184,10 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("VZV-M"), "IgM"),
         (Row("Measles lgM"), "IgM"),
         (Row("Ratio of CD4 to CD8"), "cells/CD3+CD8+"),
+        (Row("c Antigen", panel="Rh phenotype"), "little c Ag"),
+        (Row("Anti-B", panel="Forward grouping"), "B Ag"),
+        (Row("cH+", "nmol/L", specimen="Arterial blood"), "Hydrogen ion"),
+        (Row("FiO2", "%", "ABG", "Arterial blood"), "Inhaled oxygen"),
         (Row("CMVIgMAb"), "IgM"),
         (Row("Cortisol 1h30", "ug/dL"), "1.5 hours"),
         (Row("Insulin ½ hr", "uIU/mL"), "30 minutes"),
@@ -229,6 +234,11 @@ def test_a_right_code_has_no_conflict(real_index, row, code):
 def test_remarks_on_handling_change_no_suggestion(suggest, name):
     remarked, plain = suggest(Row(name.format("Prealbumin"), "mg/dL")), suggest(Row("Prealbumin", "mg/dL"))
     assert (remarked.suggestion, remarked.confidence) == (plain.suggestion, plain.confidence)
+
+
+def test_antigens_that_differ_in_letter_case_are_other_tests():
+    assert group_key(Row("Anti-e")) != group_key(Row("Anti-E"))
+    assert group_key(Row("ANTI-E")) == group_key(Row("Anti-E"))
 
 
 def test_a_name_that_is_only_about_handling_is_still_no_test(suggest):

@@ -147,7 +147,7 @@ class SpecimenAndSystem(Check):
             reading.specimens,
             spelled_out,
             reading.term.stated & cues.SPECIMEN & ~_ALSO_IN_ANALYTES,
-            reading.specimen.cues & cues.SPECIMEN,
+            reading.specimen.cues & cues.SPECIMEN & ~BITS["specimen.isolate"],  # it may have been grown from any
         )
 
     def of_code(self, *values: str) -> int:

@@ -33,6 +33,7 @@ _UNSAID_WORDS = {
     "total": 0.5,
 }
 _CATCH_ALLS = ("Chemistry", "Hematology", "Laboratory", "Reference lab")
+_SPECIMENS_OF_ORDERS = ("", "Blood", "Serum", "Urine", "Arterial blood", "Venous blood")
 _SCALE_WORDS = {"Titr": "Titer", "NFr": "%", "MFr": "%", "NCnc": "#", "PrThr": "Qual", "Imp": "Interpretation"}
 
 
@@ -83,6 +84,8 @@ class Paraphraser:
         if specimens and not row.specimen:
             drawn = specimens & cues.BLOODS and self._happens(0.7)
             row = row._replace(specimen="Blood" if drawn else self.say(specimens))
+        elif not row.specimen:  # a ventilator's setting or a patient's weight has its order's specimen
+            row = row._replace(specimen=choice(_SPECIMENS_OF_ORDERS))
         if not read_text(row.term).generic and self._happens(0.5):
             row = row._replace(panel=choice(["", self._section(term), choice(_CATCH_ALLS)]))
         return example._replace(row=row)

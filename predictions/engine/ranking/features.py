@@ -110,9 +110,12 @@ def gather(
     axes = axis_features(catalog, terms, present, readings, signs, text[:COMPARED])
     of_names = names.first_conflict()
     unrelated = names.unrelated | names.conflicts()["other_analyte"]
-    conflicts = np.any([of_names != NO_CONFLICT, *(sign < 0 for sign in signs.values())], axis=0)
-    is_rival = present & ~conflicts & (names.is_named | (text[EXPLAINED] > 0.9))
-    omits = omits_detail(catalog, terms, readings, is_rival, signs["subject"])
+    conflict_count = np.sum([of_names != NO_CONFLICT, *(sign < 0 for sign in signs.values())], axis=0, dtype=np.int8)
+    conflicts = conflict_count > 0
+    # A row that contradicts itself conflicts with every code.
+    is_soundest = conflict_count <= conflict_count.min(axis=1, keepdims=True, where=present, initial=1)
+    is_rival = present & is_soundest & (names.is_named | (text[EXPLAINED] > 0.9))
+    omits = omits_detail(catalog, names, is_rival, signs["subject"])
     pairs = _pairs([*text, *behind_best, *axes], _clerical_features(readings))
 
     labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])

@@ -3,32 +3,33 @@
 The fitted sites often make do with the commoner code, so the ranker is too fond of it.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from catalogs.loinc import cues
 from mapping_workbench.common.arrays import Array
 from predictions.engine.catalog import Catalog, narrow
-from predictions.engine.reading.rows import Reading
+from predictions.engine.checks.names import NameComparison
 
 _QUALIFIERS = cues.cues("qualifier", "free igg igm iga ige")
 _VESSELS, _BLOOD = narrow([cues.VESSELS, cues.BITS["specimen.blood"]], cues.SPECIMEN)
 
 
-def omits_detail(catalog: Catalog, terms: Array, readings: Sequence[Reading], is_rival: Array, subject: Array) -> Array:
-    """The details are a blood vessel, "free" or an antibody's class, and whose specimen it is, as `subject` says."""
-    specimens = catalog.specimens[terms]
-    vessels = narrow([reading.specimens & cues.VESSELS for reading in readings], cues.SPECIMEN)[:, None]
-    qualifiers = narrow([reading.term.stated & _QUALIFIERS for reading in readings], cues.QUALIFIER)[:, None]
+def omits_detail(catalog: Catalog, names: NameComparison, is_rival: Array, subject: Array) -> Array:
+    """`subject` has the verdicts on whose specimen it is."""
+    readings, specimens = names.rows.readings, catalog.specimens[names.terms]
+    vessels = narrow([r.specimens & cues.VESSELS for r in readings], cues.SPECIMEN)[:, None]
+    qualifiers = narrow([r.term.stated & _QUALIFIERS for r in readings], cues.QUALIFIER)[:, None]
+    # "Creatinine, serum" in a clearance has the order's specimen, which is urine.
+    own = [r.term.stated & cues.BLOODS if r.specimen.cues & cues.SPECIMEN & ~cues.BLOODS else 0 for r in readings]
 
     def lacks(has_detail: Array) -> Array:
         return np.asarray(~has_detail & (has_detail & is_rival).any(axis=1, keepdims=True))
 
     is_any_blood = (specimens & _BLOOD > 0) & (specimens & _VESSELS == 0)  # serum comes from a vein too
-    names_subject = np.array([bool(reading.term.stated & cues.SUBJECT) for reading in readings])[:, None]
+    names_subject = np.array([bool(r.term.stated & cues.SUBJECT) for r in readings])[:, None]
     return np.asarray(
         (lacks(specimens & vessels > 0) & is_any_blood)
-        | lacks(catalog.qualifiers[terms] & qualifiers > 0)
+        | lacks(specimens & narrow(own, cues.SPECIMEN)[:, None] > 0)
+        | lacks(catalog.qualifiers[names.terms] & qualifiers > 0)
         | lacks((subject > 0) & names_subject)
     )

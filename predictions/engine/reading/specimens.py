@@ -21,7 +21,7 @@ def reconciled(term: Text, panel: Text, specimen: Text, panel_name: str) -> tupl
     if is_not_blood and all(read_text(token).stated & (BLOODS | SCALE) for token in term.tokens):
         term = _without(term, BLOODS)  # "Blood" in urine, or "Plasma %" in ascites, is what is looked for
     if specimen.stated & FLUIDS:  # "Albumin, fluid" in ascites is of that fluid, and not of just any
-        term = _without(term, _ANY_FLUID)
+        term = _without(term, _ANY_FLUID, instead=specimen.stated & FLUIDS if term.stated & _ANY_FLUID else 0)
     if term.stated & FLUIDS and specimen.cues == _ANY_FLUID:  # and so is "Albumin, ascites" in a fluid
         specimen = read_text("")._replace(key=specimen.key)
     if _is_routine_draw(specimen, panel):
@@ -37,8 +37,8 @@ def likeliest_specimens(term: Text, panel: Text, specimen: Text) -> int:
     return panel.stated & SPECIMEN or term.cues & SPECIMEN or panel.cues & SPECIMEN
 
 
-def _without(field: Text, unmeant: int) -> Text:
-    return field._replace(stated=field.stated & ~unmeant, cues=field.cues & ~unmeant)
+def _without(field: Text, unmeant: int, instead: int = 0) -> Text:
+    return field._replace(stated=field.stated & ~unmeant | instead, cues=field.cues & ~unmeant | instead)
 
 
 @lru_cache(maxsize=50_000)
