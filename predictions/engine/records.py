@@ -120,3 +120,4 @@ class Prediction(NamedTuple):
     is_decided: bool = False  # a person gave the same test this code, so no house rule may change it
     house_rules: tuple[str, ...] = ()  # in words, those that favour the suggestion over another candidate
     before_rules: tuple[Candidate, ...] = ()  # the candidates as they were ranked, if rules have moved them
+    conflict_free: tuple[str, ...] = ()  # candidates that the engine has checked, and found nothing against

@@ -168,6 +168,7 @@ class Suggester:
                     tuple(Candidate(label(number), chance) for number, chance, raw in listed if raw > 0),
                     votes if suggestion else {},
                     is_decided=bool(opinions.decided[place]),
+                    conflict_free=tuple(map(label, opinions.candidates[place, opinions.conflict_free[place]].tolist())),
                 )
             )
         return dict(zip(rows, predictions, strict=True))

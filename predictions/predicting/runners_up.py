@@ -24,7 +24,12 @@ def runner_up_conflicts(
     index: LoincIndex, rows: Mapping[int, Row], predictions: Mapping[int, Prediction]
 ) -> dict[int, dict[str, str]]:
     """By source term id, and then by code. They are stored, since checking a grid's worth would double its time."""
-    offered = [(pk, code) for pk, each in predictions.items() for code in runners_up(each.suggestion, each.candidates)]
+    offered = [
+        (pk, code)
+        for pk, each in predictions.items()
+        for code in runners_up(each.suggestion, each.candidates)
+        if code not in each.conflict_free
+    ]
     checked = check_pairs(index, [(rows[pk], code) for pk, code in offered])
     conflicts: dict[int, dict[str, str]] = defaultdict(dict)
     for (pk, code), outcomes in zip(offered, checked, strict=True):

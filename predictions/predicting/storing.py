@@ -20,7 +20,7 @@ from predictions.ready_lane.withholding import withhold
 from predictions.signals import predictions_stored
 
 KEEP_SUPERSEDED = timedelta(days=1)  # longer than a sign-in, so that a page left open can still be accepted
-SHOWN = records.Prediction._fields
+SHOWN = [field for field in records.Prediction._fields if field != "conflict_free"]
 
 
 def shared_now() -> datetime:

@@ -19,6 +19,7 @@ class Opinions(NamedTuple):
     doubt: Array  # that the history is then wrong
     candidates: Array  # ten labels, best first
     chances: Array  # theirs; zero where there is none
+    conflict_free: Array  # for each of them: it is listed, and no check speaks against it
     votes: Array  # a label or ABSTAINS for each of VOTERS
     conflicts: Array  # a check speaks against the suggestion
     name_conflict: Array  # if so: as NameComparison.first_conflict gives it

@@ -87,6 +87,7 @@ class Voters:
             doubt=doubts,
             candidates=np.take_along_axis(evidence.labels, best, axis=1),
             chances=np.take_along_axis(coded, best, axis=1),
+            conflict_free=np.take_along_axis(evidence.present & ~evidence.conflicts, best, axis=1),
             votes=votes,
             conflicts=evidence.conflicts[rows, place],
             name_conflict=evidence.name_conflict[rows, place],
