@@ -60,7 +60,6 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("-", rf"^([av])-({_GASES})$", lambda gas: f"{gas[2]} {_BLOOD_GAS_MARKS[gas[1]]}"),
         ("(", r"\bpo2 ?\(a-a\)", "aado2"),
         ("(", r"\bfo2 ?\(i\)", "fio2"),
-        ("spo0", r"^spo2$", "pulse oximetry oxygen saturation"),
         ("h+", r"^(?:c ?|\[)?h\+\]?(?= |,|$)", "hydrogen ion"),
         ("fasting", r"\bno[nt][- ]?fasting\b", "random"),
         ("bound", r"\bnon[- ]?(?:c[a]?eruloplasmin|protein)[- ]bound\b", "free"),

@@ -13,7 +13,7 @@ import numpy as np
 from catalogs.loinc import cues
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.loinc.text import definitions
-from predictions.engine.reading.fields import read_text
+from predictions.engine.reading.rows import read_text
 from predictions.engine.records import EXCLUDED, Example, Row
 
 UNRANKED = 150_000
@@ -33,7 +33,6 @@ _UNSAID_WORDS = {
     "total": 0.5,
 }
 _CATCH_ALLS = ("Chemistry", "Hematology", "Laboratory", "Reference lab")
-_SPECIMENS_OF_ORDERS = ("", "Blood", "Serum", "Urine", "Arterial blood", "Venous blood")
 _SCALE_WORDS = {"Titr": "Titer", "NFr": "%", "MFr": "%", "NCnc": "#", "PrThr": "Qual", "Imp": "Interpretation"}
 
 
@@ -84,8 +83,6 @@ class Paraphraser:
         if specimens and not row.specimen:
             drawn = specimens & cues.BLOODS and self._happens(0.7)
             row = row._replace(specimen="Blood" if drawn else self.say(specimens))
-        elif not row.specimen:  # a ventilator's setting or a patient's weight has its order's specimen
-            row = row._replace(specimen=choice(_SPECIMENS_OF_ORDERS))
         if not read_text(row.term).generic and self._happens(0.5):
             row = row._replace(panel=choice(["", self._section(term), choice(_CATCH_ALLS)]))
         return example._replace(row=row)

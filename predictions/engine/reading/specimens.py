@@ -10,6 +10,9 @@ _ANY_FLUID, _VENOUS, _RED_CELLS = (BITS[f"specimen.{name}"] for name in ("fluid"
 _SERUM_OR_PLASMA = cues("specimen", "serum plasma")
 _ALSO_SUBJECTS = cues("specimen", "respiratory gastric")
 _GASES = frozenset({"gas", "gases", "gasses", "bg", "oximetry", "cooximetry"})
+# These come with a blood gas and have its specimen, but are of no blood, unless they divide its oxygen.
+_OF_BREATHING = frozenset({"fio2", "inhaled", "inspired", "etco2", "tidal", "peep"})
+_OF_BLOOD_OXYGEN = frozenset({"po2", "pao2", "pvo2", "ratio"})
 _ADDED_TESTS = re.compile(r"\bw/|\bwith\b|\+", re.IGNORECASE)
 
 
@@ -24,6 +27,8 @@ def reconciled(term: Text, panel: Text, specimen: Text, panel_name: str) -> tupl
         term = _without(term, _ANY_FLUID, instead=specimen.stated & FLUIDS if term.stated & _ANY_FLUID else 0)
     if term.stated & FLUIDS and specimen.cues == _ANY_FLUID:  # and so is "Albumin, ascites" in a fluid
         specimen = read_text("")._replace(key=specimen.key)
+    if not _OF_BREATHING.isdisjoint(term.tokens) and _OF_BLOOD_OXYGEN.isdisjoint(term.tokens):
+        panel, specimen = _without(panel, BLOODS), read_text("")._replace(key=specimen.key)
     if _is_routine_draw(specimen, panel):
         specimen = specimen._replace(cues=_VENOUS | BITS["specimen.blood"])
     return term, panel, specimen
