@@ -62,6 +62,8 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("(", r"\bfo2 ?\(i\)", "fio2"),
         ("h+", r"^(?:c ?|\[)?h\+\]?(?= |,|$)", "hydrogen ion"),
         ("fasting", r"\bno[nt][- ]?fasting\b", "random"),
+        ("cd", r"\b(cd\d+) ?lo\b", r"\1low"),
+        ("trep", r"\bnon[- ]?trep\w*", "reagin"),
         ("bound", r"\bnon[- ]?(?:c[a]?eruloplasmin|protein)[- ]bound\b", "free"),
         ("non", r"\bnon(?!a[nd]|e\b)(?=[a-z]{3})", "non "),  # but nonanoate is a fatty acid
         ("not", r"\bnot (?:\w+ )?(?=corrected|adjusted)", "un"),

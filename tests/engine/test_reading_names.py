@@ -53,6 +53,7 @@ LOOK_ALIKES = {
     "sum": [
         (Row("Imipramine + desipramine", "ng/mL"), "Imipramine+Desipramine", "3690-5"),
         (Row("HSV 1+2 IgG"), "1+2 IgG", "5206-8"),
+        (Row("HSV 1/2 IgM"), "1+2 IgM", "40466-5"),
         (Row("Toxoplasma IgM"), "IgM Ab", "17717-0"),
         (Row("Nordoxepin", "ng/mL", "Doxepin and metabolite"), "Nordoxepin [", "3582-4"),
         (Row("Norclozapine", "ng/mL", "Clozapine level"), "Norclozapine [", "12375-2"),
@@ -159,6 +160,13 @@ def test_the_panel_says_what_a_short_name_means(real_index, suggest, term, panel
     assert not conflicts(real_index, Row(term, panel=panel), suggestion)
 
 
+@pytest.mark.parametrize(("row", "code"), [(Row("FT3", "pg/mL"), "3053-6"), (Row("FT4", "ng/dL"), "3026-2")])
+def test_a_far_likelier_component_is_a_finding_without_a_conflict(real_index, row, code):
+    (finding,) = audit(real_index, [Example(row, code)])
+    assert finding.risk >= SUSPECT_FROM
+    assert real_index.term(finding.suggestion).component.endswith(".free")
+
+
 def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
     erythromycin = "18919-1"
     assert not conflicts(real_index, Row("ERY", panel="Susceptibilities"), erythromycin)
@@ -187,7 +195,6 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("c Antigen", panel="Rh phenotype"), "little c Ag"),
         (Row("Anti-B", panel="Forward grouping"), "B Ag"),
         (Row("cH+", "nmol/L", specimen="Arterial blood"), "Hydrogen ion"),
-        (Row("FiO2", "%", "ABG", "Arterial blood"), "Inhaled oxygen"),
         (Row("CMVIgMAb"), "IgM"),
         (Row("Cortisol 1h30", "ug/dL"), "1.5 hours"),
         (Row("Insulin ½ hr", "uIU/mL"), "30 minutes"),

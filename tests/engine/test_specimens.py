@@ -45,3 +45,9 @@ def test_the_suggestion_is_for_the_rows_specimen(real_index, suggest, row, syste
     suggestion = suggest(row).suggestion
     assert real_index.term(suggestion).system == system
     assert Verdict.CONFLICTS not in [outcome.verdict for outcome in check_code(real_index, row, suggestion)]
+
+
+@pytest.mark.parametrize(("term", "verdict"), [("FiO2", Verdict.UNKNOWN), ("PaO2/FiO2", Verdict.AGREES)])
+def test_a_ventilators_field_is_not_of_the_blood_that_it_comes_with(real_index, term, verdict):
+    outcomes = check_code(real_index, Row(term, "", "ABG", "Arterial blood"), "2708-6")
+    assert [outcome.verdict for outcome in outcomes if outcome.check == "specimen"] == [verdict]

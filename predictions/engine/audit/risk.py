@@ -29,6 +29,7 @@ UNLISTED_CHANCE = 0.02  # that a right code which the ranker cannot recognise is
 CONFLICT_ODDS, INCONSISTENCY_ODDS, VALUE_ODDS = 8.0, 4.0, 5.0
 # A code that fits the row's name better is strong evidence: a mistake lands on a plausible code, not on a random one.
 BETTER_FIT_CHANCE, BETTER_FIT_MARGIN = 0.6, 0.2  # the margin is a share of the name
+FAR_LIKELIER, LIKELY = 100, 0.3  # odds against the mapped component, and a probability
 MISREAD_CHANCE = 0.1  # that the mapping is right all the same, since the name does not mean what it seems to
 CONVENTION_CHANCE = 0.05  # that a site gives a right code's look-alike on purpose, where no check refutes it
 OTHER_SPECIMEN_CHANCE = 0.02  # the same, for a code of another kind of specimen
@@ -127,6 +128,7 @@ def _risk(catalog: Catalog, opinion: Opinion, label: int, odds: float, has_confl
         is_label, analyte = labels == label, np.append(catalog.lexicon.analyte, [-1, -2])
         explains_more = explained > explained[is_label].max(initial=0) + BETTER_FIT_MARGIN
         fits_better = (analyte[labels] != analyte[label]) & (explains_more | (named & ~named[is_label].any()))
+        fits_better |= _is_far_likelier(catalog, opinion, label)
         fits_better &= has_conflict | ~is_loose_wording(catalog, labels, label)
         as_wrong += BETTER_FIT_CHANCE * chances[fits_better].sum() + CONFLICT_FLOOR * has_conflict
         as_right += MISREAD_CHANCE * chances[fits_better].sum()
@@ -134,6 +136,14 @@ def _risk(catalog: Catalog, opinion: Opinion, label: int, odds: float, has_confl
         on_purpose = np.where(is_other_specimen(catalog, labels, label), OTHER_SPECIMEN_CHANCE, CONVENTION_CHANCE)
         as_right += (on_purpose * chances)[look_alikes].sum() * (not has_conflict)
     return float(doubt(as_right, odds * as_wrong, USUAL_ERROR_RATE))
+
+
+def _is_far_likelier(catalog: Catalog, opinion: Opinion, label: int) -> Array:
+    """By place. A share of the name says too little of "FT4", most of which the total hormone explains."""
+    component = catalog.label_axis(("component",))
+    is_same = component[opinion.labels] == component[label]
+    needed = max(FAR_LIKELIER * opinion.chances[is_same].sum(), LIKELY)
+    return np.asarray((opinion.chances > needed) & (opinion.labels < catalog.size) & ~opinion.conflicts)
 
 
 def _better(catalog: Catalog, opinion: Opinion, label: int, *, is_doubted: bool) -> str:

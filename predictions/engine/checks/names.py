@@ -18,7 +18,10 @@ SAID, EXPLAINED = 0.5, 0.7  # from these strengths on, a code's word counts as s
 RARE = 4  # the inverse document frequency, of 10, from which a word is no mere "antibody" or "cells"
 _ABOUT_A_TEST = cues.ROLE | cues.BITS["scale.interpretation"]
 _SUM_SIGN = re.compile(r"\w ?[+&/] ?\w|\b(?:and|plus|total|tot|sum|metab\w*|mtb)\b", re.IGNORECASE)
-_UNION = re.compile(r"\b(?:[a-z]|[a-z]?\d\d?|i+) ?(?:[+&]| and ) ?(?:[a-z]|[a-z]?\d\d?|i+)\b(?![+-])", re.IGNORECASE)
+_UNION = re.compile(
+    r"\b(?:[a-z]|[a-z]?\d\d?|i+) ?(?:[+&]| and ) ?(?:[a-z]|[a-z]?\d\d?|i+)\b(?![+-])|\b(?:1/2|a/b|i/ii)\b(?! ?h)",
+    re.IGNORECASE,
+)
 RATIO_WORDS = cues.cues("scale", "ratio percent")
 RATIO_UNITS = frozenset(
     {"percent", "ratio", "mass/mass", "moles/mass", "moles/moles", "mass/moles", "arbitrary/mass", "count/count"}
