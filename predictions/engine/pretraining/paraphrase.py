@@ -13,7 +13,7 @@ import numpy as np
 from catalogs.loinc import cues
 from catalogs.loinc.index import LoincIndex, Term
 from catalogs.loinc.text import definitions
-from predictions.engine.reading.rows import read_text
+from predictions.engine.reading.fields import read_text
 from predictions.engine.records import EXCLUDED, Example, Row
 
 UNRANKED = 150_000
