@@ -32,6 +32,12 @@ _ACYL_MARKS = {"hydroxy": "oh", "dicarboxylic": "dc"}
 _DOUBLE_BONDS = ["", *"uvwxyz"]  # as a letter, so that C18:1 is one word, and no ratio
 _TCR_CHAINS = {"a": "alpha beta", "g": "gamma delta"}
 _BLOOD_GAS_MARKS = {"a": "arterial", "v": "venous", "t": "temperature corrected"}
+
+
+def _marked_gas(found: re.Match[str]) -> str:
+    return f"{found['gas']} {_BLOOD_GAS_MARKS[found['mark']]}"
+
+
 # Notations that laboratories and LOINC write differently, each with the one form that is compared. A pattern is tried
 # only on a text that holds its clue, which is far quicker. In a clue, 0 is any digit.
 _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
@@ -55,9 +61,9 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("", rf"\b({_SEROLOGIES})[- ]\(?([gma])\)?$", r"\1 ig\2"),
         (".", r"(?<![\w.])(?:[a-z]\.)+[a-z](?![\w.]\w)\b\.?", lambda initials: initials[0].replace(".", "") + " "),
         ("&", r"\bu ?& ?es?\b", "electrolytes"),
-        ("(", rf"\b({_GASES}) ?\(([atv])\)", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
-        ("-", rf"^({_GASES})-([av])$", lambda gas: f"{gas[1]} {_BLOOD_GAS_MARKS[gas[2]]}"),
-        ("-", rf"^([av])-({_GASES})$", lambda gas: f"{gas[2]} {_BLOOD_GAS_MARKS[gas[1]]}"),
+        ("(", rf"\b(?P<gas>{_GASES}) ?\((?P<mark>[atv])\)", _marked_gas),
+        ("-", rf"^(?P<gas>{_GASES})-(?P<mark>[av])$", _marked_gas),
+        ("-", rf"^(?P<mark>[av])-(?P<gas>{_GASES})$", _marked_gas),
         ("(", r"\bpo2 ?\(a-a\)", "aado2"),
         ("(", r"\bfo2 ?\(i\)", "fio2"),
         ("h+", r"^(?:c ?|\[)?h\+\]?(?= |,|$)", "hydrogen ion"),
