@@ -17,7 +17,7 @@ from review.models import Assignment, QueuedRow
 from review.queue.base import BY_VOLUME, MAX_GROUP, Advice, Mate, Queue, as_queued, doubt_about, editors
 from review.queue.table import sort_key
 
-MOST_COUNTED_IN_SEARCH = 1_000  # since most of the rows that are read do not match
+MOST_COUNTED_WHEN_SIFTING = 1_000  # since most of the rows that are read do not match
 
 
 class Sort(TextChoices):
@@ -85,7 +85,9 @@ class ReviewQueue(Queue):
         if not self.lane and (self.site or any(texts.values())):
             conditions["lane__in"] = [lane.value for lane in Lane]  # their indexes start with the lane
         # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
-        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
+        # So does PostgreSQL in the ready lane, not knowing that nearly all of it is in any range that it is asked for.
+        sorts_range = connection.vendor == "sqlite" or self.lane == Lane.READY
+        sureness = F("confidence") + 0 if sorts_range else F("confidence")
         return self._filtered(self._open().alias(sureness=sureness), conditions).order_by(*_ORDER[self.sort])
 
     def still_offered(self, prediction_ids: Sequence[int]) -> QuerySet[Prediction]:
@@ -101,7 +103,9 @@ class ReviewQueue(Queue):
 
     @property
     def most_counted(self) -> int | None:
-        return MOST_COUNTED_IN_SEARCH if self.q else None
+        """A site's rows are read from an index of their own, so they are counted in full under any filter but words."""
+        sifts = (self.panel, self.specimen, self.loinc_class, self.reason, self.min_confidence, self.max_confidence)
+        return MOST_COUNTED_WHEN_SIFTING if self.q or (any(sifts) and not self.site) else None
 
     def lane_sizes(self) -> dict[str, int]:
         rows, most = self.matching(), self.most_counted

@@ -156,6 +156,13 @@ def test_a_long_queue_says_that_it_has_more_rows_than_were_counted(lab, client_f
     assert ">3 ready to accept" in screen
 
 
+def test_a_sifted_queue_is_counted_in_full_only_within_a_site(lab, client_for, monkeypatch):
+    monkeypatch.setattr("review.queue.open_rows.MOST_COUNTED_WHEN_SIFTING", 1)
+    client, url = client_for("viewer"), reverse("review:screen")
+    assert ">2</strong>+ to review" in client.get(url, {"panel": "BMP"}).text
+    assert ">5</strong> to review" in client.get(url, {"panel": "BMP", "site": lab["glucose"].site_id}).text
+
+
 def test_a_common_word_finds_the_same_rows_as_a_rare_one(listed, monkeypatch):
     rare = listed("viewer", q="serum BMP")
     monkeypatch.setattr("review.queue.base.BATCH", 2)
