@@ -1,4 +1,6 @@
 import math
+from collections.abc import Iterable
+from typing import Any
 
 from django import template
 from django.template.loader import render_to_string
@@ -32,8 +34,9 @@ def confidence(share: float) -> str:
 
 
 @register.simple_tag
-def grid_groups(groups: object, **switches: bool) -> SafeString:
-    context = {"groups": groups, "screen_url": reverse("review:screen"), "seen": seen, "confidence": confidence}
+def grid_groups(groups: Iterable[Any], **switches: bool) -> SafeString:
+    lines = [(number, group, *member) for number, group in enumerate(groups) for member in group.lines]
+    context = {"lines": lines, "screen_url": reverse("review:screen"), "seen": seen, "confidence": confidence}
     return SafeString(render_to_string("grid_groups.html", context | switches, using="jinja2"))  # it escapes too
 
 

@@ -5,13 +5,20 @@ import { awaiting, shown } from "./keys.js";
 const SEARCH_DELAY_MS = 150;
 
 const byId = (id) => document.getElementById(id);
-const form = byId("ticked");
+const form = byId("ticked") ?? document.createElement("form"); // an empty grid has none
 const lines = [...form.querySelectorAll("tr[data-row]")];
 const boxOf = (line) => line.querySelector("[name=rows]");
 const boxesIn = (part) => [...part.querySelectorAll("[name=rows]:enabled")];
 const ticked = () => [...form.querySelectorAll("[name=rows]:enabled:checked")];
 let current = lines[0];
 let isSaved = false;
+
+// htmx reads every element as it starts, so it waits until the rows are painted.
+const htmxStarted = new Promise((resolve) => {
+  const script = document.importNode(byId("htmx-script").content.firstElementChild);
+  script.addEventListener("load", resolve);
+  requestAnimationFrame(() => setTimeout(() => document.head.append(script)));
+});
 
 function moveTo(line) {
   if (!line) return;
@@ -64,7 +71,7 @@ function tickDownTo(last) {
 // Changing a code
 
 const lineUrl = (action, values, line = current) => `${form.dataset.lines}${line.dataset.prediction}/${action}/?${new URLSearchParams(values)}`;
-const request = (verb, url, options) => htmx.ajax(verb, url, { source: document.body, ...options }).catch(() => {});
+const request = (verb, url, options) => htmxStarted.then(() => htmx.ajax(verb, url, { source: document.body, ...options })).catch(() => {});
 const found = () => [...byId("results").querySelectorAll("input")];
 let searchTimer, lastChange;
 
@@ -209,7 +216,7 @@ function offerNames(field, column) {
   const texts = new Set(lines.map((line) => line.cells[column].textContent).filter((text) => text && !text.endsWith("…")));
   const list = Object.assign(document.createElement("datalist"), { id: `${field.name}-names` });
   list.append(...[...texts].sort().map((text) => new Option(text)));
-  form.after(list);
+  field.after(list);
   field.setAttribute("list", list.id);
 }
 
@@ -222,4 +229,3 @@ for (const [name, column] of [["specimen", 3], ["panel", 4]]) {
 if (form.dataset.houseRules) byId("house-rules").href = form.dataset.houseRules;
 
 history.scrollRestoration = "manual";
-current.setAttribute("aria-current", "true");
