@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from django.db.models import F
@@ -27,6 +29,7 @@ COLUMNS = (
     "kind",
 )
 SHORT_PANEL = 100  # characters: as many as the filter compares
+SHORT_NAME = 40  # characters: about a line of the runners-up
 _WORDING = {"property": "[{}]", "time": "timing {}", "system": "in {}", "scale": "scale {}", "method": "by {}"}
 _SHOWN = (
     *("suggestion", "confidence", "reason", "explanation", "candidates", "runner_up_conflicts"),
@@ -40,17 +43,18 @@ class Alternative(NamedTuple):
     term: Term
     differences: list[tuple[str, str]]  # each axis on which it differs from the suggestion, and what it has there
     conflict: str  # with the row
+    suggested_name: str
 
     @property
     def summary(self) -> str:
-        """What differs, worded as in a long name. Another analyte goes by its whole name."""
+        """What differs, worded as in a long name. Another analyte goes by its name."""
         differences = dict(self.differences)
         if not differences or "component" in differences:
-            return self.term.long_name
-        if len(differences) > 1:
-            differences.pop("scale", None)  # it follows from the others
-        if "property" in differences and (named := _NAMED_PROPERTY.search(self.term.long_name)):
-            differences["property"] = named[1]
+            return _shortened(self.term.long_name, self.suggested_name)
+        if "property" in differences:
+            differences.pop("scale", None)  # it follows from the property
+            if named := _NAMED_PROPERTY.search(self.term.long_name):
+                differences["property"] = named[1]
         return " ".join(_WORDING[axis].format(value) if value else f"no {axis}" for axis, value in differences.items())
 
     @property
@@ -58,6 +62,26 @@ class Alternative(NamedTuple):
         axes = ", ".join(axis for axis, _ in self.differences)
         named = f"{self.term.code} {self.term.long_name}" + (f". Differs in {axes}" if axes else "")
         return f"{named}. Conflicts with the row: {self.conflict}" if self.conflict else named
+
+
+def _shortened(name: str, beside: str) -> str:
+    """A long name, with an ellipsis for the start and the end that it shares with the one beside it."""
+    if len(name) <= SHORT_NAME:
+        return name
+    words, others = name.split(), beside.split()
+    start = _shared(words, others)
+    end = _shared(words[start:][::-1], others[start:][::-1])
+    # One shared word stays on each side, to show where the difference is, even if that is a word left out.
+    if end > 2:
+        words[1 - end :] = ["…"]
+    if start > 2:
+        words[: start - 1] = ["…"]
+    return " ".join(words)
+
+
+def _shared(words: list[str], others: list[str]) -> int:
+    """How many words both start with."""
+    return sum(takewhile(bool, map(eq, words, others)))
 
 
 class Line(NamedTuple):
@@ -111,7 +135,8 @@ def _alternatives(index: LoincIndex, prediction: Prediction, suggested: Term | N
     conflicts = prediction.runner_up_conflicts or {}
     for term in filter(None, map(index.term, runners_up(prediction.suggestion, prediction.candidates))):
         axes = [axis for axis in AXES if suggested and getattr(term, axis) != getattr(suggested, axis)]
-        yield Alternative(term, [(axis, getattr(term, axis)) for axis in axes], conflicts.get(term.code, ""))
+        differences = [(axis, getattr(term, axis)) for axis in axes]
+        yield Alternative(term, differences, conflicts.get(term.code, ""), suggested.long_name if suggested else "")
 
 
 def suggestions_download(queue: Queue, format: str) -> Download:
@@ -127,7 +152,7 @@ def suggestions_download(queue: Queue, format: str) -> Download:
 
 def _cells(line: Line) -> tuple[object, ...]:
     term, prediction, suggested, alternatives, *_ = line
-    runner_up, differences, _ = alternatives[0] if alternatives else (None, [], "")
+    runner_up, differences = alternatives[0][:2] if alternatives else (None, [])
     return (
         *(line.site, term.code, term.term, term.unit, term.panel, term.specimen, term.count or None),
         *(prediction.suggestion, suggested.long_name if suggested else "", line.loinc_class),

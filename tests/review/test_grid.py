@@ -116,6 +116,20 @@ def test_a_runner_up_that_conflicts_with_its_row_is_marked(lab, client_for, monk
     assert 'data-takes="38483-4"' in page
 
 
+@pytest.mark.parametrize(
+    ("codes", "shown"),
+    [
+        ("20578-1 4092-3 4090-7", ["… Plasma --trough", "… Plasma --peak"]),
+        ("24113-3 13952-7 5196-1", ["… core Ab …", "… virus surface Ag [Presence] …"]),
+        ("2345-7 14749-6 6690-2", ["[Moles/volume]", "Leukocytes [#/volume] in Blood by Automated count"]),
+    ],
+)
+def test_a_runner_up_shows_what_sets_it_apart(lab, client_for, codes, shown):
+    lab.predict({"wbc": ("triage", codes)})
+    page = client_for("qa").get(reverse("review:grid"), {"q": "wbc"}).text
+    assert re.findall(r'data-takes="[\d-]+">(.*?)</button>', page) == shown
+
+
 def test_a_code_that_loinc_lacks_stops_them_all(lab, tick):
     assert tick("sodium", wbc="1-1")(confirmed=True).status_code == 422
     assert lab.mapped() == {}
@@ -228,6 +242,18 @@ def test_a_long_group_is_ticked_whole(lab, browse):
     page.wait_for_selector("body[data-state=ready]")
     page.get_by_role("button", name="Tick or untick these").first.click()
     expect(page.locator("[data-ticked]")).to_have_text("55")
+
+
+def test_a_printed_grid_has_its_codes(lab, browse):
+    page = browse("terminologist", "/review/grid/")
+    page.emulate_media(media="print")
+    expect(page.locator("#scan [data-changes]").last).to_be_visible()
+
+
+def test_an_empty_grid_has_its_keys(lab, browse):
+    page = browse("terminologist", "/review/grid/?q=nothing")
+    key(page, "?")
+    expect(page.locator("#help")).to_be_visible()
 
 
 def test_by_keyboard(lab, browse):
