@@ -1,7 +1,7 @@
 import re
+from html import escape
 
 from django import template
-from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 register = template.Library()
@@ -13,4 +13,4 @@ _PIECE = re.compile(r".*?(?:[+^/_;,|](?=\w)|\.(?=[^\W\d])|[^\W_]{32}|\Z)", re.DO
 @register.filter
 def breakable(text: str) -> SafeString:
     """Lets Bilirubin.glucuronidated+Bilirubin.albumin wrap at its punctuation, so that no cell breaks inside a word."""
-    return format_html_join(SafeString("<wbr>"), "{}", ((piece,) for piece in _PIECE.findall(text) if piece))
+    return SafeString("<wbr>".join(escape(piece) for piece in _PIECE.findall(text) if piece))

@@ -26,9 +26,9 @@ class Cell(NamedTuple):
     """One axis of one code."""
 
     axis: str
-    pieces: list[tuple[str, bool]]  # its text, and whether each piece differs from the leading code's
     verdict: str  # agrees, conflicts or unknown; empty where neither the row nor the code says anything special
     detail: str
+    pieces: Sequence[tuple[str, bool]] = ()  # its text, and whether each piece differs from the leading code's
 
 
 class Option(NamedTuple):
@@ -81,6 +81,21 @@ def candidate_codes(preset: Mapping | None, prediction: Advice | None) -> list[s
 
 def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Advice | None = None) -> list[Option]:
     """Those of the codes that the release has, checked against the row and compared with the first of them."""
+    return compared_with_first(checked_options(index, row, codes, prediction))
+
+
+def compared_with_first(listed: Sequence[Option]) -> list[Option]:
+    def marked(cell: Cell, term: Term) -> Cell:
+        texts = (getattr(each, cell.axis) or "—" for each in (term, listed[0].term))
+        return cell._replace(pieces=_compared(*texts))
+
+    return [option._replace(cells=[marked(cell, option.term) for cell in option.cells]) for option in listed]
+
+
+def checked_options(
+    index: LoincIndex, row: Row, codes: Sequence[str], prediction: Advice | None = None
+) -> list[Option]:
+    """For sorting. Their cells get their text from `compared_with_first`, once the first is known."""
     probabilities = dict(prediction.candidates) | {prediction.suggestion: prediction.confidence} if prediction else {}
     terms = [term for code in codes if (term := index.term(code))]
     reading, laid_out = read_row(row), []
@@ -88,7 +103,7 @@ def options(index: LoincIndex, row: Row, codes: Sequence[str], prediction: Advic
     checked = check_codes(index, row, [term.code for term in terms])
     for term in terms:
         outcomes = checked[term.code]
-        cells = [_cell(axis, term, terms[0], outcomes, is_unsaid=unsaid.get(axis, False)) for axis in AXES]
+        cells = [_cell(axis, term, outcomes, is_unsaid=unsaid.get(axis, False)) for axis in AXES]
         # That a code is in use is true of nearly all, and so no argument for one.
         agreements = [each.detail for each in outcomes if each.verdict == Verdict.AGREES and each.axis != "status"]
         laid_out.append(Option(term, cells, _conflicts(outcomes), agreements, probabilities.get(term.code)))
@@ -107,16 +122,15 @@ def _conflicts(outcomes: Sequence[Outcome]) -> list[str]:
     return [f"{outcome.name}: {outcome.detail}" for outcome in outcomes if outcome.verdict == Verdict.CONFLICTS]
 
 
-def _cell(axis: str, term: Term, leader: Term, outcomes: Sequence[Outcome], *, is_unsaid: bool) -> Cell:
-    pieces = _compared(getattr(term, axis) or "—", getattr(leader, axis) or "—")
+def _cell(axis: str, term: Term, outcomes: Sequence[Outcome], *, is_unsaid: bool) -> Cell:
     # That both say "IgE" is no reason to tick every allergen.
     outcomes = [each for each in outcomes if each.check != Qualifiers.id or each.verdict == Verdict.CONFLICTS]
     for verdict, label in ((Verdict.CONFLICTS, "conflicts"), (Verdict.AGREES, "agrees")):
         if found := [outcome.detail for outcome in outcomes if outcome.axis == axis and outcome.verdict == verdict]:
-            return Cell(axis, pieces, label, " ".join(found))
+            return Cell(axis, label, " ".join(found))
     if is_unsaid and getattr(term, axis) == USUAL[axis]:
-        return Cell(axis, pieces, "", "")
-    return Cell(axis, pieces, "unknown", next((each.detail for each in reversed(outcomes) if each.axis == axis), ""))
+        return Cell(axis, "", "")
+    return Cell(axis, "unknown", next((each.detail for each in reversed(outcomes) if each.axis == axis), ""))
 
 
 def _compared(text: str, leading: str) -> list[tuple[str, bool]]:

@@ -10,7 +10,7 @@ from catalogs.models import SourceTerm
 from catalogs.sites.profiles import translator_for
 from predictions.engine.records import Row
 from predictions.predicting.engine_rows import engine_row
-from review.evidence.candidates import Option, options
+from review.evidence.candidates import Option, checked_options, compared_with_first
 from review.queue.base import Advice
 
 CONSIDERED = 40
@@ -43,7 +43,7 @@ def search_for_row(
     page = Paginator(places, PAGE_SIZE).get_page(page_number)
     batch, start = divmod((page.number - 1) * PAGE_SIZE, SORTED_TOGETHER)
     codes = [index.column("code")[place] for place in places[batch * SORTED_TOGETHER :][:SORTED_TOGETHER]]
-    found = options(index, row, codes, prediction)
+    found = checked_options(index, row, codes, prediction)
 
     def place(numbered: tuple[int, Option]) -> tuple[bool, int]:
         position, option = numbered
@@ -53,13 +53,13 @@ def search_for_row(
         return not typed, position + CONFLICT_PLACES * conflicts + AGREEMENT_PLACES * agreements - lift
 
     best = sorted(enumerate(found), key=place)[start : start + PAGE_SIZE]
-    page.object_list = options(index, row, [option.term.code for _, option in best], prediction)
+    page.object_list = compared_with_first([option for _, option in best])
     return page
 
 
 def step_to_sibling(index: LoincIndex, row: Row, origin: str, axis: str, place: int) -> Step:
     """The sibling after `place`, taking those that suit the row first, and coming back to the origin at the end."""
-    found = options(index, row, [term.code for term in siblings(index, origin, axis)[:CONSIDERED]])
+    found = checked_options(index, row, [term.code for term in siblings(index, origin, axis)[:CONSIDERED]])
     codes = [origin, *(option.term.code for option in sorted(found, key=lambda option: option.standing))]
     place = (place + 1) % len(codes)
     return Step(origin, axis, place, codes[place], len(codes) - 1)

@@ -136,7 +136,7 @@ def note(request: SignedInRequest) -> HttpResponse:
 @require_safe
 @explains_refusals
 def search(request: SignedInRequest, pk: int) -> HttpResponse:
-    term, values = _term(pk), valid(LookupForm(request.GET)).cleaned_data
+    term, values = _term(pk, with_mapping=False), valid(LookupForm(request.GET)).cleaned_data
     prediction = queue_of(request).advice_on(term, values["prediction"])
     found = search_for_row(loaded_index(), term, values["query"], prediction, request.GET.get("page"))
     query = values["query"] or term.term
@@ -161,7 +161,8 @@ def highlight(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "review/_candidates.html", context | {"step": step, "editable": request.user.can_edit})
 
 
-def _term(pk: int) -> SourceTerm:
-    if not (term := terms().filter(pk=pk).first()):
+def _term(pk: int, *, with_mapping: bool = True) -> SourceTerm:
+    found = terms() if with_mapping else SourceTerm.objects.select_related("site")
+    if not (term := found.filter(pk=pk).first()):
         raise CatalogError("This row has been withdrawn.")
     return term
