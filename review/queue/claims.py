@@ -7,6 +7,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from mapping_workbench.accounts.models import User
@@ -49,8 +50,7 @@ def claim(user: User, group_keys: Collection[str]) -> set[str]:
     now = timezone.now()
     Claim.objects.filter(expires_at__lte=now).delete()
     Claim.objects.filter(user=user).update(expires_at=now + LEASE)
-    keys = [(key,) for key in sorted(set(group_keys))]
-    insert_rows(Claim, ["group_key"], keys, ignore_conflicts=True, user=user, expires_at=now + LEASE)
+    _take_free(user, group_keys)
     return set(Claim.objects.filter(user=user).values_list("pk", flat=True)).intersection(group_keys)
 
 
@@ -58,8 +58,13 @@ def claim_only(queue: Queue, group_keys: Collection[str]) -> None:
     """For a page that lists these groups. They take the place of those that the person had."""
     if queue.hands_out:
         with transaction.atomic():
-            release(queue.user)
-            claim(queue.user, group_keys)
+            Claim.objects.filter(Q(user=queue.user) | Q(expires_at__lte=timezone.now())).delete()
+            _take_free(queue.user, group_keys)
+
+
+def _take_free(user: User, group_keys: Collection[str]) -> None:
+    keys = [(key,) for key in sorted(set(group_keys))]
+    insert_rows(Claim, ["group_key"], keys, ignore_conflicts=True, user=user, expires_at=timezone.now() + LEASE)
 
 
 def hold(queue: Queue, group_key: str) -> User | None:

@@ -82,12 +82,13 @@ class ReviewQueue(Queue):
             "sureness__gte": None if self.min_confidence is None else self.min_confidence / 100,
             "sureness__lt": None if self.max_confidence is None else (self.max_confidence + 1) / 100,
         }
+        least = conditions["sureness__gte"]
+        if self.lane and least and not QueuedRow.objects.filter(lane=self.lane, confidence__lt=least).exists():
+            del conditions["sureness__gte"]  # the whole lane passes, but PostgreSQL would expect few, and sort them all
         if not self.lane and (self.site or any(texts.values())):
             conditions["lane__in"] = [lane.value for lane in Lane]  # their indexes start with the lane
         # Given the bare column, SQLite reads and sorts the whole range, instead of stopping at the order's first rows.
-        # So does PostgreSQL in the ready lane, not knowing that nearly all of it is in any range that it is asked for.
-        sorts_range = connection.vendor == "sqlite" or self.lane == Lane.READY
-        sureness = F("confidence") + 0 if sorts_range else F("confidence")
+        sureness = F("confidence") + 0 if connection.vendor == "sqlite" else F("confidence")
         return self._filtered(self._open().alias(sureness=sureness), conditions).order_by(*_ORDER[self.sort])
 
     def still_offered(self, prediction_ids: Sequence[int]) -> QuerySet[Prediction]:

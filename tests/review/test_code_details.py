@@ -119,6 +119,15 @@ def test_a_file_that_is_missing_or_unreadable_costs_only_its_own_part(load, cont
     assert [(each.name, each.answers) for each in details.answer_lists] == [("Levels", []), ("Kept elsewhere", [])]
 
 
+def test_review_names_five_of_the_sites_that_use_a_code_and_its_page_names_all(lab, client_for):
+    content = "site,term,loinc\n" + "".join(f"Clinic {number},Sugar,{GLUCOSE}\n" for number in range(6))
+    import_file(user=lab.uploader, name="mapped.csv", content=content.encode(), use_codes=True)
+    client = client_for("viewer")
+    review = client.get(reverse("review:screen"), {"row": lab.ids["glucose"]}).text
+    assert "Clinic 4 (1 row, as “Sugar”); and more sites" in review
+    assert "Clinic 5 (1 row, as “Sugar”)" in client.get(reverse("catalogs:loinc_term", args=[GLUCOSE])).text
+
+
 def test_a_release_loaded_earlier_gains_them_and_no_page_waits(load, settings, tmp_path, monkeypatch, client_for):
     settings.INDEX_CACHE_DIR = tmp_path / "cache"
     digest = load(ACCESSORIES)

@@ -28,6 +28,8 @@ def test_the_queue_lists_one_row_of_each_group_by_volume(listed):
         ({"lane": "ready"}, READY),
         ({"reason": "excluded"}, ["comment"]),
         ({"min_confidence": 99}, READY),
+        ({"min_confidence": 99, "lane": "ready"}, READY),
+        ({"min_confidence": 100, "lane": "ready"}, []),
         ({"max_confidence": 50}, ["glucose"]),
         ({"min_volume": 700}, TRIAGE[:3]),
         ({"q": "gluc cmp"}, ["glucose_cmp"]),
