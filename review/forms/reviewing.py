@@ -67,7 +67,10 @@ class QueueForm(forms.Form):
     q = forms.CharField(label="Row contains", required=False, max_length=200, widget=forms.SearchInput)
     site = forms.ModelChoiceField(Site.objects.all(), required=False, empty_label="All", widget=NameSelect)
     upload = forms.ModelChoiceField(
-        Upload.objects.filter(state=Upload.State.IMPORTED), required=False, empty_label="All"
+        Upload.objects.filter(state=Upload.State.IMPORTED),
+        required=False,
+        empty_label="All",
+        widget=NameSelect("file_name"),
     )
     kind = forms.ChoiceField(choices=[("", "Both"), *KINDS.items()], required=False)
     panel = forms.CharField(label="Panel is", required=False, widget=forms.SearchInput)

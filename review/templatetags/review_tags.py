@@ -9,8 +9,9 @@ from django.utils.safestring import SafeString
 
 from catalogs.files.columns import summary_in_order
 from catalogs.models import SourceTerm
+from mapping_workbench.templatetags.line_breaks import breakable
 from predictions.models import Prediction
-from review.evidence.candidates import Vote
+from review.evidence.candidates import Option, Vote
 from review.queue.base import Advice
 
 register = template.Library()
@@ -37,7 +38,16 @@ def confidence(share: float) -> str:
 def grid_groups(groups: Iterable[Any], **switches: bool) -> SafeString:
     lines = [(number, group, *member) for number, group in enumerate(groups) for member in group.lines]
     context = {"lines": lines, "screen_url": reverse("review:screen"), "seen": seen, "confidence": confidence}
-    return SafeString(render_to_string("grid_groups.html", context | switches, using="jinja2"))  # it escapes too
+    return _by_jinja("grid_groups.html", context | switches)
+
+
+@register.simple_tag
+def axes(option: Option, *, named: bool = False) -> SafeString:
+    return _by_jinja("axes.html", {"option": option, "named": named, "breakable": breakable})
+
+
+def _by_jinja(name: str, context: dict[str, Any]) -> SafeString:
+    return SafeString(render_to_string(name, context, using="jinja2"))  # it escapes too
 
 
 @register.filter
