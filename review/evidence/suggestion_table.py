@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from operator import eq
+from operator import attrgetter, eq
 from typing import NamedTuple
 
 from django.db.models import F
@@ -36,6 +36,7 @@ _SHOWN = (
     *("house_rules", "before_rules", "opinion"),
     *(f"source_term__{name}" for name in (*_OF_TERM, "kind", "version")),
 )
+_BESIDES_SCALE = attrgetter(*(axis for axis in AXES if axis != "scale"))
 _NAMED_PROPERTY = re.compile(r"\[(.+?)\]")
 
 
@@ -44,6 +45,7 @@ class Alternative(NamedTuple):
     differences: list[tuple[str, str]]  # each axis on which it differs from the suggestion, and what it has there
     conflict: str  # with the row
     suggested_name: str
+    has_twin: bool  # another runner-up, which differs from it only in its scale
 
     @property
     def summary(self) -> str:
@@ -51,10 +53,10 @@ class Alternative(NamedTuple):
         differences = dict(self.differences)
         if not differences or "component" in differences:
             return _shortened(self.term.long_name, self.suggested_name)
-        if "property" in differences:
-            differences.pop("scale", None)  # it follows from the property
-            if named := _NAMED_PROPERTY.search(self.term.long_name):
-                differences["property"] = named[1]
+        if len(differences) > 1 and not self.has_twin:
+            differences.pop("scale", None)  # it follows from the others
+        if "property" in differences and (named := _NAMED_PROPERTY.search(self.term.long_name)):
+            differences["property"] = named[1]
         return " ".join(_WORDING[axis].format(value) if value else f"no {axis}" for axis, value in differences.items())
 
     @property
@@ -132,11 +134,15 @@ def lines_for(index: LoincIndex | None, prediction_ids: Sequence[int]) -> list[L
 
 
 def _alternatives(index: LoincIndex, prediction: Prediction, suggested: Term | None) -> Iterator[Alternative]:
-    conflicts = prediction.runner_up_conflicts or {}
-    for term in filter(None, map(index.term, runners_up(prediction.suggestion, prediction.candidates))):
+    conflicts, name = prediction.runner_up_conflicts or {}, suggested.long_name if suggested else ""
+    terms = list(filter(None, map(index.term, runners_up(prediction.suggestion, prediction.candidates))))
+    unscaled = list(map(_BESIDES_SCALE, terms))
+    for term in terms:
         axes = [axis for axis in AXES if suggested and getattr(term, axis) != getattr(suggested, axis)]
         differences = [(axis, getattr(term, axis)) for axis in axes]
-        yield Alternative(term, differences, conflicts.get(term.code, ""), suggested.long_name if suggested else "")
+        yield Alternative(
+            term, differences, conflicts.get(term.code, ""), name, unscaled.count(_BESIDES_SCALE(term)) > 1
+        )
 
 
 def suggestions_download(queue: Queue, format: str) -> Download:
