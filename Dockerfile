@@ -1,5 +1,4 @@
-# The full image has a compiler, which sparse-dot-topn needs on Arm, where it has no wheel.
-FROM python:3.11 AS build
+FROM python:3.11-slim AS build
 
 ENV PIP_NO_CACHE_DIR=1
 RUN python -m venv /opt/workbench
@@ -16,12 +15,7 @@ ENV PATH=/opt/workbench/bin:$PATH \
     WORKBENCH_DATA_DIR=/data \
     WORKBENCH_CACHE_DIR=/data/cache
 
-# OpenMP is for that compiled package.
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 \
-    && rm -r /var/lib/apt/lists \
-    && useradd --system workbench \
-    && install -d -o workbench -m 700 /data
+RUN useradd --system workbench && install -d -o workbench -m 700 /data
 COPY --from=build /opt/workbench /opt/workbench
 
 USER workbench

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from catalogs.loinc.text import standard_notation, words
+from catalogs.loinc.text import split_words, standard_notation
 
 
 class Designator(IntFlag):
@@ -55,7 +55,7 @@ def designator_kinds(word: str) -> int:
 
 def parse_structure(name: str) -> Structure:
     name = standard_notation(name)
-    tokens = words(_NO_DESIGNATOR.sub(" ", name))
+    tokens = split_words(_NO_DESIGNATOR.sub(" ", name))
     in_brackets = _RATIO_IN_BRACKETS.match(name)
     above, *below = _DIVISION.split(in_brackets[1] if in_brackets else name, maxsplit=1)
     parts = _ADDITION.split(above, maxsplit=1) if "+" in above else []
@@ -66,7 +66,7 @@ def parse_structure(name: str) -> Structure:
         ),
         markers=frozenset(_MARKER.findall(above)),
         negated=frozenset(word for before, word in pairwise(tokens) if before == "non"),
-        numerator=frozenset(words(above) if below else ()),
-        denominator=frozenset(words(below[0]) if below else ()),
-        addends=tuple(frozenset(words(part)) for part in parts) if len(parts) > 1 else (),
+        numerator=frozenset(split_words(above) if below else ()),
+        denominator=frozenset(split_words(below[0]) if below else ()),
+        addends=tuple(frozenset(split_words(part)) for part in parts) if len(parts) > 1 else (),
     )

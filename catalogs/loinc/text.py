@@ -124,9 +124,12 @@ def split_camel_case(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """`%` and `#` count as words: they tell a fraction from a count."""
-    text = standard_notation(text)
-    return _WORD.findall(_LEADING_ZEROS.sub("", text) if "0" in text else text)
+    return split_words(standard_notation(text))
+
+
+def split_words(standard: str) -> list[str]:
+    """Of a text in standard notation. `%` and `#` count as words: they tell a fraction from a count."""
+    return _WORD.findall(_LEADING_ZEROS.sub("", standard) if "0" in standard else standard)
 
 
 def phrases(tokens: Sequence[str]) -> Iterator[tuple[int, int, str]]:

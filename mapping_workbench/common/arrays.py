@@ -99,14 +99,6 @@ def unit_rows(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
     return scaled
 
 
-def padded(matrix: sparse.csr_matrix, width: int) -> tuple[Array, Array]:
-    """A sparse matrix's columns and values as rows of equal length, padded with zeros."""
-    filled = np.arange(width) < np.diff(matrix.indptr)[:, None]
-    columns, values = np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.float32)
-    columns[filled], values[filled] = matrix.indices, matrix.data
-    return columns, values
-
-
 def places_in(ordered: Array, keys: Array) -> Array:
     """Where each key stands in a sorted array, or one past its end if it is not there."""
     places = np.minimum(ordered.searchsorted(keys), len(ordered) - 1)

@@ -295,4 +295,5 @@ CONFLICT_WORDS = {
 
 
 def _by_word(table: Array, terms: Array) -> Array:
-    return np.ascontiguousarray(table.take(terms.ravel(), axis=0).T).reshape(-1, *terms.shape)
+    """As full-width integers, which NumPy would otherwise convert to at each look-up."""
+    return np.asarray(table.take(terms.ravel(), axis=0).T, np.intp, order="C").reshape(-1, *terms.shape)

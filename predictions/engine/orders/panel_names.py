@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from sparse_dot_topn import sp_matmul_topn
 
 from catalogs.loinc import cues
-from mapping_workbench.common.arrays import Array, incidence, padded, unit_rows
+from mapping_workbench.common.arrays import Array, incidence, unit_rows
+from mapping_workbench.common.nearest import nearest_items
 from predictions.engine.catalog import Catalog, narrow
 from predictions.engine.checks.names import NameComparison
 from predictions.engine.reading.fields import read_text
@@ -62,7 +62,7 @@ class PanelNames:
         readings = [read_row(_renamed(order, name)) for order, name in zip(orders, names, strict=True)]
         rows = RowWords.of(catalog.index, readings)
         query = rows.name.query(catalog.retrieval_weight).astype(np.float32)
-        places, found = padded(sp_matmul_topn(query, self._by_word, top_n=COMPARED, threshold=0.01), COMPARED)
+        places, found = nearest_items(query, self._by_word, COMPARED, 0.01)
         terms, rival = self._panels[places], np.array([catalog.number(code, catalog.size) for code in rivals])
 
         comparison = NameComparison(rows, np.column_stack([terms, rival % catalog.size]))

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sparse_dot_topn import sp_matmul_topn
 
 from catalogs.loinc.lexicon import rarity, weighted
-from mapping_workbench.common.arrays import Array, padded, places_in, unit_rows
+from mapping_workbench.common.arrays import Array, places_in, unit_rows
+from mapping_workbench.common.nearest import nearest_items
 from predictions.engine.precedent.history import EncodedRows, History
 from predictions.engine.records import Row
 
@@ -94,7 +94,7 @@ class PastTests:
 
     def _by_name(self, rows: EncodedRows, count: int) -> tuple[Array, Array]:
         query = unit_rows(weighted(rows.grams, self._gram_weight))
-        return padded(sp_matmul_topn(query, self._by_gram, top_n=count, threshold=0.15), count)
+        return nearest_items(query, self._by_gram, count, 0.15)
 
     def _panels_of(self, rows: EncodedRows) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
         """Each row's panel as its words, and as the codes that it holds."""

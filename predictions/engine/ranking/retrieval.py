@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sparse_dot_topn import sp_matmul_topn
 
 from catalogs.loinc.cues import is_generic
 from catalogs.loinc.lexicon import grams, sound, weighted
-from mapping_workbench.common.arrays import Array, padded, unit_rows
+from mapping_workbench.common.arrays import Array, unit_rows
+from mapping_workbench.common.nearest import nearest_items
 from predictions.engine.catalog import Catalog
 from predictions.engine.precedent.neighbours import Neighbours
 from predictions.engine.ranking.axis_features import si_signs
@@ -16,26 +16,32 @@ from predictions.engine.reading.fields import analyte_words
 from predictions.engine.reading.row_words import RowWords
 
 ANALYTES = 48
-CANDIDATES = 48
+CANDIDATES = 32
 RECALLED = 10
 COMMON_GRAM = 2.6  # under this rarity, three letters are in so many names that they cost more time than they tell
+# What a check adds to a term's fit where it agrees, and takes where it conflicts. These and the other weights of the
+# fit are from a softmax regression on the ranker's own probabilities for 128 candidates.
 CHECK_WEIGHTS = {
-    "specimen": 1.3,
-    "unit": 1.0,
-    "form": 1.0,
-    "timing": 0.5,
-    "method": 0.6,
-    "qualifiers": 0.6,
-    "signs": 2.0,
-    "opposites": 1.0,
-    "draw": 1.5,
-    "load": 1.0,
-    "phase": 1.0,
-    "series": 1.5,
-    "subject": 1.5,
-    "adjustment": 1.0,
-    "role": 1.5,
+    "status": (0, 2.8),
+    "result": (1.6, 1.6),
+    "unit": (1.8, 3.2),
+    "timing": (2.2, 0.7),
+    "specimen": (3.3, 3.5),
+    "scale": (1.0, 2.4),
+    "qualifiers": (1.6, 2.5),
+    "method": (3.0, 1.4),
+    "form": (0.7, 3.8),
+    "signs": (3.3, 0.8),
+    "opposites": (0.8, 1.7),
+    "draw": (3.4, 1.7),
+    "load": (0.5, 0.1),
+    "phase": (1.0, 0),
+    "series": (2.2, 1.4),
+    "subject": (0.1, 1.7),
+    "adjustment": (2.9, 2.0),
+    "role": (0.8, 2.7),
 }
+CERTAIN = 100  # more than any fit
 
 
 class Retrieved(NamedTuple):
@@ -62,7 +68,7 @@ def retrieve(
     letters.data[lexicon.gram_weight[letters.indices] < COMMON_GRAM] = 0
     letters.eliminate_zeros()
     query = sparse.hstack([by_name + by_panel, 0.3 * by_name, 0.8 * letters], format="csr", dtype=np.float32)
-    analytes, scores = padded(sp_matmul_topn(query, catalog.by_text, top_n=ANALYTES, threshold=0.05), ANALYTES)
+    analytes, scores = nearest_items(query, catalog.by_text, ANALYTES, 0.05)
     scores /= scores.max(axis=1, keepdims=True) + 0.2
     by_text = analytes, scores
     by_namesake = namesakes.likeness**2 * (0.9 + 0.3 * namesakes.panel_likeness - 0.2 * namesakes.is_listed)
@@ -79,22 +85,13 @@ def retrieve(
     sizes = catalog.member_starts[analytes[owners, places] + 1] - starts
     terms = catalog.members[np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())]
     owners, text = np.repeat(owners, sizes), np.repeat(scores[owners, places], sizes)
-    fit = (
-        6 * text
-        + 3 * catalog.commonness[terms]
-        + 0.8 * (catalog.commonness[terms] > 0)
-        - 0.5 * catalog.has_challenge[terms]
-    )
-    fit += 1.5 * si_signs(catalog, readings, owners, terms)
-    for check, weight in CHECK_WEIGHTS.items():
-        fit += weight * verdicts[check][owners, catalog.verdicts[check].fact_of_term[terms]]
-
+    fit = 9.6 * text + _fit(catalog, rows, verdicts, owners, terms)
     if near is not None:
         # The codes that the nearest past tests were given are candidates whatever their names say.
         recalled = (np.arange(len(readings))[:, None] * (catalog.size + 1) + near.labels)[:, :RECALLED]
-        fit += 20 * np.isin(owners * (catalog.size + 1) + terms, recalled[near.name[:, :RECALLED] > 0.3])
+        fit += CERTAIN * np.isin(owners * (catalog.size + 1) + terms, recalled[near.name[:, :RECALLED] > 0.3])
 
-    order = np.argsort(owners * 64.0 - fit, kind="stable")
+    order = np.argsort(owners * 3.0 * CERTAIN - fit, kind="stable")
     standing = np.arange(len(order)) - np.searchsorted(owners, owners)
     kept, cells = order[standing < CANDIDATES], (owners[standing < CANDIDATES], standing[standing < CANDIDATES])
     listed, present = (np.zeros((len(readings), CANDIDATES), kind) for kind in (np.int64, bool))
@@ -105,6 +102,19 @@ def retrieve(
         listed[added, -1], present[added, -1] = including[added], True
     score = (lexicon.analyte[listed][:, :, None] == by_text[0][:, None, :]).astype(np.float32) @ by_text[1][:, :, None]
     return Retrieved(listed, present, score[:, :, 0])
+
+
+def _fit(catalog: Catalog, rows: RowWords, verdicts: dict[str, Array], owners: Array, terms: Array) -> Array:
+    """How well each term suits the row that owns it, apart from its analyte."""
+    commonness = catalog.commonness[terms]
+    fit = 3.9 * commonness + 0.5 * (commonness > 0)
+    fit -= 0.3 * catalog.has_challenge[terms] + 0.6 * catalog.has_method[terms]
+    fit += 1.4 * si_signs(catalog, rows.readings, owners, terms)
+    for check, (for_agreeing, for_conflict) in CHECK_WEIGHTS.items():
+        signs = verdicts[check]
+        cells = owners * signs.shape[1] + catalog.verdicts[check].fact_of_term.take(terms)
+        fit += np.array([0, for_agreeing, -for_conflict], np.float32).take(signs.take(cells))
+    return np.asarray(fit)
 
 
 def _best_of_each(items: Array, scores: Array) -> tuple[Array, Array]:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from sparse_dot_topn import sp_matmul_topn
 
 from catalogs.loinc.cues import is_generic
 from catalogs.loinc.index import LoincIndex
@@ -25,11 +24,11 @@ from mapping_workbench.common.arrays import (
     one_hot,
     pack_sparse,
     pack_texts,
-    padded,
     unit_rows,
     unpack_sparse,
     unpack_texts,
 )
+from mapping_workbench.common.nearest import nearest_items
 from predictions.engine.reading.fields import analyte_words
 from predictions.engine.reading.plain_name import plain_name
 from predictions.engine.reading.rows import Reading
@@ -96,7 +95,7 @@ class _NameSearch:
     def nearest(self, texts: Sequence[str], count: int, least: float) -> tuple[Array, Array]:
         numbers, distinct = factorize(texts)
         query = unit_rows(weighted(grams([*map(sound, distinct)]), self._gram_weight))
-        found, likeness = padded(sp_matmul_topn(query, self._by_gram, top_n=count, threshold=least), count)
+        found, likeness = nearest_items(query, self._by_gram, count, least)
         return found[numbers], likeness[numbers]
 
 

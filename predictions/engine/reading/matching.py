@@ -35,7 +35,7 @@ class Matches:
         sizes = [len(matches) for matches in found]
         entries = np.frombuffer(b"".join([matches.tobytes() for matches in found]), MATCH)
         self._words, columns = np.unique(np.append(0, entries["word"]), return_inverse=True)
-        self._column = np.zeros(len(self._lexicon.vocabulary), np.int32)
+        self._column = np.zeros(len(self._lexicon.vocabulary), np.intp)
         self._column[self._words] = np.arange(len(self._words))
         cells = np.repeat(owners, sizes) * len(self._words) + columns[1:]
         size = len(distinct) * len(self._words)
@@ -61,7 +61,7 @@ class Matches:
 
     def cells(self, words: Array) -> Array:
         """Where to look up `words`, whose axes are word, text and candidate."""
-        return np.asarray(self._column.take(words) + (self._text * len(self._words)).astype(np.int32)[:, None])
+        return np.asarray(self._column.take(words) + (self._text * len(self._words))[:, None])
 
     def explained(self, cells: Array) -> Array:
         """The mask of what these words account for."""
