@@ -16,12 +16,12 @@ _FAST = re.compile(r"\d+ ?h(?:rs?|ours?)? (?=cfst|fast)")  # "post 12H CFst" is 
 _SHORTEST_COLLECTION = 12 * 60  # "24 hr" nearly always says how long urine was collected
 
 
-def draw_minutes(text: str) -> int | None:
+def draw_minutes(text: str, *, may_be_collected: bool = True) -> int | None:
     """The minutes after the challenge, negative before it, in a local name or in LOINC's wording. None if unsaid."""
     text = _FAST.sub("", standard_notation(text))
     if found := _DURATION.search(text):
         minutes = round(float(found[1]) * (60 if found[2] else 1))
-        if minutes < _SHORTEST_COLLECTION:
+        if minutes < _SHORTEST_COLLECTION or not may_be_collected:
             return -minutes if " pre " in text[found.end() :] else minutes
     if found := _COUNTED_FROM_ZERO.search(text):
         return int(found[1])

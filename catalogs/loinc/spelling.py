@@ -55,6 +55,8 @@ class Speller:
         self.relevance["total"] = 0.3  # what LOINC means where it does not say "free"
         self._known_phrases = frozenset({*lexicon.number, *shorthand(), *translations()})
         self.word = lru_cache(maxsize=200_000)(self._word)
+        self.names_analyte = lru_cache(maxsize=200_000)(self._names_analyte)
+        self._is_in_component = np.bincount(lexicon.fields["core"].ravel(), minlength=len(lexicon.vocabulary)) > 0
         self._phrase = lru_cache(maxsize=50_000)(lambda joined: np.array(list(self._literal(joined)), MATCH))
 
     def phrase(self, joined: str) -> Array | None:
@@ -113,6 +115,11 @@ class Speller:
             ]
         telling = lexicon.weight[number] if number else 7.0 if token.isalpha() else 4.0
         return np.array(matches, MATCH), float(telling) * min(1, 0.5 + 0.17 * len(token)) * self.relevance.get(token, 1)
+
+    def _names_analyte(self, token: str) -> bool:
+        """Whether the token surely stands for a word of some component."""
+        matches = self.word(token)[0]
+        return bool(self._is_in_component[matches["word"][matches["strength"] >= 0.9]].any())
 
     def _literal(self, phrase: str) -> Iterator[Match]:
         if number := self.lexicon.number.get(phrase):

@@ -35,7 +35,7 @@ _ROMAN = re.compile(r"x?(?:ix|iv|v?i{0,3})")
 _LETTER_AND_NUMBER = re.compile(r"[a-z]{1,4}\d+[a-z]?|\d+[a-z]")
 # A duration, a dose, the specimen of "Sodium, S" or the genus of "C. diff" designates nothing.
 _NO_DESIGNATOR = re.compile(
-    r"[\d./]+ ?-?(?:h|hrs?|hours?|m|mins?|minutes?|u?g|gm|mg)\b|, ?[a-z]$|\bw/|^[a-z]\.? (?=[a-z]{4})"
+    r"[\d./]+ ?-?(?:h|hrs?|hours?|m|mins?|minutes?|u?g|gm|mg)\b|, ?[a-z]$|^[a-z]\.? (?=[a-z]{4})"
 )
 _SIGNED_MARKER = re.compile(
     r"(cd ?\d+[a-z]{0,2}|hla[- ]?dr|tcr ?\w+|fmc7|ig[adgm](?=[+-](?:\s|$|ig|cd))) ?(\+|-(?!t\b|b\b)|pos|neg)(?! ?\d)"

@@ -34,6 +34,10 @@ _TCR_CHAINS = {"a": "alpha beta", "g": "gamma delta"}
 _BLOOD_GAS_MARKS = {"a": "arterial", "v": "venous", "t": "temperature corrected"}
 
 
+def _signed_marker(found: re.Match[str]) -> str:
+    return found[1] + ("+" if found[2] == "pos" else "-")
+
+
 def _marked_gas(found: re.Match[str]) -> str:
     return f"{found['gas']} {_BLOOD_GAS_MARKS[found['mark']]}"
 
@@ -43,6 +47,9 @@ def _marked_gas(found: re.Match[str]) -> str:
 _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
     (clue, re.compile(pattern), replacement)
     for clue, pattern, replacement in (
+        ("w/o", r"\bw/o(?:ut)?\b", "without"),
+        ("w/", r"\bw/ ?", "with "),
+        ("cd", r"\b(cd ?\d+(?:r[ao]|[a-e])??) ?(pos|neg)(?:itive|ative)?\b", _signed_marker),
         ("ratio", r"^ratio,? (?:of )?(.+) to (.+)", r"\1/\2 ratio"),
         ("cd", r"^(cd ?\d+) (?=cd ?\d+ ratio)", r"\1/"),
         ("cd", r"\b(cd ?\d+)/ ?(?=\d+ ratio)", r"\1/cd"),  # CD4/8 ratio
@@ -69,10 +76,14 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("h+", r"^(?:c ?|\[)?h\+\]?(?= |,|$)", "hydrogen ion"),
         ("fasting", r"\bno[nt][- ]?fasting\b", "random"),
         ("cd", r"\b(cd\d+) ?lo\b", r"\1low"),
+        ("ft0", r"\bf(t[34])\b", r"free \1"),
+        ("rt0", r"\brt3\b", "reverse t3"),
         ("trep", r"\bnon[- ]?trep\w*", "reagin"),
         ("bound", r"\bnon[- ]?(?:c[a]?eruloplasmin|protein)[- ]bound\b", "free"),
         ("non", r"\bnon(?!a[nd]|e\b)(?=[a-z]{3})", "non "),  # but nonanoate is a fatty acid
         ("not", r"\bnot (?:\w+ )?(?=corrected|adjusted)", "un"),
+        ("00", r"\b(?:non|not|other than|excl\w*\.?)[- ]?(?:hpv|types?)? ?16 ?(?:[/,&]|and|or) ?18\b", "other types"),
+        ("cin", r"\b(gentam[iy]cin|streptomycin)[- ]\(?(?:120|300|500|1000|2000|hl|syn)\b", r"\1 high potency"),
         ("isoenzyme", r"\bisoenzyme (?=(?:[1-5]|mm|mb|bb)\b)", ""),
         ("se/pl", r"\bse/pl\b", "serum plasma"),
         ("0-", r"\b(c\d+(?::\d)?)-(hydroxy|dicarboxylic)\b", lambda acyl: f"{acyl[1]} {_ACYL_MARKS[acyl[2]]}"),

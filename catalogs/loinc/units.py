@@ -46,6 +46,7 @@ PROPERTIES = {
         "percent": "NFr MFr SFr VFr CFr AFr LenFr NRto Ratio DistWidth Likelihood "
         "RelTime RelACnc RelCCnc RelMCnc RelRto RelVol",
         "ratio": "Ratio MRto SRto NRto CRto VRto RelRto RelTime RelACnc TRto MoM ACnc VFr VFr.DF",
+        "multiple of the median": "MoM",
         "titer": "Titr",
         "log": "LnCnc LaCnc LsCnc LnRto",
         "log of units": "LaCnc",

@@ -36,6 +36,8 @@ from predictions.engine.records import (
 from predictions.engine.training.model import Model
 
 NOTEWORTHY_DOUBT = 0.02
+UNVERIFIED = 0.5
+MAY_BE_ANOTHER_TEST = "This is the nearest code, but the row may be another test. Compare the two names word by word."
 BORROWED = "This name is known only from another site, whose conventions may differ."
 GROUNDS = {"ranker": "the row's words, weighed with the site's habits,", "precedent": "past mappings of this test"}
 UNDERSTOOD = 0.8  # the share of a name that its likeliest code must explain
@@ -156,6 +158,8 @@ class Suggester:
             if reason == Reason.CONFLICT:
                 term = self.index.term_at(suggested)
                 explanation = " ".join(conflict_details(readings[place], term, opinions.name_conflict[place]))
+            elif reason == Reason.LOW_CONFIDENCE and opinions.verified[place] < UNVERIFIED:
+                explanation = MAY_BE_ANOTHER_TEST
             else:
                 explanation = _explain(reason, suggestion, counted, opinions.doubt[place], opinions.new_code[place])
             predictions.append(

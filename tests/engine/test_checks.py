@@ -30,6 +30,7 @@ from predictions.engine.records import Row
         (Row("T4, total"), "3024-7", "qualifiers", "conflicts"),
         (Row("Free T4"), "3024-7", "qualifiers", "agrees"),
         (Row("Oxycodone confirm"), "19642-8", "method", "conflicts"),
+        (Row("SpO2", "%"), "2708-6", "method", "conflicts"),
         (Row("SGPT"), "1742-6", "component", "agrees"),
         (Row("Alb"), "1759-0", "component", "conflicts"),
         (Row("Alb ratio"), "1759-0", "component", "unknown"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
-from predictions.engine.pretraining import scenarios
+from predictions.engine.pretraining import fit_verifier, scenarios
 from predictions.engine.ranking.ranker import Ranker
 from predictions.engine.records import Row
 from predictions.engine.suggester import Suggester
@@ -15,6 +15,8 @@ from review.demo.sites import WritingStyle, as_csv, catalogue, offered_tests
 def fit(release_file, tmp_path, monkeypatch):
     monkeypatch.setenv("WORKBENCH_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(scenarios, "STEPS", 120)
+    monkeypatch.setattr(fit_verifier, "STEPS", 120)
+    monkeypatch.setattr(scenarios, "MOST_WITHHELD", 60)
     monkeypatch.setattr(scenarios, "PARAPHRASES", 300)
     monkeypatch.setattr(scenarios, "MOST_EVERYDAY_NAMES", 300)
     for habits in (WritingStyle("mass", most_panels=1), WritingStyle("molar", si_units=True, most_panels=1)):
@@ -27,7 +29,8 @@ def fit(release_file, tmp_path, monkeypatch):
 
 
 def same(one, other):
-    return all(np.array_equal(weights, other.weights[name]) for name, weights in one.weights.items())
+    networks = ((one.weights, other.weights), (one.verifier, other.verifier))
+    return all(np.array_equal(ours[name], theirs[name]) for ours, theirs in networks for name in ours)
 
 
 def test_fitted_weights_suggest_and_owe_nothing_to_a_site_left_out(fit, index, tmp_path):

@@ -13,7 +13,7 @@ from predictions.engine.checks.base import Verdict
 from predictions.engine.checks.registry import check_code
 from predictions.engine.reading.same_test import group_key
 from predictions.engine.records import Example, Reason, Row
-from predictions.engine.suggester import Suggester
+from predictions.engine.suggester import MAY_BE_ANOTHER_TEST, Suggester
 
 # A row, words that its suggestion's long name must have, and the code of a look-alike that a check must refute.
 LOOK_ALIKES = {
@@ -69,6 +69,15 @@ LOOK_ALIKES = {
         (Row("CD3-CD16+CD56+ abs", "/uL"), "CD3-CD16+CD56+", "42188-3"),
         (Row("CD27+CD45RA- (% of CD4)", "%"), "CD27+CD45RA- cells/CD3+CD4+", "80704-0"),
         (Row("CD19 cells", "%"), "CD19", "8124-0"),
+        (Row("CD8pos lymphocytes", "%"), "CD8", "8123-2"),
+        (Row("CD3 abs", "/uL"), "CD3 cells", "24467-3"),
+    ],
+    "method": [
+        (Row("Group B strep PCR"), "NAA", "586-8"),
+        (Row("Streptomycin 2000", panel="Enterococcus MIC"), "High potency", "18982-9"),
+        (Row("Streptomycin", panel="Susceptibilities"), "Streptomycin [Susceptibility]", "18983-7"),
+        (Row("dRVVT", "sec"), "dRVVT in", "75513-2"),
+        (Row("VDRL, qualitative", specimen="Serum"), "[Presence]", "50690-7"),
     ],
     "antibody": [(Row("Anti-insulin", "U/mL"), "Insulin Ab", "20448-7")],
     "activity": [(Row("Antithrombin activity", "%"), "Antithrombin actual", "27812-7")],
@@ -81,6 +90,7 @@ LOOK_ALIKES = {
         (Row("Glucose 120 min", "mg/dL", "OGTT"), "2 hours", "20438-8"),
         (Row("Glucose 1 hr (50 g)", "mg/dL"), "50 g", "1507-3"),
         (Row("Fat, 72 hr stool", "g/24h"), "72 hour", "16142-2"),
+        (Row("Methotrexate 48 hr", "umol/L"), "48 hours post dose", "51600-5"),
         (Row("Gentamicin trough", "ug/mL"), "trough", "3663-2"),
         (Row("Urea nitrogen post dialysis", "mg/dL"), "post dialysis", "11065-0"),
         (Row("Stool occult blood, card 2"), "2nd specimen", "14565-6"),
@@ -107,6 +117,8 @@ LOOK_ALIKES = {
         (Row("Urea", "millimole per litre"), "Moles/volume", "3091-6"),
         (Row("Glucose (mmol/L)"), "Moles/volume", "2345-7"),
         (Row("D-dimer", "ng/mL{DDU}"), "DDU", "48065-7"),
+        (Row("Cardiolipin antibody", "MPL"), "IgM", "3181-5"),
+        (Row("hCG", "MoM"), "[Multiple of the median]", "19080-1"),
     ],
     "other columns": [
         (Row("Hep B surface Ab", answers="Reactive; Nonreactive"), "Presence", "16935-9"),
@@ -209,6 +221,9 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("Valproic free", "ug/mL"), "Valproate Free"),
         (Row("Trichrome stain", specimen="Stool"), "Trichrome stain"),
         (Row("Amylase, fluid", "U/L", specimen="Pleural"), "Pleural fluid"),
+        (Row("Anion gap (w/ potassium)", "mmol/L"), "4Ions"),
+        (Row("Creatinine, 24 hr", "mg/dL", "Creatinine clearance, urine"), "24 hour Urine"),
+        (Row("HR HPV, not 16 or 18"), "31+33"),
     ],
 )
 def test_a_notation_is_read_as_it_is_meant(real_index, suggest, row, named):
@@ -224,6 +239,7 @@ def test_a_notation_is_read_as_it_is_meant(real_index, suggest, row, named):
         (Row("Haematocrit", "ratio"), "4544-3"),
         (Row("IgG synthesis rate", "mg/day"), "14116-8"),
         (Row("Ketones", "No units", specimen="Urine"), "49779-2"),
+        (Row("dRVVT", "sec", "Mixing studies"), "75513-2"),
     ],
 )
 def test_a_right_code_has_no_conflict(real_index, row, code):
@@ -285,6 +301,19 @@ def test_a_sites_units_settle_a_row_that_has_none(real_index, suggest, term, at_
 def test_the_nearest_word_is_not_offered_for_an_analyte_that_loinc_lacks(suggest):
     prediction = suggest(Row("Vexoquillamide", "ng/mL"))
     assert (prediction.suggestion, prediction.confidence, prediction.reason) == ("", 0, Reason.NO_CANDIDATE)
+
+
+@pytest.mark.parametrize(
+    "row", [Row("Glycated insulin", "pmol/L"), Row("Oxidized HDL", "mg/dL"), Row("Carbamylated hemoglobin", "%")]
+)
+def test_the_nearest_code_to_a_test_that_loinc_lacks_is_doubted_until_it_has_precedent(real_index, suggest, row):
+    doubted = suggest(row)
+    assert doubted.confidence < 0.5
+    assert doubted.explanation == MAY_BE_ANOTHER_TEST
+    (backed,) = Suggester(real_index, [Example(row, doubted.suggestion)]).suggest([row])
+    assert backed.suggestion == doubted.suggestion
+    assert backed.confidence > doubted.confidence
+    assert backed.explanation != MAY_BE_ANOTHER_TEST
 
 
 @pytest.mark.parametrize(

@@ -199,14 +199,19 @@ def _may_be_one_specimen(one: int, other: int) -> bool:
 
 
 class Scale(Check):
-    id, name, axis, columns = "scale", "Scale", "scale", ("scale",)
+    id, name, axis, columns = "scale", "Scale", "scale", ("scale", "property")
 
     def of_row(self, reading: Reading) -> tuple[bool, int]:
         return bool(reading.unit.dimensions), reading.term.cues & SCALES
 
-    def judge(self, row: tuple[bool, int], code: tuple[str]) -> Judgement:
-        (has_unit, said), (scale,) = row, code
+    def of_code(self, *values: str) -> tuple[str, bool]:
+        return values[0], values[1] == "Titr"
+
+    def judge(self, row: tuple[bool, int], code: tuple[str, bool]) -> Judgement:
+        (has_unit, said), (scale, is_titer) = row, code
         numeric = scale in ("Qn", "SemiQn", "OrdQn")
+        if said == BITS["scale.qualitative"] and is_titer and not has_unit:
+            return Verdict.CONFLICTS, "The row is qualitative, and the code is a titer."
         if said == BITS["scale.qualitative"] and (scale == "Ord" or not has_unit):
             verdict = Verdict.CONFLICTS if scale == "Qn" else Verdict.UNKNOWN if numeric else Verdict.AGREES
             return verdict, f"The row is qualitative, and the code's scale is {scale}."
@@ -251,34 +256,3 @@ class Qualifiers(Check):
         if row & code:
             return Verdict.AGREES, f"The row and the code both say {describe(row & code)}."
         return Verdict.UNKNOWN, "They share no qualifier, such as free or IgG."
-
-
-class Method(Check):
-    id, name, axis, columns = "method", "Method", "method", ("method",)
-    RIVALS = tuple(
-        cues.cues("method", values)
-        for values in (
-            "screen confirm",
-            "manual automated",
-            "mic disk gradient",
-            "feu ddu",
-            "with_potassium without_potassium",
-            "aerobic anaerobic",
-            "calculated direct",
-            "immunofluorescence blot complement_fixation",
-        )
-    )
-
-    def of_row(self, reading: Reading) -> tuple[int, int]:
-        return reading.term.stated & cues.METHOD, reading.methods
-
-    def of_code(self, *values: str) -> int:
-        return cues.method_cues(values[0])
-
-    def judge(self, row: tuple[int, int], code: int) -> Judgement:
-        stated, implied = row
-        if any(stated & rivals and code & rivals and not implied & code & rivals for rivals in self.RIVALS):
-            return Verdict.CONFLICTS, f"The row says {describe(stated)}, and the code {describe(code)}."
-        if implied & code:
-            return Verdict.AGREES, f"The row and the code both say {describe(implied & code)}."
-        return Verdict.UNKNOWN, "The row does not settle the method."

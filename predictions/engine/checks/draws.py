@@ -19,7 +19,8 @@ class DrawTime(Check):
         return minutes, reading.term.minutes is not None, may_be_timed
 
     def of_code(self, *values: str) -> int | None:
-        return draw_minutes(challenge) if (challenge := values[0].partition("^")[2].partition("^")[0]) else None
+        challenge = values[0].partition("^")[2].partition("^")[0]
+        return draw_minutes(challenge, may_be_collected=False) if challenge else None
 
     def is_marked(self, code: int | None) -> bool:
         return code is not None

@@ -12,6 +12,7 @@ from catalogs.loinc.cues import BITS, describe
 from catalogs.loinc.structure import parse_structure
 from catalogs.loinc.text import definitions, words
 from predictions.engine.checks.base import Check, Judgement, Verdict
+from predictions.engine.reading.row_words import is_detail
 from predictions.engine.reading.rows import Reading
 
 SignedMarkers = frozenset[tuple[str, bool]]
@@ -22,10 +23,17 @@ class Signs(Check):
 
     GATES = frozenset({("cd3", True), ("cd19", True), ("cd45", True)})  # the lineage, which names often leave out
 
-    def of_row(self, reading: Reading) -> SignedMarkers:
+    NATURAL_KILLERS = frozenset({("cd16", True), ("cd56", True)})  # counted together, and named by either
+    CELLS = re.compile(r"cd\w*|\d+|cells?|lymph\w*|[tb]|of")
+
+    def of_row(self, reading: Reading) -> tuple[SignedMarkers, bool]:
+        """Its markers, and whether they are all that it says. A word such as "naive" may stand for others."""
         structure = reading.term.structure
         unsigned = {f"cd{marker}" for marker in structure.markers}.difference(dict(structure.signs))
-        return structure.signs | {(marker, True) for marker in unsigned}
+        markers = structure.signs | {(marker, True) for marker in unsigned}
+        if not markers or structure.denominator:
+            return markers, False
+        return markers, all(self.CELLS.fullmatch(word) or is_detail(word) for word in reading.term.tokens)
 
     def of_code(self, *values: str) -> SignedMarkers:
         # LOINC leaves the plus off a lone marker: "Cells.CD3".
@@ -35,20 +43,25 @@ class Signs(Check):
             else frozenset()
         )
 
-    def judge(self, row: SignedMarkers, code: SignedMarkers) -> Judgement:
+    def judge(self, facts: tuple[SignedMarkers, bool], code: SignedMarkers) -> Judgement:
+        row, is_all_said = facts
         for marker, is_present in sorted(row):
             if (marker, not is_present) in code and (marker, is_present) not in code:
-                said, other = "+-" if is_present else "-+"
-                return Verdict.CONFLICTS, f"The row says {marker.upper()}{said}, and the code {marker.upper()}{other}."
-        if code and (missing := sorted(row - code - self.GATES - {("cd3", False)})):
-            marker, is_present = missing[0]
-            return (
-                Verdict.CONFLICTS,
-                f"The row says {marker.upper()}{'+' if is_present else '-'}, and the code does not.",
-            )
+                said, other = _signed(marker, is_present), _signed(marker, not is_present)
+                return Verdict.CONFLICTS, f"The row says {said}, and the code {other}."
+        understood = self.GATES | {("cd3", False)}
+        if code and (missing := row - code - understood):
+            return Verdict.CONFLICTS, f"The row says {_signed(*min(missing))}, and the code does not."
+        understood |= self.NATURAL_KILLERS if row & self.NATURAL_KILLERS else set()
+        if is_all_said and (unasked := code - row - understood):
+            return Verdict.CONFLICTS, f"The code says {_signed(*min(unasked))}, and the row does not."
         if row and row - self.GATES == code - self.GATES:
             return Verdict.AGREES, "The row and the code have the same markers and signs."
         return Verdict.UNKNOWN, "The row does not settle the markers."
+
+
+def _signed(marker: str, is_present: bool) -> str:
+    return marker.upper() + ("+" if is_present else "-")
 
 
 class Opposites(Check):

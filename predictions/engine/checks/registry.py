@@ -7,7 +7,6 @@ import numpy as np
 from catalogs.loinc.index import LoincIndex, Term
 from predictions.engine.checks.axes import (
     CountOrRatio,
-    Method,
     OrderOrResult,
     Qualifiers,
     Scale,
@@ -19,6 +18,7 @@ from predictions.engine.checks.axes import (
 from predictions.engine.checks.base import Check, Judgement, Outcome, Verdict
 from predictions.engine.checks.draws import BeforeOrAfter, ChallengeDose, DrawTime, SpecimenNumber
 from predictions.engine.checks.marks import Adjustment, Antibody, Opposites, RowRole, Signs, WhoseSpecimen
+from predictions.engine.checks.methods import Method
 from predictions.engine.checks.names import CONFLICT_WORDS, NO_CONFLICT, NameComparison
 from predictions.engine.parallel import BATCH_ROWS
 from predictions.engine.reading.row_words import RowWords

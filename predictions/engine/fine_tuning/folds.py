@@ -51,12 +51,18 @@ def evidence_for(
     known: History | None,
     everyday: EverydayNames | None = None,
     shortlisted_by: Ranker | None = None,
+    *,
+    withhold: bool = False,
 ) -> Iterator[Evidence]:
-    """For mappings treated as new rows, from another part of the history, a batch at a time."""
+    """For mappings treated as new rows, from another part of the history, a batch at a time.
+
+    `withhold` keeps each one's own analyte from its candidates.
+    """
     memory = Memory.of(catalog, known)
 
     def of_batch(part: slice) -> Evidence:
-        evidence = gather(catalog, asked.readings[part].tolist(), memory, asked.encoded.take(part), everyday=everyday)
+        readings, withheld = asked.readings[part].tolist(), asked.labels[part] if withhold else None
+        evidence = gather(catalog, readings, memory, asked.encoded.take(part), everyday=everyday, withheld=withheld)
         if not shortlisted_by:
             return evidence
         return shortlist(shortlisted_by.weights, inputs_of(catalog), evidence, asked.labels[part])

@@ -14,6 +14,7 @@ PRIOR = {
     "constant": (-0.08, 16),
     "odds": (0.75, 60),
     "high_odds": (0.0, 12),
+    "unverified": (0.75, 20),
     "agreeing": (0.0, 6),
     "dissenting": (-0.5, 6),
     "new_code": (-0.3, 6),
@@ -33,14 +34,14 @@ SLACK = 12  # no ready row may be likelier wrong than this many times what the t
 
 
 def _signals(opinions: Opinions) -> Array:
-    chance = np.clip(opinions.probability, 1e-3, 1 - 2e-4)
-    odds = np.log(chance / (1 - chance))
+    odds = _log_odds(opinions.probability)
     agreeing, dissenting = opinions.agreement()
     same_test, same_name, against = opinions.support.T
     signals = {
         "constant": np.ones(len(odds)),
         "odds": odds,
         "high_odds": np.maximum(odds - 2, 0),
+        "unverified": _log_odds(opinions.probability * opinions.verified) - odds,
         "agreeing": agreeing[:, 2:].mean(axis=1),
         "dissenting": dissenting[:, 2:].mean(axis=1),
         "new_code": opinions.new_code,
@@ -53,6 +54,11 @@ def _signals(opinions: Opinions) -> Array:
         "excluded_generic": opinions.excluded & opinions.generic,
     }
     return np.column_stack([signals[name] for name in PRIOR])
+
+
+def _log_odds(probability: Array) -> Array:
+    chance = np.clip(probability, 1e-3, 1 - 2e-4)
+    return np.asarray(np.log(chance / (1 - chance)))
 
 
 def calibrated(weights: Array, opinions: Opinions) -> Array:

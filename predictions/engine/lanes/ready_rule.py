@@ -17,6 +17,7 @@ class Opinions(NamedTuple):
     excluded: Array
     probability: Array  # that the site's history would give the row this label
     doubt: Array  # that the history is then wrong
+    verified: Array  # the verifier's probability that the suggestion is the row's test; 1 where it has no say
     candidates: Array  # ten labels, best first
     chances: Array  # theirs; zero where there is none
     conflict_free: Array  # for each of them: it is listed, and no check speaks against it

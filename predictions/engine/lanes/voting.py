@@ -14,6 +14,7 @@ from predictions.engine.precedent.history import EncodedRows
 from predictions.engine.precedent.memory import Memory
 from predictions.engine.ranking.features import EXCLUDED_PLACE, EXPLAINED, UNLISTED_PLACE, Evidence, gather
 from predictions.engine.ranking.ranker import Ranker, inputs_of, places_of, rank
+from predictions.engine.ranking.verifier import verify
 from predictions.engine.reading.rows import Reading
 from predictions.engine.records import ABSTAINS, VOTERS
 
@@ -78,6 +79,8 @@ class Voters:
         doubts = np.where(suggestion == votes[:, 0], doubts, 0)
         if self._paper_voters:
             votes[:, 2:] = self._paper_voters.vote(catalog, [reading.row for reading in readings], suggestion)
+        # The verifier knows only results' codes, and a past mapping knows better.
+        needs_verifying = (place < EXCLUDED_PLACE) & ~evidence.is_order & (votes[:, 1] != suggestion)
         coded = np.where(evidence.present, chances, 0)[:, :EXCLUDED_PLACE]
         best = np.argsort(-coded, axis=1, kind="stable")[:, :SHOWN]
         return Opinions(
@@ -85,6 +88,7 @@ class Voters:
             excluded=suggestion == catalog.size,
             probability=chances[rows, place] / (1 - doubts),
             doubt=doubts,
+            verified=np.where(needs_verifying, verify(self._ranker.verifier, self._inputs, evidence, place), 1),
             candidates=np.take_along_axis(evidence.labels, best, axis=1),
             chances=np.take_along_axis(coded, best, axis=1),
             conflict_free=np.take_along_axis(evidence.present & ~evidence.conflicts, best, axis=1),

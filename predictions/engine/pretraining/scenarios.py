@@ -19,6 +19,7 @@ from predictions.engine.catalog import catalog_of
 from predictions.engine.fine_tuning.folds import evidence_for, lot
 from predictions.engine.fine_tuning.label_noise import refuted
 from predictions.engine.precedent.history import History
+from predictions.engine.pretraining.fit_verifier import Lesson, fit_verifier
 from predictions.engine.pretraining.hard_pairs import HardPairs
 from predictions.engine.pretraining.paraphrase import Paraphraser
 from predictions.engine.pretraining.vague_names import site_with_vague_name
@@ -43,7 +44,7 @@ PARAPHRASES, MOST_EVERYDAY_NAMES = 10_000, 16_000
 PARAPHRASE_SHARE, HARD_PAIR_SHARE, EVERYDAY_SHARE, LISTED_SHARE, RARE_SHARE = 0.1, 0.1, 0.1, 0.02, 0.01
 COMMON = 3_000  # LOINC's rank
 VAGUE_SHARE, VAGUE_SITES = 0.01, 40
-MOST_ROWS = 1_000  # of one scenario
+MOST_ROWS, MOST_WITHHELD = 1_000, 5_000  # of one scenario
 FIRST_DECISIONS = (2, 3, 5, 8, 12, 20, 30, 45, 70, 100)
 BLIND_SHARE, RESTYLED_SHARE = 0.25, 0.4
 NO_LABORATORY = ""
@@ -54,6 +55,7 @@ class Scenario(NamedTuple):
     emphasis: float
     evidence: Evidence
     answers: Array
+    withheld: Evidence | None  # with no history: that of its coded rows if LOINC lacked their analytes
 
 
 class Pretraining:
@@ -77,8 +79,16 @@ class Pretraining:
         shares = np.array([scenario.emphasis for scenario in scenarios])
         written = np.array([scenario.emphasis for scenario in self._written])
         shares = np.append(written, shares * (1 - written.sum()) / shares.sum())
+        scenarios = [*self._written, *scenarios]
+        lessons = [
+            Lesson(evidence, answers, is_real=scenario.laboratory != NO_LABORATORY)
+            for scenario in scenarios
+            if scenario.withheld
+            for evidence, answers in ((scenario.evidence, scenario.answers), (scenario.withheld, None))
+        ]
         with threadpool_limits(1):
-            return Ranker(_fit_weights([*self._written, *scenarios], shares, inputs_of(self._catalog)))
+            weights = _fit_weights(scenarios, shares, inputs_of(self._catalog))
+            return Ranker(weights, fit_verifier(self._catalog, weights, lessons))
 
     def _written_scenarios(self) -> Iterator[Scenario]:
         """Rows that no laboratory labelled. Their emphasis is their share of all the mini-batches."""
@@ -195,8 +205,16 @@ class Pretraining:
             asked = asked.take(~refuted(self._catalog, asked.readings.tolist(), asked.labels))
             asked = asked.take(~self._ignores_unit(asked))
         asked = asked.take(self._random.permutation(len(asked.labels))[:most])
-        evidence = Evidence.collect(evidence_for(self._catalog, asked, known, everyday), len(asked.labels), np.float16)
-        return Scenario(name, emphasis, evidence, places_of(evidence, asked.labels))
+
+        def evidence_of(rows: History, *, withhold: bool) -> Evidence:
+            batches = evidence_for(self._catalog, rows, known, everyday, withhold=withhold)
+            return Evidence.collect(batches, len(rows.labels), np.float16)
+
+        evidence, withheld = evidence_of(asked, withhold=False), None
+        coded = np.flatnonzero((asked.labels >= 0) & (asked.labels < self._catalog.size))[:MOST_WITHHELD]
+        if known is None and len(coded):
+            withheld = evidence_of(asked.take(coded), withhold=True)
+        return Scenario(name, emphasis, evidence, places_of(evidence, asked.labels), withheld)
 
 
 def _without_codes(examples: Sequence[Example]) -> list[Example]:

@@ -84,13 +84,17 @@ def gather(
     *,
     everyday: EverydayNames | None = None,
     including: Array | None = None,
+    withheld: Array | None = None,
 ) -> Evidence:
-    """`including` gives each row a label that must be among its candidates, or a negative number."""
+    """`including` gives each row a label that must be among its candidates, or a negative number.
+
+    `withheld` gives each a term whose analyte must not be, as if LOINC had no such test.
+    """
     everyday = everyday or everyday_names_of(catalog.index)
     rows = RowWords.of(catalog.index, readings, everyday)
     verdicts = {check: table.for_rows(readings) for check, table in catalog.verdicts.items()}
     near = memory.tests.neighbours(encoded) if memory and encoded else None
-    terms, present, score = retrieve(catalog, rows, verdicts, near, including)
+    terms, present, score = retrieve(catalog, rows, verdicts, near, including, withheld)
 
     names = NameComparison(rows, terms)
     signs = {

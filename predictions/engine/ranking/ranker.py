@@ -1,20 +1,20 @@
 """The ranker: fitted weights that turn a row's evidence into a probability for each candidate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Self
 
 import numpy as np
 
-from mapping_workbench.common.arrays import Array, Arrays, load_arrays, save_arrays
+from mapping_workbench.common.arrays import Array, Arrays, load_arrays, nest, nested, save_arrays
 from predictions.engine.catalog import Catalog
 from predictions.engine.ranking import network
 from predictions.engine.ranking.features import EXCLUDED_PLACE, Evidence
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 # Changes with the features: weights fitted for one set mean nothing for another.
-VERSION = "ranker 7"
+VERSION = "ranker 8"
 ABSENT = -60.0
 UNFIT, RESULT_ONLY = -7.0, -2.0  # for a code that the row must not have, and for one that is doubtful for an order
 # On top of what the weights make of each check, since a rare kind of conflict would else be learned too weakly.
@@ -25,13 +25,15 @@ SHORTLIST = 20
 @dataclass(frozen=True)
 class Ranker:
     weights: Arrays
+    verifier: Arrays = field(default_factory=dict)  # a fine-tuned ranker has none of its own
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
-        return cls(load_arrays(path or SHIPPED, VERSION))
+        arrays = load_arrays(path or SHIPPED, VERSION)
+        return cls(nested("ranker", arrays), nested("verifier", arrays))
 
     def save(self, file: IO[bytes]) -> None:
-        save_arrays(file, self.weights, VERSION, compress=True)
+        save_arrays(file, nest("ranker", self.weights) | nest("verifier", self.verifier), VERSION, compress=True)
 
 
 class NetworkInputs:

@@ -19,8 +19,8 @@ ANALYTES = 48
 CANDIDATES = 32
 RECALLED = 10
 COMMON_GRAM = 2.6  # under this rarity, three letters are in so many names that they cost more time than they tell
-# What a check adds to a term's fit where it agrees, and takes where it conflicts. These and the other weights of the
-# fit are from a softmax regression on the ranker's own probabilities for 128 candidates.
+# What a check adds to a term's fit where it agrees, and takes where it conflicts. These and the other weights in
+# `_fit` are from a softmax regression on the ranker's own probabilities for 128 candidates.
 CHECK_WEIGHTS = {
     "status": (0, 2.8),
     "result": (1.6, 1.6),
@@ -56,6 +56,7 @@ def retrieve(
     verdicts: dict[str, Array],
     near: Neighbours | None,
     including: Array | None,
+    withheld: Array | None,
 ) -> Retrieved:
     """The best analytes by their words, then those of their terms that fit the row and are most used."""
     lexicon, (readings, name, panel, namesakes, _) = catalog.lexicon, rows
@@ -69,6 +70,7 @@ def retrieve(
     letters.eliminate_zeros()
     query = sparse.hstack([by_name + by_panel, 0.3 * by_name, 0.8 * letters], format="csr", dtype=np.float32)
     analytes, scores = nearest_items(query, catalog.by_text, ANALYTES, 0.05)
+    scores *= _remain(catalog, analytes, withheld)
     scores /= scores.max(axis=1, keepdims=True) + 0.2
     by_text = analytes, scores
     by_namesake = namesakes.likeness**2 * (0.9 + 0.3 * namesakes.panel_likeness - 0.2 * namesakes.is_listed)
@@ -78,7 +80,7 @@ def retrieve(
         coded = near.labels < catalog.size
         analytes = np.hstack([analytes, lexicon.analyte[near.labels * coded]])
         scores = np.hstack([scores, near.name * coded])
-    analytes, scores = _best_of_each(analytes, scores)
+    analytes, scores = _best_of_each(analytes, scores * _remain(catalog, analytes, withheld))
 
     owners, places = np.nonzero(scores)
     starts = catalog.member_starts[analytes[owners, places]]
@@ -86,10 +88,17 @@ def retrieve(
     terms = catalog.members[np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())]
     owners, text = np.repeat(owners, sizes), np.repeat(scores[owners, places], sizes)
     fit = 9.6 * text + _fit(catalog, rows, verdicts, owners, terms)
+
+    def is_among(labels: Array, counted: Array) -> Array:
+        keys = np.arange(len(readings))[:, None] * (catalog.size + 1) + labels
+        return np.isin(owners * (catalog.size + 1) + terms, keys[counted])
+
+    fit += 3 * is_among(namesakes.terms, namesakes.likeness > 0.8)
+    # An analyte's best term gets ahead, so that one analyte with many terms does not crowd out the others.
+    fit += 1.5 * (fit == np.repeat(np.maximum.reduceat(fit, np.cumsum(sizes) - sizes), sizes))
     if near is not None:
         # The codes that the nearest past tests were given are candidates whatever their names say.
-        recalled = (np.arange(len(readings))[:, None] * (catalog.size + 1) + near.labels)[:, :RECALLED]
-        fit += CERTAIN * np.isin(owners * (catalog.size + 1) + terms, recalled[near.name[:, :RECALLED] > 0.3])
+        fit += CERTAIN * is_among(near.labels[:, :RECALLED], near.name[:, :RECALLED] > 0.3)
 
     order = np.argsort(owners * 3.0 * CERTAIN - fit, kind="stable")
     standing = np.arange(len(order)) - np.searchsorted(owners, owners)
@@ -102,6 +111,15 @@ def retrieve(
         listed[added, -1], present[added, -1] = including[added], True
     score = (lexicon.analyte[listed][:, :, None] == by_text[0][:, None, :]).astype(np.float32) @ by_text[1][:, :, None]
     return Retrieved(listed, present, score[:, :, 0])
+
+
+def _remain(catalog: Catalog, analytes: Array, withheld: Array | None) -> Array | bool:
+    """Whether each of a row's analytes goes by another name than its withheld term, divisors and challenges aside."""
+    if withheld is None:
+        return True
+    terms = catalog.members[catalog.member_starts[analytes]]
+    core, long, _ = (head[terms] != head[withheld][:, None] for head, _ in catalog.lexicon.spellings)
+    return np.asarray(core & long)
 
 
 def _fit(catalog: Catalog, rows: RowWords, verdicts: dict[str, Array], owners: Array, terms: Array) -> Array:

@@ -83,6 +83,9 @@ def structure_features(names: NameComparison, present: Array) -> list[Array]:
     # A rival that the row names in full, and that explains all its telling words, leaves no room for one that does not.
     shortfall = over_slots(np.maximum, (1 - explained) * names.telling)
     is_exact = names.is_named & (shortfall < 0.2) & present
+    # A word of some other component is no noise, even if no candidate explains it.
+    of_analyte = names.telling & (names.rows.per_slot(lambda _, word: names.rows.speller.names_analyte(word)) > 0)
+    rarity = of_analyte * names.rows.name.weights[:, None, :] / 10
     features = [
         *names.conflicts().values(),
         shared > 0,
@@ -106,10 +109,17 @@ def structure_features(names: NameComparison, present: Array) -> list[Array]:
         is_that_ratio,
         is_that_ratio.any(axis=1, keepdims=True) & ~is_that_ratio,
         is_ratio & ~names.suggests_ratio & ~names.mentions_any("divisor"),
+        over_slots(np.maximum, (1 - explained) * rarity),
+        over_slots(np.maximum, (1 - by_slot(names.by_any)) * rarity),
+        np.minimum(*(_rarest_unsaid(names, head) for head in ("core", "long"))),
         over_slots(np.maximum, missed * names.telling),
         over_slots(np.maximum, missed * ~names.telling) / 2,
     ]
     return [2 * feature for feature in features]
+
+
+def _rarest_unsaid(names: NameComparison, head: str) -> Array:
+    return np.asarray((names.lexicon.weight.take(names.words[head]) * (1 - names.in_context(head))).max(axis=0) / 10)
 
 
 def letter_features(catalog: Catalog, terms: Array, readings: Sequence[Reading]) -> list[Array]:

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from catalogs.loinc.abbreviations import expand_abbreviations
-from catalogs.loinc.cues import BITS, METHOD, TIME, cues, is_blank
+from catalogs.loinc.cues import BITS, BLOODS, METHOD, SPECIMEN, TIME, cues, is_blank
+from catalogs.loinc.draw_times import draw_minutes
 from catalogs.loinc.text import split_camel_case
 from catalogs.loinc.units import Unit, read_unit, split_unit
 from predictions.engine.reading.fields import Text, read_as, read_text
@@ -14,6 +15,9 @@ from predictions.engine.records import Row
 
 SCALES = cues("scale", "quantitative qualitative titer")
 _DRAWS = cues("qualifier", "peak trough fasting challenge")
+_CLASSES = cues("qualifier", "igg igm iga")
+# Phospholipid antibodies have a unit for each class.
+_CLASS_UNITS = {"gpl": "IgG", "mpl": "IgM", "apl": "IgA"}
 
 
 class Reading(NamedTuple):
@@ -37,10 +41,14 @@ def read_row(row: Row) -> Reading:
     name, unit_in_name = split_unit(name)
     name = plain_name(split_camel_case(name), is_order=row.is_order)
     unit = read_unit(row.unit or unit_in_name or range_unit(row.reference_range))
+    name = _with_antibody_class(name, row.unit)
     term, panel, specimen = map(read_as, typed, (expand_abbreviations(name, " ".join(context), unit), *context))
     if stated := _stated_elsewhere(row, unit, term):
         term = term._replace(stated=term.stated | stated, cues=term.cues | stated)
     term, panel, specimen = reconciled(term, panel, specimen, context[0])
+    specimens = likeliest_specimens(term, panel, specimen)
+    if term.minutes is None and _is_single_draw(term, panel, specimens):
+        term = term._replace(minutes=draw_minutes(name, may_be_collected=False))
     return Reading(
         row,
         _subject(term, panel),
@@ -49,11 +57,16 @@ def read_row(row: Row) -> Reading:
         specimen,
         unit,
         unit_key=" ".join([*sorted(unit.spellings), *unit.remarks]),
-        specimens=likeliest_specimens(term, panel, specimen),
+        specimens=specimens,
         methods=term.cues & METHOD or panel.cues & METHOD,
         timing=BITS["time.day"] if unit.per_day else (term.cues | specimen.cues) & TIME or panel.cues & TIME,
         draw=_draw(term, panel),
     )
+
+
+def _with_antibody_class(name: str, unit: str) -> str:
+    antibody_class = _CLASS_UNITS.get(unit.strip("[{ ")[:3].lower())
+    return f"{name} {antibody_class}" if antibody_class and not read_text(name).stated & _CLASSES else name
 
 
 def _subject(term: Text, panel: Text) -> tuple[str, ...]:
@@ -68,6 +81,13 @@ def _stated_elsewhere(row: Row, unit: Unit, term: Text) -> int:
     method = read_text(f"{row.method} {' '.join(unit.remarks)}").stated & METHOD if row.method or unit.remarks else 0
     scale = 0 if term.stated & SCALES else result_scale(row.result_type, row.answers, row.reference_range)
     return method | scale
+
+
+def _is_single_draw(term: Text, panel: Text, specimens: int) -> bool:
+    """Then a name's "24 hr" is the time after a dose, and not how long urine was collected."""
+    if not any(token[0].isdigit() for token in term.tokens) or (specimens | panel.cues) & SPECIMEN & ~BLOODS:
+        return False
+    return bool(specimens or term.stated & BITS["qualifier.after"] or not term.cues & TIME)
 
 
 def _draw(term: Text, panel: Text) -> tuple[int | None, int]:

@@ -1,0 +1,64 @@
+"""The check of a code's method. Most methods are a site's convention, but some make another test."""
+
+import re
+from typing import NamedTuple
+
+from catalogs.loinc import cues
+from catalogs.loinc.cues import BITS, describe
+from predictions.engine.checks.base import Check, Judgement, Verdict
+from predictions.engine.reading.rows import Reading
+
+_RIVALS = tuple(
+    cues.cues("method", values)
+    for values in (
+        "screen confirm",
+        "manual automated",
+        "mic disk gradient",
+        "feu ddu",
+        "with_potassium without_potassium",
+        "aerobic anaerobic",
+        "calculated direct",
+        "amplification culture",
+        "immunofluorescence blot complement_fixation",
+    )
+)
+# A ratio such as 1:1 or a time of incubation may be all that a row says of a mixing study.
+_HINT_OF_MIXING = re.compile(r"\d|mix|np|norm|pool|corr|incub|immed|inhib|subst|circ|neutr", re.IGNORECASE)
+
+
+class RowMethod(NamedTuple):
+    stated: int  # by the name
+    implied: int  # by the name, or failing that by the panel
+    may_be_mixing: bool
+
+
+class CodeMethod(NamedTuple):
+    methods: int
+    is_susceptibility: bool
+    is_mixing: bool
+
+
+class Method(Check):
+    id, name, axis, columns = "method", "Method", "method", ("method", "property")
+
+    def of_row(self, reading: Reading) -> RowMethod:
+        words = " ".join([*reading.term.tokens, *reading.panel.tokens, reading.row.method])
+        return RowMethod(reading.term.stated & cues.METHOD, reading.methods, bool(_HINT_OF_MIXING.search(words)))
+
+    def of_code(self, *values: str) -> CodeMethod:
+        method, measured = values
+        return CodeMethod(cues.method_cues(method), measured == "Susc", "normal plasma" in method.lower())
+
+    def judge(self, row: RowMethod, code: CodeMethod) -> Judgement:
+        shared = row.implied & code.methods
+        if code.is_susceptibility and (row.implied ^ code.methods) & BITS["method.high_potency"]:
+            return Verdict.CONFLICTS, "Of the row and the code, only one is a test of high-level resistance."
+        if row.stated & ~code.methods & BITS["method.pulse_oximetry"]:
+            return Verdict.CONFLICTS, "The row is a pulse oximeter's reading, and the code is not."
+        if code.is_mixing and not row.may_be_mixing:
+            return Verdict.CONFLICTS, "The code is for a mixing study, and the row is not."
+        if any(row.stated & rivals and code.methods & rivals and not shared & rivals for rivals in _RIVALS):
+            return Verdict.CONFLICTS, f"The row says {describe(row.stated)}, and the code {describe(code.methods)}."
+        if shared:
+            return Verdict.AGREES, f"The row and the code both say {describe(shared)}."
+        return Verdict.UNKNOWN, "The row does not settle the method."
