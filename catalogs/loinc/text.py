@@ -38,6 +38,11 @@ def _signed_marker(found: re.Match[str]) -> str:
     return found[1] + ("+" if found[2] == "pos" else "-")
 
 
+def _time_of_day(found: re.Match[str]) -> str:
+    hour = int(found[1])
+    return f"{hour % 12 or 12} {found[2] or ('am' if hour < 12 else 'pm')}"
+
+
 def _marked_gas(found: re.Match[str]) -> str:
     return f"{found['gas']} {_BLOOD_GAS_MARKS[found['mark']]}"
 
@@ -50,6 +55,7 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("w/o", r"\bw/o(?:ut)?\b", "without"),
         ("w/", r"\bw/ ?", "with "),
         ("cd", r"\b(cd ?\d+(?:r[ao]|[a-e])??) ?(pos|neg)(?:itive|ative)?\b", _signed_marker),
+        ("cd", r"(?<=\w) ?\(([+-])\)", r"\1"),
         ("ratio", r"^ratio,? (?:of )?(.+) to (.+)", r"\1/\2 ratio"),
         ("cd", r"^(cd ?\d+) (?=cd ?\d+ ratio)", r"\1/"),
         ("cd", r"\b(cd ?\d+)/ ?(?=\d+ ratio)", r"\1/cd"),  # CD4/8 ratio
@@ -78,6 +84,9 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("cd", r"\b(cd\d+) ?lo\b", r"\1low"),
         ("ft0", r"\bf(t[34])\b", r"free \1"),
         ("rt0", r"\brt3\b", "reverse t3"),
+        ("tau", r"\bp(?:hospho)?[- ]?tau", "phosphorylated tau "),
+        ("tcr", r"\btcr[- ](b|g)(?:eta|amma)(?= (?:gene|rearr|clon))", r"tcr\1"),
+        ("ige", r"\bige,? (?:grade|score)\b", "ige class"),
         ("trep", r"\bnon[- ]?trep\w*", "reagin"),
         ("bound", r"\bnon[- ]?(?:c[a]?eruloplasmin|protein)[- ]bound\b", "free"),
         ("non", r"\bnon(?!a[nd]|e\b)(?=[a-z]{3})", "non "),  # but nonanoate is a fatty acid
@@ -87,6 +96,7 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("isoenzyme", r"\bisoenzyme (?=(?:[1-5]|mm|mb|bb)\b)", ""),
         ("se/pl", r"\bse/pl\b", "serum plasma"),
         ("0-", r"\b(c\d+(?::\d)?)-(hydroxy|dicarboxylic)\b", lambda acyl: f"{acyl[1]} {_ACYL_MARKS[acyl[2]]}"),
+        ("0:00", r"(?<![\w:*])([01]?\d|2[0-3]):00\b(?!:)(?: ?([ap]m)\b| ?h(?:rs?)?\b)?", _time_of_day),
         ("0", r"\b(\d\d?)([ap]m)\b", r"\1 \2"),
         ("0:0", r"\b(c\d+):([0-6])\b", lambda acyl: acyl[1] + _DOUBLE_BONDS[int(acyl[2])]),
         ("type", r"(?<=\b[a-z] )(?:sero)?type (?=\d)", ""),  # Coxsackie B type 5 is B5

@@ -36,7 +36,7 @@ from predictions.engine.records import (
 from predictions.engine.training.model import Model
 
 NOTEWORTHY_DOUBT = 0.02
-UNVERIFIED = 0.5
+UNVERIFIED = 0.7
 MAY_BE_ANOTHER_TEST = "This is the nearest code, but the row may be another test. Compare the two names word by word."
 BORROWED = "This name is known only from another site, whose conventions may differ."
 GROUNDS = {"ranker": "the row's words, weighed with the site's habits,", "precedent": "past mappings of this test"}

@@ -70,6 +70,8 @@ LOOK_ALIKES = {
         (Row("CD27+CD45RA- (% of CD4)", "%"), "CD27+CD45RA- cells/CD3+CD4+", "80704-0"),
         (Row("CD19 cells", "%"), "CD19", "8124-0"),
         (Row("CD8pos lymphocytes", "%"), "CD8", "8123-2"),
+        (Row("CD3(-)CD16(+)CD56(+)", "%"), "CD3-CD16+CD56+", "42189-1"),
+        (Row("CD8 CD27+CD45RA-", "%"), "CD27+CD45RA- cells/CD3+CD8+", "80704-0"),
         (Row("CD3 abs", "/uL"), "CD3 cells", "24467-3"),
     ],
     "method": [
@@ -77,6 +79,7 @@ LOOK_ALIKES = {
         (Row("Streptomycin 2000", panel="Enterococcus MIC"), "High potency", "18982-9"),
         (Row("Streptomycin", panel="Susceptibilities"), "Streptomycin [Susceptibility]", "18983-7"),
         (Row("dRVVT", "sec"), "dRVVT in", "75513-2"),
+        (Row("MTHFR genotype"), "MTHFR gene", "13965-9"),
         (Row("VDRL, qualitative", specimen="Serum"), "[Presence]", "50690-7"),
     ],
     "antibody": [(Row("Anti-insulin", "U/mL"), "Insulin Ab", "20448-7")],
@@ -90,6 +93,9 @@ LOOK_ALIKES = {
         (Row("Glucose 120 min", "mg/dL", "OGTT"), "2 hours", "20438-8"),
         (Row("Glucose 1 hr (50 g)", "mg/dL"), "50 g", "1507-3"),
         (Row("Fat, 72 hr stool", "g/24h"), "72 hour", "16142-2"),
+        (Row("Cortisol 08:00", "ug/dL"), "AM", "9812-9"),
+        (Row("Aldosterone, lying", "ng/dL"), "supine", "1768-1"),
+        (Row("CSF RBC tube 4", "/uL"), "4th tube", "76673-3"),
         (Row("Methotrexate 48 hr", "umol/L"), "48 hours post dose", "51600-5"),
         (Row("Gentamicin trough", "ug/mL"), "trough", "3663-2"),
         (Row("Urea nitrogen post dialysis", "mg/dL"), "post dialysis", "11065-0"),
@@ -118,6 +124,7 @@ LOOK_ALIKES = {
         (Row("Glucose (mmol/L)"), "Moles/volume", "2345-7"),
         (Row("D-dimer", "ng/mL{DDU}"), "DDU", "48065-7"),
         (Row("Cardiolipin antibody", "MPL"), "IgM", "3181-5"),
+        (Row("Peanut IgE", "kU/L"), "Units/volume", "102501-4"),
         (Row("hCG", "MoM"), "[Multiple of the median]", "19080-1"),
     ],
     "other columns": [
@@ -304,7 +311,7 @@ def test_the_nearest_word_is_not_offered_for_an_analyte_that_loinc_lacks(suggest
 
 
 @pytest.mark.parametrize(
-    "row", [Row("Glycated insulin", "pmol/L"), Row("Oxidized HDL", "mg/dL"), Row("Carbamylated hemoglobin", "%")]
+    "row", [Row("Oxidized HDL", "mg/dL"), Row("Cortisol sulfate", "ug/dL"), Row("Ferritin antibody", "U/mL")]
 )
 def test_the_nearest_code_to_a_test_that_loinc_lacks_is_doubted_until_it_has_precedent(real_index, suggest, row):
     doubted = suggest(row)

@@ -199,22 +199,25 @@ def _may_be_one_specimen(one: int, other: int) -> bool:
 
 
 class Scale(Check):
-    id, name, axis, columns = "scale", "Scale", "scale", ("scale", "property")
+    id, name, axis, columns = "scale", "Scale", "scale", ("scale", "property", "method")
 
     def of_row(self, reading: Reading) -> tuple[bool, int]:
         return bool(reading.unit.dimensions), reading.term.cues & SCALES
 
-    def of_code(self, *values: str) -> tuple[str, bool]:
-        return values[0], values[1] == "Titr"
+    def of_code(self, *values: str) -> tuple[str, bool, bool]:
+        scale, measured, method = values
+        return scale, measured == "Titr", (measured, method) == ("PrThr", "RAST")
 
-    def judge(self, row: tuple[bool, int], code: tuple[str, bool]) -> Judgement:
-        (has_unit, said), (scale, is_titer) = row, code
+    def judge(self, row: tuple[bool, int], code: tuple[str, bool, bool]) -> Judgement:
+        (has_unit, said), (scale, is_titer, is_allergen_class) = row, code
         numeric = scale in ("Qn", "SemiQn", "OrdQn")
         if said == BITS["scale.qualitative"] and is_titer and not has_unit:
             return Verdict.CONFLICTS, "The row is qualitative, and the code is a titer."
         if said == BITS["scale.qualitative"] and (scale == "Ord" or not has_unit):
             verdict = Verdict.CONFLICTS if scale == "Qn" else Verdict.UNKNOWN if numeric else Verdict.AGREES
             return verdict, f"The row is qualitative, and the code's scale is {scale}."
+        if has_unit and is_allergen_class:
+            return Verdict.CONFLICTS, "The row has a unit, and the code is for an allergen's class."
         if (has_unit or said) and numeric:
             return Verdict.AGREES, "The row and the code are both quantities."
         if said == BITS["scale.titer"] or (has_unit and said):

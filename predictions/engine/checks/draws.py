@@ -88,7 +88,7 @@ class SpecimenNumber(Check):
     """The place in a series: the second of three stool cards."""
 
     id, name, axis, columns = "series", "Specimen number", "component", ("component",)
-    ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th) specimen( post)?")
+    ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th) (?:specimen|tube)( post)?")
     NUMBER = re.compile(r"(?<![\w.-])(1?\d)(?:st|nd|rd|th)?(?![\w.-])")
 
     def of_row(self, reading: Reading) -> frozenset[int]:

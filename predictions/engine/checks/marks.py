@@ -35,16 +35,21 @@ class Signs(Check):
             return markers, False
         return markers, all(self.CELLS.fullmatch(word) or is_detail(word) for word in reading.term.tokens)
 
-    def of_code(self, *values: str) -> SignedMarkers:
+    def of_code(self, *values: str) -> tuple[SignedMarkers, SignedMarkers]:
+        """Those of the counted cells, and those of the cells that they are a share of."""
+        if "CD" not in values[0]:
+            return frozenset(), frozenset()
         # LOINC leaves the plus off a lone marker: "Cells.CD3".
-        return (
-            parse_structure(re.sub(r"(?<=\.)(CD\w+)(?=/|$)", r"\1+", values[0])).signs
-            if "CD" in values[0]
-            else frozenset()
-        )
+        component = re.sub(r"(?<=\.)(CD\w+)(?=/|$)", r"\1+", values[0])
+        return parse_structure(component).signs, parse_structure(component.partition("/")[2]).signs
 
-    def judge(self, facts: tuple[SignedMarkers, bool], code: SignedMarkers) -> Judgement:
-        row, is_all_said = facts
+    def is_marked(self, code: tuple[SignedMarkers, SignedMarkers]) -> bool:
+        return bool(code[0])
+
+    def judge(self, of_row: tuple[SignedMarkers, bool], of_code: tuple[SignedMarkers, SignedMarkers]) -> Judgement:
+        (row, is_all_said), (code, of_divisor) = of_row, of_code
+        if row - of_divisor and code:  # "CD4 CD27+" starts with the cells that it is a share of
+            row -= of_divisor - code
         for marker, is_present in sorted(row):
             if (marker, not is_present) in code and (marker, is_present) not in code:
                 said, other = _signed(marker, is_present), _signed(marker, not is_present)

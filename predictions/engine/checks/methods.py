@@ -22,6 +22,8 @@ _RIVALS = tuple(
         "immunofluorescence blot complement_fixation",
     )
 )
+_AMOUNTS = frozenset({"MCnc", "SCnc", "CCnc", "CCnt", "EntCat"})
+_OF_NUCLEIC_ACID = cues.cues("method", "genetic amplification")
 # A ratio such as 1:1 or a time of incubation may be all that a row says of a mixing study.
 _HINT_OF_MIXING = re.compile(r"\d|mix|np|norm|pool|corr|incub|immed|inhib|subst|circ|neutr", re.IGNORECASE)
 
@@ -35,6 +37,7 @@ class RowMethod(NamedTuple):
 class CodeMethod(NamedTuple):
     methods: int
     is_susceptibility: bool
+    is_amount: bool
     is_mixing: bool
 
 
@@ -47,7 +50,8 @@ class Method(Check):
 
     def of_code(self, *values: str) -> CodeMethod:
         method, measured = values
-        return CodeMethod(cues.method_cues(method), measured == "Susc", "normal plasma" in method.lower())
+        is_mixing = "normal plasma" in method.lower()
+        return CodeMethod(cues.method_cues(method), measured == "Susc", measured in _AMOUNTS, is_mixing)
 
     def judge(self, row: RowMethod, code: CodeMethod) -> Judgement:
         shared = row.implied & code.methods
@@ -55,6 +59,8 @@ class Method(Check):
             return Verdict.CONFLICTS, "Of the row and the code, only one is a test of high-level resistance."
         if row.stated & ~code.methods & BITS["method.pulse_oximetry"]:
             return Verdict.CONFLICTS, "The row is a pulse oximeter's reading, and the code is not."
+        if row.stated & BITS["method.genetic"] and code.is_amount and not code.methods & _OF_NUCLEIC_ACID:
+            return Verdict.CONFLICTS, "The row is a genetic test, and the code is for an amount of a substance."
         if code.is_mixing and not row.may_be_mixing:
             return Verdict.CONFLICTS, "The code is for a mixing study, and the row is not."
         if any(row.stated & rivals and code.methods & rivals and not shared & rivals for rivals in _RIVALS):

@@ -119,7 +119,7 @@ def gather(
     # A row that contradicts itself conflicts with every code.
     is_soundest = conflict_count <= conflict_count.min(axis=1, keepdims=True, where=present, initial=1)
     is_rival = present & is_soundest & (names.is_named | (text[EXPLAINED] > 0.9))
-    omits = omits_detail(catalog, names, is_rival, signs["subject"])
+    omits = omits_detail(catalog, names, is_rival, signs)
     pairs = _pairs([*text, *behind_best, *axes], _clerical_features(readings))
 
     labels = np.hstack([terms, np.full((len(terms), 2), [catalog.size, catalog.size + 1])])

@@ -14,8 +14,8 @@ _QUALIFIERS = cues.cues("qualifier", "free igg igm iga ige")
 _VESSELS, _BLOOD = narrow([cues.VESSELS, cues.BITS["specimen.blood"]], cues.SPECIMEN)
 
 
-def omits_detail(catalog: Catalog, names: NameComparison, is_rival: Array, subject: Array) -> Array:
-    """`subject` has the verdicts on whose specimen it is."""
+def omits_detail(catalog: Catalog, names: NameComparison, is_rival: Array, signs: dict[str, Array]) -> Array:
+    """`signs` has each check's verdict on each candidate."""
     readings, specimens = names.rows.readings, catalog.specimens[names.terms]
     vessels = narrow([r.specimens & cues.VESSELS for r in readings], cues.SPECIMEN)[:, None]
     qualifiers = narrow([r.term.stated & _QUALIFIERS for r in readings], cues.QUALIFIER)[:, None]
@@ -31,5 +31,7 @@ def omits_detail(catalog: Catalog, names: NameComparison, is_rival: Array, subje
         (lacks(specimens & vessels > 0) & is_any_blood)
         | lacks(specimens & narrow(own, cues.SPECIMEN)[:, None] > 0)
         | lacks(catalog.qualifiers[names.terms] & qualifiers > 0)
-        | lacks((subject > 0) & names_subject)
+        | lacks((signs["subject"] > 0) & names_subject)
+        | lacks(signs["opposites"] > 0)
+        | lacks(signs["series"] > 0)
     )
