@@ -25,7 +25,7 @@ _RIVALS = tuple(
 _AMOUNTS = frozenset({"MCnc", "SCnc", "CCnc", "CCnt", "EntCat"})
 _OF_NUCLEIC_ACID = cues.cues("method", "genetic amplification")
 # A ratio such as 1:1 or a time of incubation may be all that a row says of a mixing study.
-_HINT_OF_MIXING = re.compile(r"\d|mix|np|norm|pool|corr|incub|immed|inhib|subst|circ|neutr", re.IGNORECASE)
+_HINT_OF_MIXING = re.compile(r"\d|mix|np|norm|pool|corr|incub|immed|inhib|subst|circ|neutr")
 
 
 class RowMethod(NamedTuple):
@@ -45,7 +45,7 @@ class Method(Check):
     id, name, axis, columns = "method", "Method", "method", ("method", "property")
 
     def of_row(self, reading: Reading) -> RowMethod:
-        words = " ".join([*reading.term.tokens, *reading.panel.tokens, reading.row.method])
+        words = " ".join([*reading.term.tokens, *reading.panel.tokens, reading.row.method.lower()])
         return RowMethod(reading.term.stated & cues.METHOD, reading.methods, bool(_HINT_OF_MIXING.search(words)))
 
     def of_code(self, *values: str) -> CodeMethod:

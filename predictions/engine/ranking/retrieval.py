@@ -15,10 +15,10 @@ from predictions.engine.ranking.axis_features import si_signs
 from predictions.engine.reading.fields import analyte_words
 from predictions.engine.reading.row_words import RowWords
 
-ANALYTES = 48
+ANALYTES = 32
 CANDIDATES = 32
 RECALLED = 10
-COMMON_GRAM = 2.6  # under this rarity, three letters are in so many names that they cost more time than they tell
+COMMON_GRAM = 3.0  # under this rarity, three letters are in so many names that they cost more time than they tell
 # What a check adds to a term's fit where it agrees, and takes where it conflicts. These and the other weights in
 # `_fit` are from a softmax regression on the ranker's own probabilities for 128 candidates.
 CHECK_WEIGHTS = {
