@@ -78,7 +78,7 @@ def cold(bench: Bench) -> Iterator[Figure]:
     seconds = {}
     for size in (few, many):
         seconds[size], megabytes = bench.run("suggest", bench.distinct_rows(size))
-        floor = 1000 if size == many else None
+        floor = 2000 if size == many else None
         yield Figure(f"suggest, {size:,} distinct rows", size / seconds[size], "rows/s", at_least=floor)
         yield Figure("  peak memory", megabytes, "MB")
     yield Figure("time for ten times the rows", seconds[many] / seconds[few], "times", at_most=10)
