@@ -193,6 +193,17 @@ def test_retraining_withdraws_an_offer_that_it_has_outdated(north, admin, run_jo
     assert not RuleOffer.objects.exists()
 
 
+def test_back_chooses_no_answer(browse, north, admin, run_jobs):
+    """The questions change once one is answered, and a browser would put the old choices on the new ones."""
+    upload(admin, "north", [(f"{name} count", "", "") for name in COUNTS])
+    run_jobs()
+    page = browse("terminologist", reverse("house_rules:questions", args=[north.pk]))
+    page.locator(".answer input").first.check()
+    page.goto("/")
+    page.go_back()
+    assert page.locator(".answer input").count() > page.locator(".answer input:checked").count() == 0
+
+
 def test_an_answer_does_what_its_question_showed(north, admin, api, run_jobs):  # noqa: F811
     # In a CBC the counts are plainly automated. Under no panel, the method is open.
     upload(admin, "north", [(f"{name} count", "", "") for name in COUNTS])
