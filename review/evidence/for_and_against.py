@@ -66,6 +66,8 @@ def _compare_words(index: LoincIndex, row: Row, option: Option) -> tuple[list[st
 
     tokens = reading.subject + reading.panel.tokens + reading.specimen.tokens
     said = {*tokens, *(index.lexicon.vocabulary[number] for number in speller.mentioned(tokens))}
+    if row.is_order:
+        said.add("panel")  # which goes without saying
     unsaid = [] if option.is_component_named else [word for word in words(term.component) if word in name - said]
     return (
         _sentence("The code's name has the row's", shared, row.term)

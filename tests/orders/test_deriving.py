@@ -94,6 +94,8 @@ def test_the_members_are_shown_beside_loincs(derived, client_for, api):
     pk = order("Admission set").pk
     page = client_for("viewer").get(reverse("review:screen"), {"row": pk}).text
     assert f"5 of its 5 members are in LOINC's panel {BMP}" in page
+    assert "“metabolic”" in page
+    assert "“panel”" not in page  # an order need not call itself one
     pairs = api.get(f"source-terms/{pk}/members/").json()["pairs"]
     assert [(pair["member"] and pair["member"]["term"], pair["loinc"], pair["match"]) for pair in pairs] == [
         ("Sodium", SODIUM, "same"),
