@@ -99,7 +99,8 @@ class GridReviewer:
             label, suggestion = self._labels[line.term.pk], line.prediction.suggestion
             if picks.get(line.term.pk, suggestion) == label:
                 continue
-            self._choose(line, label)
+            above = lines[place - 1]
+            self._choose(line, label, picks.get(above.term.pk, above.prediction.suggestion) if place else "")
             picks[line.term.pk] = label
             untouched = [other.term.pk for other in lines[place:] if other.prediction.suggestion == suggestion]
             like = [pk for pk in untouched if pk not in picks] if line.suggested else []
@@ -111,12 +112,15 @@ class GridReviewer:
                 picks |= dict.fromkeys(like, label)
         return picks
 
-    def _choose(self, line: Line, label: str) -> None:
+    def _choose(self, line: Line, label: str, code_above: str) -> None:
         if any(alternative.term.code == label for alternative in line.alternatives):
             self._actions["on a runner-up"] += 1
             return
         if label == EXCLUDED:
             self._actions["to exclude"] += 1  # the row's "Not a test"
+            return
+        if label == code_above:
+            self._actions["on the code above"] += 1
             return
         self._effort.dialogs += 1
         if label in candidate_codes(None, line.prediction):

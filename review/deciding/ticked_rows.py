@@ -91,6 +91,7 @@ def _suggested(prediction: Prediction) -> Target:
 def _still_free(queue: ReviewQueue, ticks: Sequence[Tick]) -> set[int]:
     """The source term ids of those that may be accepted together with others."""
     offered = queue.still_offered([row.prediction_id or 0 for row, _ in ticks])
-    free = queue.not_with_colleagues(offered).filter(is_unquestioned(), ~IS_LEFT_OUT)
+    # A colleague's claim is no obstacle, or a page that was read slowly would be lost to whoever opened the grid since.
+    free = offered.filter(is_unquestioned(), ~IS_LEFT_OUT)
     as_suggested = Prediction.objects.filter(pk__in=[row.prediction_id or 0 for row, target in ticks if target is None])
     return set(free.exclude(pk__in=overridden(as_suggested)).values_list("source_term", flat=True))

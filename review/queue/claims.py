@@ -16,6 +16,7 @@ from review.models import Claim
 from review.queue.base import Entry, Queue, groups_of_rows, live_claims
 
 LEASE = timedelta(minutes=10)
+FRESH = LEASE * 0.8  # a claim with this long to run is not renewed
 BATCH = 30  # groups
 WINDOW = 300  # rows read to find a batch of groups
 ATTEMPTS = 20
@@ -73,9 +74,15 @@ def hold(queue: Queue, group_key: str) -> User | None:
     if held and held.user != queue.user:
         return held.user
     # Most steps find a fresh claim, and so need not wait for the database's write lock.
-    if queue.hands_out and (not held or held.expires_at < timezone.now() + LEASE * 0.8):
+    if queue.hands_out and (not held or held.expires_at < timezone.now() + FRESH):
         claim(queue.user, [group_key])
     return None
+
+
+def renew(user: User) -> None:
+    """Keep what this person has in hand, since they are still at work on it."""
+    if Claim.objects.filter(user=user, expires_at__lt=timezone.now() + FRESH).exists():
+        Claim.objects.filter(user=user).update(expires_at=timezone.now() + LEASE)
 
 
 def release(user: User, *, keeping: Collection[int] = ()) -> None:

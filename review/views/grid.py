@@ -1,6 +1,6 @@
 """The grid: open rows as a table, where a person ticks those that they accept."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -28,7 +28,7 @@ from predictions.models import Prediction
 from predictions.predicting.engine_rows import engine_row
 from predictions.schedule import is_predicting
 from review.deciding.ticked_rows import MAX_TICKED, ConflictingTicksError, accept_ticked
-from review.evidence.candidates import candidate_codes, mapping_conflicts, options
+from review.evidence.candidates import Option, candidate_codes, mapping_conflicts, options
 from review.evidence.code_search import search_for_row
 from review.evidence.suggestion_table import Line, lines_for, suggestions_download
 from review.evidence.track_record import TrackRecord, band_of, track_records
@@ -40,6 +40,7 @@ from review.queue.open_rows import ReviewQueue, Sort
 from review.views.common import explains_refusals, receipt_for, valid
 
 NAMED_IN_REPORT = 10
+OPTIONAL_COLUMNS = ("specimen", "panel", "count")  # many laboratories give none, and the others need the room
 
 
 class Grouping(NamedTuple):
@@ -99,6 +100,7 @@ def _listing(queue: ReviewQueue, index: LoincIndex | None, query: QueryDict) -> 
         "is_grouped": queue.sort in GROUPINGS,
         "site_ids": (site_ids := {line.term.site_id for line in lines}),
         "has_several_sites": len(site_ids) > 1,
+        "empty_columns": [name for name in OPTIONAL_COLUMNS if not any(getattr(line.term, name) for line in lines)],
         "is_reranking": is_predicting(site_ids),
         "editable": queue.user.can_edit and queue.show not in (Show.FLAGGED, Show.ASKED),
     }
@@ -124,8 +126,9 @@ def codes(request: SignedInRequest, pk: int) -> HttpResponse:
     """The codes that a line could be changed to: its candidates, or what a search finds."""
     prediction, index = _prediction(pk), loaded_index()
     term, query = prediction.source_term, valid(LookupForm(request.GET)).cleaned_data["query"]
+    found: Iterable[Option]
     if query:
-        found = list(search_for_row(index, term, query, prediction))
+        found = search_for_row(index, term, query, prediction, request.GET.get("page"))
     else:
         found = options(index, engine_row(term), candidate_codes(None, prediction), prediction)
     return render(request, "review/_grid_codes.html", {"options": found, "query": query, "prediction": prediction})
@@ -137,6 +140,7 @@ def codes(request: SignedInRequest, pk: int) -> HttpResponse:
 def pick(request: SignedInRequest, pk: int) -> HttpResponse:
     """Redraw a line's code as another. Nothing is saved until the line is accepted."""
     prediction, index = _prediction(pk), loaded_index()
+    claims.renew(request.user)  # a page takes longer to read than its rows are held
     chosen = valid(LookupForm(request.GET)).cleaned_data["pick"]
     context: dict[str, Any] = {"prediction": prediction, "pick": chosen}
     if chosen in ExclusionReason.values:
@@ -174,7 +178,7 @@ def _report(request: SignedInRequest, written: Written) -> None:
         messages.warning(
             request,
             f"Left {count_of(len(written.skipped), 'row')} alone: {', '.join(names)}. Since you looked, each was "
-            "decided, set aside or taken by a colleague, or an identical row was given another code.",
+            "decided, set aside or assigned to a colleague, or an identical row was given another code.",
         )
 
 

@@ -12,6 +12,7 @@ const boxesIn = (part) => [...part.querySelectorAll("[name=rows]:enabled")];
 const ticked = () => [...form.querySelectorAll("[name=rows]:enabled:checked")];
 let current = lines[0];
 let isSaved = false;
+let steps = []; // the page as it was loaded, and after each step since
 
 // htmx reads every element as it starts, so it waits until the rows are painted.
 const htmxStarted = new Promise((resolve) => {
@@ -40,10 +41,38 @@ function mark(box, checked, leftOpen) {
   classList.toggle("left-open", leftOpen);
 }
 
+// Every step ends here, so that `z` can take it back.
 function tick(boxes, checked) {
   for (const box of boxes) mark(box, checked, !checked && (box.checked || isLeftOpen(box)));
+  steps.push(snapshot());
+  recount();
+}
+
+function snapshot() {
+  const states = [...form.querySelectorAll("[name=rows]")].map((box) => {
+    const cell = box.closest("tr").querySelector(".code-chosen");
+    return { box, cell, code: [...cell.childNodes], checked: box.checked, disabled: box.disabled, leftOpen: isLeftOpen(box) };
+  });
+  return { line: current, states };
+}
+
+function takeBack() {
+  moveTo(steps.pop().line);
+  for (const { box, cell, code, checked, disabled, leftOpen } of steps.at(-1).states) {
+    if (cell.firstChild !== code[0]) cell.replaceChildren(...code);
+    box.disabled = disabled;
+    mark(box, checked, leftOpen);
+  }
+  endOffer();
+  recount();
+}
+
+function recount() {
   const button = byId("accept-ticked");
   if (!button) return;
+  // Only once no step is left does `z` undo what was saved before.
+  byId("take-back").hidden = byId("take-back").disabled = steps.length < 2;
+  byId("receipt").hidden = steps.length > 1;
   const { length } = ticked();
   button.querySelector("[data-ticked]").textContent = length;
   button.disabled = !length;
@@ -75,8 +104,8 @@ const request = (verb, url, options) => htmxStarted.then(() => htmx.ajax(verb, u
 const found = () => [...byId("results").querySelectorAll("input")];
 let searchTimer, lastChange;
 
-function search() {
-  request("GET", lineUrl("codes", { query: byId("query").value }), { source: "#results", target: "#results" });
+function search(page = 1) {
+  request("GET", lineUrl("codes", { query: byId("query").value, page }), { source: "#results", target: "#results" });
 }
 
 function openChange() {
@@ -117,6 +146,13 @@ async function take(pick) {
   shown();
 }
 
+// A catalogue often lists a test's names one under another, and the engine may know only one of them.
+function takeFromAbove() {
+  const above = lines[lines.indexOf(current) - 1];
+  const pick = above.querySelector(".code-chosen input")?.value ?? above.dataset.suggestion.replace("EXCLUDED", "not_a_test");
+  if (pick) take(pick);
+}
+
 // One test often stands under several names, each with the same wrong suggestion.
 // Those above are left alone: the person has read them, and would not see them change.
 function likeLines(line) {
@@ -134,11 +170,18 @@ function offerToLikeLines(line, pick) {
   button.firstElementChild.textContent = `Also change the ${length === 1 ? "row" : `${length} rows`} below with ${line.dataset.suggestion}`;
 }
 
+function endOffer() {
+  lastChange = null;
+  byId("change-like").hidden = byId("change-like").disabled = true;
+}
+
 // They stay unticked, since the person may not have read them yet.
 async function changeLikeLines() {
-  byId("change-like").hidden = byId("change-like").disabled = true;
+  const { line, pick } = lastChange;
+  endOffer();
   awaiting("save");
-  for (const line of likeLines(lastChange.line)) await change(line, lastChange.pick);
+  for (const like of likeLines(line)) await change(like, pick);
+  tick([], false);
   shown();
 }
 
@@ -173,10 +216,14 @@ function press(button) {
   const { dataset } = button;
   if (dataset.step) step(Number(dataset.step));
   else if (dataset.takes) take(dataset.takes);
+  else if ("copies" in dataset) takeFromAbove();
   else if ("changes" in dataset) openChange();
   else if (dataset.ticksGroup) toggle(...form.querySelectorAll(`[data-group="${dataset.ticksGroup}"]`));
   else if ("confirmed" in dataset) accept(true);
-  else if (dataset.foundStep) {
+  else if (dataset.page) {
+    search(dataset.page);
+    byId("query").focus();
+  } else if (dataset.foundStep) {
     const next = found()[found().findIndex((radio) => radio.checked) + Number(dataset.foundStep)];
     next?.click();
     next?.scrollIntoView({ block: "nearest" });
@@ -194,6 +241,7 @@ function press(button) {
   else if (button.id === "tick-to-here") tickDownTo(current);
   else if (button.id === "tick-the-rest") tickDownTo(lines.at(-1));
   else if (button.id === "change-like") changeLikeLines();
+  else if (button.id === "take-back") takeBack();
   else if (button.id === "take-found") takeFound();
   else if (button.id === "accept-ticked") accept(false);
 }
@@ -202,6 +250,9 @@ document.addEventListener("click", ({ target }) => {
   moveTo(target.closest("tr[data-row]"));
   const button = target.closest("button");
   if (button) press(button);
+  // Looking something up must not cost the ticks.
+  const link = target.closest("a");
+  if (link && link.pathname !== location.pathname) link.target = ticked().length ? "_blank" : "";
 });
 
 form.addEventListener("change", ({ target }) => {
@@ -209,7 +260,10 @@ form.addEventListener("change", ({ target }) => {
   tick([], false);
 });
 // A browser may bring back old ticks with Back or a reload, and put them on other rows.
-window.addEventListener("pageshow", () => tick(ticked(), false));
+window.addEventListener("pageshow", () => {
+  steps = [];
+  tick(ticked(), false);
+});
 
 // The filters need whole names, so each offers those that are on the page.
 function offerNames(field, column) {

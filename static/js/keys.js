@@ -5,7 +5,7 @@
 
 const SEEN_AFTER_MS = 200;
 const BURST_GAP_MS = 250;
-const DECIDES = "[data-decides], [data-picks]";
+const DECIDES = "[data-decides], [data-picks], [data-takes], [data-copies]";
 const TEXT_FIELD = "textarea, input:not([type=radio], [type=checkbox])";
 
 let waitingFor = null; // "save" or "row"
@@ -70,6 +70,7 @@ function press(control) {
 function belongsToFocus({ key, target }) {
   if (target.closest(".masthead details[open]") || target.matches(".filters :is(input, select)")) return true;
   if (key === "Enter") return target.matches("a, button, summary");
+  if (key.startsWith("Page")) return !document.querySelector("dialog[open]");
   if (key.startsWith("Arrow")) return target.matches("select");
   return target.matches(TEXT_FIELD) || (key.length === 1 && localStorage.keysOff === "yes");
 }
@@ -79,7 +80,7 @@ document.addEventListener("keydown", (event) => {
   if (!event.key || event.isComposing || event.metaKey || (!altGraph && (event.ctrlKey || event.altKey))) return;
   if (event.key === "Escape") return event.target.closest("dialog")?.close() ?? event.target.blur();
   if (event.repeat && event.key === "Enter") return drop(event);
-  if (belongsToFocus(event) || (event.key.length > 1 && !/^(Enter|Arrow(Up|Down))$/.test(event.key))) return;
+  if (belongsToFocus(event) || (event.key.length > 1 && !/^(Enter|(Arrow|Page)(Up|Down))$/.test(event.key))) return;
 
   // Caps Lock must not turn "accept this row" into "accept the page".
   const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();

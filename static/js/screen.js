@@ -156,12 +156,6 @@ document.addEventListener("change", () => {
 });
 document.addEventListener("submit", (event) => event.target === decision() && event.preventDefault());
 $("#query").addEventListener("input", () => search());
-$("#search").addEventListener("keydown", (event) => {
-  const button = { PageUp: "#earlier-results", PageDown: "#later-results" }[event.key];
-  if (!button) return;
-  event.preventDefault();
-  $(button)?.click();
-});
 $("#results").addEventListener("dblclick", ({ target }) => target.closest(".options") && $("#choose-found")?.click());
 // A "toggle" event may come after the next key, which was meant for the group's first box.
 new MutationObserver((changes) => {

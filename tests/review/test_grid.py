@@ -8,9 +8,10 @@ import pytest
 from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 from playwright.sync_api import expect
 
-from catalogs.models import Action, Site, SourceTerm
+from catalogs.models import Action, ExclusionReason, Site, SourceTerm
 from catalogs.selectors import training_history
 from predictions.engine import records
 from predictions.engine.records import Candidate, Lane, Reason
@@ -18,7 +19,7 @@ from predictions.engine.suggester import Suggester
 from predictions.models import Prediction, SpotCheck
 from predictions.predicting.open_rows import predict_rows
 from predictions.predicting.storing import shared_now
-from review.models import Decision, QueuedRow
+from review.models import Claim, Decision, QueuedRow
 from tests.api.conftest import _fresh_rate_limits, api, api_for, rows  # noqa: F401
 from tests.support.accessibility import problems
 from tests.support.screen import key
@@ -69,15 +70,29 @@ def test_the_code_that_was_shown_is_saved_whatever_is_suggested_since(lab, tick)
     assert lab.mapped() == {"wbc": "26464-8"}
 
 
-def test_rows_that_changed_meanwhile_are_left_alone(lab, tick, press, client_for):
-    accept = tick("glucose", "creatinine", "wbc", "sodium", "potassium", "chloride")
+def test_rows_that_changed_meanwhile_are_left_alone(lab, tick, press):
+    accept = tick("glucose", "creatinine", "wbc", "sodium", "potassium")
     press("qa", "decide", rows=lab.seen("glucose_cmp"), pick="2339-0", confirmed="true")
     press("qa", "decide", rows=lab.seen("creatinine"), pick="2161-8", confirmed="true")
     press("qa", "note", rows=lab.seen("wbc"), kind="flag")
     press("qa", "leave_out", unticked=lab.ids["sodium"])
-    client_for("qa").get(reverse("review:screen"), {"q": "chloride"})
     accept()
     assert lab.mapped() == {"glucose_cmp": "2339-0", "creatinine": "2161-8", "potassium": "2823-3"}
+
+
+def test_a_colleague_who_only_opens_the_same_rows_costs_no_tick(lab, tick, client_for):
+    accept = tick("sodium", wbc="6690-2")
+    client_for("qa").get(reverse("review:grid"))
+    accept()
+    assert lab.mapped() == {"sodium": "2951-2", "wbc": "6690-2"}
+
+
+def test_changing_a_code_keeps_the_page_from_colleagues(lab, client_for):
+    client = client_for("terminologist")
+    line, _ = client.get(reverse("review:grid")).context["groups"][0].lines[0]
+    Claim.objects.update(expires_at=timezone.now())
+    client.get(reverse("review:grid_pick", args=[line.prediction.pk]), {"pick": "2339-0"})
+    assert "groups" not in client_for("qa").get(reverse("review:grid")).context
 
 
 def test_the_page_names_the_rows_that_it_left_alone(lab, press, client_for):
@@ -273,8 +288,12 @@ def test_by_keyboard(lab, browse):
     expect(page.locator(".notice.success")).to_have_text("Accepted 3 rows.")
     assert lab.mapped() == {"glucose": "2345-7", "comment": "EXCLUDED", "wbc": "6690-2"}
 
-    key(page, "x", "k", "o")
-    page.wait_for_selector("#workbench")
+    key(page, "x", "k")
+    with page.expect_popup() as opened:
+        key(page, "o")
+    opened.value.wait_for_selector("#workbench")
+    expect(ticked).to_have_count(1)
+    page.goto("/")
     page.go_back()
     expect(page.locator("#accept-ticked")).to_be_disabled()
     expect(ticked).to_have_count(0)
@@ -310,11 +329,47 @@ def test_ticking_the_rest_keeps_to_what_was_read(lab, browse):
     expect(first.locator(".changed")).to_have_count(0)
     creatinine.locator(".number").first.click()
     key(page, "s")
+    page.wait_for_selector("body[data-state=ready]")
     first.get_by_role("button", name="Not a test").click()
     expect(first.locator(".changed")).to_have_count(1)
     page.wait_for_selector("body[data-state=ready]")
     page.get_by_role("button", name="tick the rest").click()
     expect(page.locator("#scan tr:has([name=rows]:enabled:not(:checked)) th")).to_have_text(["Creatinine"])
+
+
+def test_taking_the_code_above_and_taking_steps_back(lab, browse, press):
+    press("terminologist", "decide", rows=lab.seen("chloride"), pick="2075-0")
+    page = browse("terminologist", "/review/grid/")
+    codes, ticked = page.locator("#scan .code-chosen button"), page.locator("#scan input:checked")
+    suggested = codes.all_inner_texts()
+    key(page, "2", "d", "e", "2", "d")
+    expect(ticked).to_have_count(4)
+    assert [field.input_value() for field in page.locator(".code-chosen input").all()] == [
+        *["2339-0"] * 2,
+        *[ExclusionReason.values[1]] * 2,
+    ]
+    key(page, "z", "z", "z")
+    expect(codes).to_have_text(["2339-0", *suggested[1:]])
+    key(page, "Shift+A")
+    expect(page.locator(".notice.success")).to_have_text("Accepted 1 row.")
+    assert lab.mapped() == {"chloride": "2075-0", "glucose": "2339-0"}
+
+
+def test_a_search_turns_its_pages(lab, browse):
+    page = browse("terminologist", "/review/grid/")
+    key(page, "/")
+    page.keyboard.type("serum")
+    page.wait_for_selector("#results [data-query='serum']")
+    key(page, "PageDown")
+    expect(page.locator("#results .pagination")).to_contain_text("13–")
+
+
+def test_a_long_word_stays_whole(lab, browse):
+    SourceTerm.objects.filter(pk=lab.ids["glucose"]).update(term="HYDROXYCORTICOSTEROIDS", unit="MILLISECONDS")
+    page = browse("terminologist", "/review/grid/")
+    lines = "text => { const all = new Range(); all.selectNodeContents(text); return all.getClientRects().length }"
+    for word in ("HYDROXYCORTICOSTEROIDS", "MILLISECONDS"):
+        assert page.get_by_text(word).evaluate(lines) == 1
 
 
 def test_a_grid_of_one_site_leads_to_its_house_rules(lab, browse):
