@@ -17,6 +17,7 @@ from catalogs.models.sources import has_trigram, has_words
 from catalogs.rights import editable_sites, is_limited
 from mapping_workbench.accounts.models import Role, User
 from mapping_workbench.common.bulk import BATCH, listed_ids
+from predictions.engine.reading.result_form import result_scale
 from predictions.engine.records import Reason
 from predictions.models import Prediction
 from review.models import Claim, Finding, Note
@@ -238,8 +239,14 @@ def live_claims() -> QuerySet[Claim]:
 def doubt_about(mate: Advice, leader: Advice) -> str:
     if isinstance(mate, Prediction) and mate.reason == Reason.LEFT_OUT:
         return "unticked in the ready lane"
+    if len({_result_scale(each.source_term) for each in (mate, leader)} - {0}) > 1:
+        return "another kind of result"
     # One name under two local codes is often two tests, such as urine glucose by strip and by analyser.
     code, leading_code = mate.source_term.code, leader.source_term.code
     if code and leading_code:
         return "" if code == leading_code else "another local code"
     return "" if mate.suggestion == leader.suggestion else "another suggestion"
+
+
+def _result_scale(term: SourceTerm) -> int:
+    return result_scale(*((term.traits or {}).get(role, "") for role in ("result_type", "answers", "reference_range")))

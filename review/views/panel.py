@@ -93,6 +93,8 @@ def table_context(
     first = exclusion or (listed[0].term.code if listed else "")
     if term.mapping and not exclusion and first != term.mapping.code:
         first = ""  # the release lacks the mapped code, and the next one is only a guess
+    if prediction and not prediction.suggestion and not preset:
+        first = ""  # no candidate names the analyte, so Enter must not take the nearest
     if finding and finding.is_open and not proposed:
         first = ""  # nor is a doubted mapping kept by the key that replaces others
     return {

@@ -25,16 +25,16 @@ function movesOn({ kind, pick, choice, confirmed }) {
   return confirmed || (Boolean(pick ?? choice) && !line?.dataset.conflicts && !queue.cursor?.matches("[data-done]"));
 }
 
-function showChoice(table, name, conflicts) {
+function showChoice(table, name, conflicts, otherwise = "") {
   const line = table?.querySelector("input:checked")?.closest("tr");
-  name.textContent = line?.dataset.name ?? "";
+  name.textContent = line?.dataset.name ?? otherwise;
   conflicts.textContent = line?.dataset.conflicts ?? "";
 }
 
 const badge = (selector, text) => Object.assign($(selector), { hidden: !text, textContent: text || "" });
 
 function refresh() {
-  showChoice($("#candidates"), $("#choice-name"), $("#choice-conflicts"));
+  showChoice($("#candidates"), $("#choice-name"), $("#choice-conflicts"), decision() ? "No code is highlighted" : "");
   showChoice($("#results"), $("#found-name"), $("#found-conflicts"));
   const size = 1 + groupBoxes().filter((box) => box.checked).length;
   const [choice, equivalence] = [field("choice"), field("equivalence")];

@@ -82,6 +82,20 @@ def test_only_the_same_test_is_grouped(lab, get):
     assert get("row", "result").context["mates"] == []
 
 
+def test_an_identical_row_with_another_kind_of_result_starts_unticked(lab, get):
+    SourceTerm.objects.filter(pk=lab.ids["glucose"]).update(traits={"result_type": "Numeric"})
+    SourceTerm.objects.filter(pk=lab.ids["glucose_cmp"]).update(traits={"answers": "Positive; Negative"})
+    assert [mate.doubt for mate in get("row", "glucose").context["mates"]] == ["another kind of result", ""]
+
+
+def test_nothing_is_highlighted_where_nothing_is_suggested_until_an_identical_row_is_decided(lab, get, press):
+    lab["glucose"].predictions.update(suggestion="")
+    shown = get("row", "glucose").context
+    assert (len(shown["options"]), shown["highlighted"]) == (4, "")
+    press("qa", "decide", rows=lab.seen("glucose_cmp"), pick="2345-7")
+    assert get("row", "glucose").context["highlighted"] == "2345-7"
+
+
 def test_a_row_identical_to_a_mapped_one_says_so(lab, get, press):
     press("qa", "decide", rows=lab.seen("glucose_cmp"), pick="no_suitable_code")
     press("qa", "decide", rows=lab.seen("wbc"), pick="6690-2")
