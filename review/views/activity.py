@@ -9,7 +9,7 @@ from django_htmx.http import HttpResponseClientRefresh, retarget
 
 from catalogs.errors import CatalogError
 from catalogs.mappings.undo import undo_action
-from catalogs.models import Action
+from catalogs.models import Action, SourceTerm
 from catalogs.rights import may_take_back, unreadable_terms
 from catalogs.selectors import loinc_names
 from catalogs.views.responses import PAGE_SIZE
@@ -62,11 +62,9 @@ def undo(request: SignedInRequest, pk: int) -> HttpResponse:
     message = f"Undone: {action} ({count_of(undone.undone, 'row')})."
     if undone.left_alone:
         message += f" Left {count_of(undone.left_alone, 'row')} alone, changed since."
-    if request.htmx and action.kind == Action.Kind.DECIDE:
-        term = terms().filter(changes__action=undone.action).order_by("-count", "id").first()
-        return show(request, queue, term, receipt=receipt_for(request.user, message), returned=undone.undone)
-    messages.success(request, message)
-    return HttpResponseClientRefresh() if request.htmx else go_back(request)
+    rows = terms().filter(changes__action=undone.action).order_by("-count", "id")
+    term = rows.first() if action.kind == Action.Kind.DECIDE else None
+    return _after_undoing(request, queue, term, message, undone.undone)
 
 
 @allow(Role.TERMINOLOGIST)
@@ -79,13 +77,18 @@ def take_back_note(request: SignedInRequest, pk: int) -> HttpResponse:
         resolve_note(user=request.user, note=note, answer="Taken back.")
     except CatalogError:
         return _not_undone(request, queue, CatalogError("This was already resolved."))
-    if not request.htmx:
-        messages.success(request, f"Undone: {note}.")
-        return go_back(request)
-    receipt = receipt_for(request.user, f"Undone: {note}.")
-    return show(
-        request, queue, terms().filter(pk=note.source_term_id).first(), receipt=receipt, returned=note.rows.count()
-    )
+    term = terms().filter(pk=note.source_term_id).first()
+    return _after_undoing(request, queue, term, f"Undone: {note}.", note.rows.count())
+
+
+def _after_undoing(
+    request: SignedInRequest, queue: Queue, term: SourceTerm | None, message: str, returned: int
+) -> HttpResponse:
+    """The row comes back on screen, unless it has been withdrawn, or is open and the screen is the audit's."""
+    if request.htmx and term and (term.mapping or not queue.holds_mappings):
+        return show(request, queue, term, receipt=receipt_for(request.user, message), returned=returned)
+    messages.success(request, message)
+    return HttpResponseClientRefresh() if request.htmx else go_back(request)
 
 
 def _not_undone(request: SignedInRequest, queue: Queue, error: CatalogError) -> HttpResponse:

@@ -1,6 +1,9 @@
 import pytest
 from django.urls import reverse
 
+from catalogs.mappings.withdrawal import withdraw_upload
+from catalogs.models import Action
+
 
 @pytest.fixture
 def z(client_for):
@@ -36,3 +39,13 @@ def test_it_moves_on_from_an_action_that_has_been_approved(lab, press, z):
     assert "Not undone" in refused.text
     z(refused)
     assert lab.mapped() == {"creatinine": "2160-0"}
+
+
+@pytest.mark.parametrize("query", ["", "audit=1"], ids=["withdrawn", "open, in the audit"])
+def test_the_screen_is_drawn_again_if_the_row_cannot_come_back_to_it(lab, press, admin, query):
+    press("terminologist", "decide", rows=lab.seen("wbc"), pick="6690-2")
+    decision = Action.objects.first()
+    if not query:
+        withdraw_upload(user=admin, upload=lab.upload)
+    assert press("terminologist", "undo", decision.pk, query=query).headers["HX-Refresh"] == "true"
+    assert lab["wbc"].mapping is None
