@@ -7,7 +7,6 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from catalogs import signals
-from catalogs.files.columns import TRAIT_ROLES
 from catalogs.mappings.site_changes import Twins
 from catalogs.models import Action, LoincRelease, Mapping, Site, SourceTerm, Upload
 from catalogs.models.mappings import UNREVIEWED
@@ -94,7 +93,7 @@ def forget_upload(**_: Any) -> None:
 @receiver([signals.upload_imported, signals.upload_withdrawn])
 def read_mapped_rows_again(upload: Upload, **_: Any) -> None:
     """A file may change the traits of rows whose mappings stay as they are."""
-    if any(role in TRAIT_ROLES for role, _heading in upload.kept.get("roles", ())):
+    if upload.has_traits:
         mapped = SourceTerm.objects.in_upload(upload).mapped().exclude(mapping__upload=upload)
         if mapping_ids := list(mapped.values_list("mapping", flat=True)):
             Reweighing.objects.create(mapping_ids=mapping_ids)

@@ -77,6 +77,13 @@ def audit_imported_mappings(upload: Upload, **_: Any) -> None:
         request_audit(upload.uploaded_by)
 
 
+@receiver([signals.upload_imported, signals.upload_withdrawn])
+def audit_redescribed_rows(upload: Upload, **_: Any) -> None:
+    """Other traits or result values may raise a finding about a mapping that stays as it is, or clear one."""
+    if (upload.has_traits or upload.kept.get("summary")) and SourceTerm.objects.in_upload(upload).mapped().exists():
+        request_audit()
+
+
 @receiver(signals.mappings_changed)
 def follow_changed_mappings(action: Action, **_: Any) -> None:
     changed = action.changes.values("source_term")

@@ -85,6 +85,10 @@ class Upload(models.Model):
         return f"upload:{self.pk}"
 
     @property
+    def has_traits(self) -> bool:
+        return any(role in TRAIT_ROLES for role, _heading in self.kept.get("roles", ()))
+
+    @property
     def added_count(self) -> int:
         """The new rows that are no earlier term with something changed."""
         return self.new_count - self.changed_count

@@ -9,7 +9,7 @@ from catalogs.mappings.deciding import Written
 from catalogs.mappings.targets import Target
 from catalogs.models import EXCLUDED, Mapping
 from mapping_workbench.accounts.models import User
-from review.deciding.decisions import Proposal, Seen, terms_seen
+from review.deciding.decisions import NeedsConfirmationError, Proposal, Seen, terms_seen
 from review.models import Cause, Finding, Ruling
 from review.models.findings import ReleaseChange
 
@@ -27,6 +27,9 @@ def rule(*, user: User, rows: Sequence[Seen], target: Target, confirmed: bool = 
     with transaction.atomic():
         # Replacing a doubted mapping is what the queue is for.
         written = proposal.save(user, confirmed=confirmed, doubted={pk for pk in findings if findings[pk].is_raised})
+        # The mapped code has the key 1, which in Review is the best candidate's. Only KEEP is surely meant to keep it.
+        if keeps and target.code != KEEP and proposal.all_conflicts and not confirmed:
+            raise NeedsConfirmationError(proposal.all_conflicts, [])
         Ruling.objects.bulk_create(
             _ruling(change_id, answered.get(pk), proposal.conflicts[pk]) for pk, change_id in written.change_ids.items()
         )

@@ -45,6 +45,7 @@ class Proposal:
             pk: mapping_conflicts(index, term, chosen) if index and (chosen := target or term.mapping) else []
             for pk, term in terms.items()
         }
+        self.all_conflicts = sorted(set().union(*self.conflicts.values()))
 
     def save(self, user: User, *, confirmed: bool, doubted: Collection[int] = ()) -> Written:
         """In the caller's transaction. A conflict is asked about, and so is replacing a mapping that is not doubted."""
@@ -57,8 +58,8 @@ class Proposal:
         written = set_mappings(user=user, choices=choices, description=describe(leader, len(rows), target))
         # Asked last, and rolled back, so that nobody confirms a decision which would be refused anyway.
         replaced = [term for pk, term in self._terms.items() if term.mapping and pk not in doubted]
-        if not confirmed and (replaced or any(self.conflicts.values())):
-            raise NeedsConfirmationError(sorted(set().union(*self.conflicts.values())), replaced)
+        if not confirmed and (replaced or self.all_conflicts):
+            raise NeedsConfirmationError(self.all_conflicts, replaced)
         return written
 
 

@@ -2,6 +2,7 @@ import pytest
 from django.core.files.storage import default_storage
 from django.urls import reverse
 
+from catalogs.importing.uploads import import_file
 from catalogs.mappings.deciding import approve_mappings
 from catalogs.mappings.suspicion import Doubt, set_suspicions
 from catalogs.mappings.withdrawal import withdraw_upload
@@ -59,7 +60,7 @@ def test_a_mapping_that_the_audit_clears_is_trusted_again(catalog, audit_again):
     ("pick", "code"), [("2345-7", "2345-7"), ("keep", "14749-6"), ("14749-6", "14749-6"), ("not_a_test", "EXCLUDED")]
 )
 def test_a_ruling_closes_the_finding_and_undo_opens_it(catalog, press, pick, code):
-    step = press("qa", "decide", rows=catalog.seen("glucose"), pick=pick)
+    step = press("qa", "decide", rows=catalog.seen("glucose"), pick=pick, confirmed=pick == "14749-6")
     assert (catalog.codes()["glucose"], catalog["glucose"].mapping.trust) == (code, Trust.SINGLE)
     assert catalog.names([step.context["term"].pk]) == catalog.raised() == ["creatinine_liver"]
 
@@ -89,8 +90,19 @@ def test_keeping_leaves_an_approval_standing(catalog, press, qa, audit_again):
 def test_a_conflicting_replacement_and_an_undoubted_row_are_asked_about(catalog, press):
     before = catalog.codes()
     assert "despite a conflict" in press("qa", "decide", rows=catalog.seen("glucose"), pick="2350-7").text
+    assert "despite a conflict" in press("qa", "decide", rows=catalog.seen("glucose"), pick=before["glucose"]).text
     assert "This replaces 2951-2" in press("qa", "decide", rows=catalog.seen("sodium"), pick="not_a_test").text
-    assert catalog.codes() == before
+    assert (catalog.codes(), catalog.raised()) == (before, WRONG)
+
+
+def test_a_files_new_details_raise_a_finding_until_it_is_withdrawn(catalog, admin, run_audit):
+    details = b"site,code,term,unit,specimen,panel,method\nsouth,WBC,WBC,10*3/uL,Blood,CBC,Manual\n"
+    later = import_file(user=admin, name="details.csv", content=details)
+    run_audit()
+    assert "wbc" in catalog.raised()
+    withdraw_upload(user=admin, upload=later)
+    run_audit()
+    assert catalog.raised() == WRONG
 
 
 @pytest.mark.parametrize("pick", ["keep", "2339-0"])
