@@ -126,6 +126,8 @@ class Preview:
         self.may_restore = user.is_admin and self.layout.maker == "workbench"
         restores = self.may_restore and self.use_codes and bool(self.answers.get("restore_decisions"))
         self.options = replace(self.options, restore_decisions=restores)
+        if not any(record.site for record in records):  # Import may be pressed as soon as the site's name is typed
+            self.profile = ProfileProposal("", records, data)
         self.dry_run = dry_run(records, user, self.options, is_partial=is_partial)
         if len(self.dry_run.sites) == 1:
             self.profile = ProfileProposal(self.dry_run.sites[0], records, data)

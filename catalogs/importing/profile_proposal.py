@@ -33,8 +33,12 @@ class ProfileProposal:
         # Only a field that was on the page has been seen, and so confirmed.
         seen = [part for part in asked if posted and part in posted]
         self._confirmed = {part: answers.cleaned_data.get(part, "") for part in seen}
-        form = ProfileForm(None, self.languages, initial=proposed | self._confirmed)
+        # An answer that was only left as proposed gives way to what other columns now show.
+        before = {part: posted.get(f"proposed_{part}") for part in seen if posted}
+        chosen = {part: answer for part, answer in self._confirmed.items() if answer != before[part]}
+        form = ProfileForm(None, self.languages, initial=proposed | chosen)
         self.fields = [form[part] for part in asked]
+        self.proposed = proposed
 
     @property
     def settled(self) -> list[str]:

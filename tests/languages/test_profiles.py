@@ -1,5 +1,7 @@
 """A site's units and language: on the Sites page, in the preview and in the API."""
 
+import re
+
 import pytest
 from django.urls import reverse
 
@@ -101,6 +103,19 @@ def test_the_preview_proposes_a_profile_and_the_import_saves_what_was_confirmed(
     answer(client, page, **proposed(page))
     run_jobs()
     assert (profile(), suggestion("Potas").suggestion) == (("", "pl"), "2823-3")
+
+
+def test_the_profile_is_proposed_before_the_site_is_named(loinc, client):
+    assert proposed(send(client, POLISH_FILE)) == {"unit_system": "si", "language": "pl"}
+
+
+def test_a_proposal_follows_the_columns_unless_a_person_has_changed_it(loinc, client):
+    page = answer(client, send(client, POLISH_FILE), press="read", column_0="context", column_1="term")
+    assert proposed(page) == {"unit_system": "", "language": ""}
+    on_page = dict(re.findall(r'name="(proposed_\w+)" value="(\w*)"', page.text))
+    chosen = {"column_0": "term", "column_1": "unit", "unit_system": "conventional", "language": ""}
+    page = answer(client, page, press="read", **on_page, **chosen)
+    assert proposed(page) == {"unit_system": "conventional", "language": "pl"}
 
 
 def test_a_proposal_that_nobody_saw_is_not_saved(loinc, client, run_jobs):
