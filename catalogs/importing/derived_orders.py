@@ -64,4 +64,7 @@ def derive_orders(*, user: User, site: Site, panels: Collection[str]) -> Upload:
     if not rows:
         raise CatalogError(f"No order was made: each of these has one already, or is no panel of {site}.")
     content = "".join(csv_chunks(_HEADER, rows)).encode("utf-8-sig")
-    return import_file(user=user, name="Orders derived from panels.csv", content=content)
+    upload = import_file(user=user, name="Orders derived from panels.csv", content=content)
+    upload.gone_count = 0  # it adds to the site's orders, and is no newer list of them
+    upload.save(update_fields=["gone_count"])
+    return upload

@@ -57,6 +57,12 @@ def test_derived_orders_can_be_withdrawn_and_derived_again(site, terminologist):
     assert derive_orders(user=terminologist, site=site, panels=["Sugar check"]).new_count == 1
 
 
+def test_deriving_calls_no_earlier_order_gone(site, terminologist):
+    for panel in ("Sugar check", "Admission set"):
+        derive_orders(user=terminologist, site=site, panels=[panel])
+    assert not Upload.objects.filter(gone_count__gt=0).exists()
+
+
 def test_a_panel_that_is_an_orders_local_code_is_not_proposed(site, terminologist):
     upload(terminologist, "code,term,kind\nSUGAR CHECK,Glucose,order\n")
     assert [proposed.panel for proposed in proposed_orders(site)] == ["Admission set"]
