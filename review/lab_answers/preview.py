@@ -9,6 +9,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from catalogs.mappings.targets import Target, code_faults
 from catalogs.models import EXCLUDED, ExclusionReason
 from catalogs.selectors import current_index
+from mapping_workbench.common.bulk import listed_ids
 from predictions.models import LeftOutRow
 from review.evidence.candidates import mapping_conflicts
 from review.models import LabAnswer, LabReply, Note
@@ -65,15 +66,7 @@ def with_counts(replies: QuerySet[LabReply]) -> QuerySet[LabReply]:
 def effects_of(answers: Sequence[LabAnswer]) -> list[Effect]:
     """Of answers that were fetched `with_rows`."""
     term_ids, index = [answer.source_term_id for answer in answers], current_index()
-    others: defaultdict[int, list[LabAnswer]] = defaultdict(list)
-    for other in LabAnswer.objects.filter(source_term__in=term_ids):
-        others[other.source_term_id].append(other)
-    notes: defaultdict[int, list[Note]] = defaultdict(list)
-    links = Note.rows.through.objects.filter(
-        sourceterm__in=term_ids, note__kind__in=(Note.Kind.FLAG, Note.Kind.QUESTION)
-    )
-    for link in links.select_related("note").order_by("note"):
-        notes[link.sourceterm_id].append(link.note)
+    others, notes = _answers_by_row(term_ids), _notes_by_row(term_ids)
     left_out = set(LeftOutRow.objects.filter(pk__in=term_ids).values_list("pk", flat=True))
     faults = code_faults(answer.wanted_code for answer in answers if answer.wanted_code)
 
@@ -97,7 +90,7 @@ def effects_of(answers: Sequence[LabAnswer]) -> list[Effect]:
                 obstacle,
                 conflicts=mapping_conflicts(index, term, target) if index and target else [],
                 questions=[note for note in notes[term.pk] if note.pk in answer.question_ids],
-                is_recorded=any(twin.recorded_at and _asks_no_more(answer, twin, notes[term.pk]) for twin in twins),
+                is_recorded=_is_recorded(answer, others[term.pk], notes[term.pk]),
             )
         )
     return effects
@@ -108,10 +101,41 @@ def said_in(answer: LabAnswer) -> tuple[object, ...]:
     return answer.source_term_id, answer.proposed, answer.verdict, answer.better_code, answer.text
 
 
-def _asks_no_more(answer: LabAnswer, twin: LabAnswer, notes: list[Note]) -> bool:
+def repeated_answers(term_ids: Sequence[int]) -> QuerySet[LabAnswer]:
+    """These rows' waiting answers, in any file, that say only what is recorded already."""
+    notes = _notes_by_row(term_ids)
+    ids = [
+        answer.pk
+        for term_id, answers in _answers_by_row(term_ids).items()
+        for answer in answers
+        if not answer.recorded_at and _is_recorded(answer, answers, notes[term_id])
+    ]
+    return LabAnswer.objects.filter(pk__in=listed_ids(ids))
+
+
+def _answers_by_row(term_ids: Sequence[int]) -> defaultdict[int, list[LabAnswer]]:
+    answers = defaultdict(list)
+    for answer in LabAnswer.objects.filter(source_term__in=listed_ids(term_ids)):
+        answers[answer.source_term_id].append(answer)
+    return answers
+
+
+def _notes_by_row(term_ids: Sequence[int]) -> defaultdict[int, list[Note]]:
+    """Their flags and questions."""
+    notes = defaultdict(list)
+    links = Note.rows.through.objects.filter(
+        sourceterm__in=listed_ids(term_ids), note__kind__in=(Note.Kind.FLAG, Note.Kind.QUESTION)
+    )
+    for link in links.select_related("note").order_by("note"):
+        notes[link.sourceterm_id].append(link.note)
+    return notes
+
+
+def _is_recorded(answer: LabAnswer, others: list[LabAnswer], notes: list[Note]) -> bool:
     """The same words, such as “Yes”, may also answer a question that was asked later."""
-    waiting = {note.pk for note in notes if not note.resolved_at}
-    return waiting & set(answer.question_ids) <= set(twin.question_ids)
+    waiting = {note.pk for note in notes if not note.resolved_at} & set(answer.question_ids)
+    twins = (other for other in others if said_in(other) == said_in(answer))
+    return any(twin.recorded_at and waiting <= set(twin.question_ids) for twin in twins)
 
 
 def _new_target(answer: LabAnswer) -> Target | None:

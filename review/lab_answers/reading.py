@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from django.core.files import File
 from django.db import transaction
+from django.utils import timezone
 
 from catalogs.errors import CatalogError
 from catalogs.files.errors import FileError, SheetChoiceError
@@ -20,6 +21,7 @@ from catalogs.rights import editable_site_ids, require_edit_right
 from mapping_workbench.accounts.models import User
 from review.lab_answers import sheet
 from review.lab_answers.matching import WITHDRAWN, Cells, QuestionLines, SheetLines, UnusableLineError
+from review.lab_answers.preview import repeated_answers
 from review.lab_answers.references import CODE, Reference
 from review.models import LabAnswer, LabReply
 
@@ -55,6 +57,7 @@ _VERDICTS = {
     **dict.fromkeys(("agree", "agreed", "agrees", "yes", "y", "ok", "correct", "✓", "✔"), LabAnswer.Verdict.AGREE),
     **dict.fromkeys(("disagree", "disagreed", "disagrees", "no", "n", "wrong"), LabAnswer.Verdict.DISAGREE),
 }
+_FILLERS = ("-", "–", "—", "n/a", "na", "none")
 
 
 def read_reply(*, user: User, file: File) -> LabReply:
@@ -108,6 +111,7 @@ def _store(reply: LabReply, answers: list[LabAnswer], unused: defaultdict[str, l
     for answer in answers:
         answer.reply = reply
     LabAnswer.objects.bulk_create(answer for answer in answers if answer.source_term_id in visible)
+    repeated_answers(list(visible)).update(recorded_at=timezone.now())
     return reply
 
 
@@ -151,7 +155,7 @@ def _better_codes(texts: Collection[str]) -> dict[str, str]:
         return set(LoincTerm.objects.current().filter(code__in=codes).values_list("code", flat=True))
 
     def bare(text: str) -> str:
-        found = re.fullmatch(rf"(?:[A-C]: *)?({CODE}) +[A-Z][^?]*", text)
+        found = re.fullmatch(rf"(?:[A-C]: *|(?i:LOINC)[:# ]*)?({CODE})(?: +[A-Z][^?]*)?", text)
         return found[1] if found and len(re.findall(r"\d{3}-\d\b", text)) <= 1 else text
 
     labels = read_labels({bare(text) for text in texts}, na_is_excluded=False, existing=existing)
@@ -159,8 +163,11 @@ def _better_codes(texts: Collection[str]) -> dict[str, str]:
 
 
 def _answer(line: int, term_id: int, reference: Reference, cells: Cells, codes: dict[str, str]) -> LabAnswer:
-    said, named = cells.get("verdict", ""), cells.get("better_code", "")
+    said, named, words = cells.get("verdict", ""), cells.get("better_code", ""), cells["text"]
     verdict: str = _VERDICTS.get(said.casefold().rstrip(".!"), "")
+    if verdict == LabAnswer.Verdict.AGREE:  # some people leave no cell empty. But "None" may answer a question
+        named = "" if named.casefold() in _FILLERS else named
+        words = "" if words.casefold() in _FILLERS and not reference.question_ids else words
     lettered = dict(zip(sheet.LETTERS, reference.alternatives, strict=False))
     code = lettered.get(named.upper().rstrip(".:)"), codes.get(named, ""))
     if code and not said:
@@ -176,7 +183,7 @@ def _answer(line: int, term_id: int, reference: Reference, cells: Cells, codes: 
         for heading, cell, is_read in ((sheet.VERDICT, said, verdict), (sheet.BETTER_CODE, named, code))
         if cell and not is_read
     ]
-    if len(text := " ".join([cells["text"], *unread]).strip()) > MAX_CELL_LENGTH:
+    if len(text := " ".join([words, *unread]).strip()) > MAX_CELL_LENGTH:
         raise UnusableLineError(f"The answer has over {MAX_CELL_LENGTH:,} characters. Shorten it.")
     return LabAnswer(
         line=line,

@@ -16,7 +16,7 @@ from catalogs.models import Action, MappingChange
 from catalogs.rights import may_take_back, require_edit_right
 from mapping_workbench.accounts.models import User
 from review.deciding.ticked_rows import MAX_TICKED, ConflictingTicksError
-from review.lab_answers.preview import Effect, effects_of, said_in, visible_answers, with_rows
+from review.lab_answers.preview import Effect, effects_of, repeated_answers, said_in, visible_answers, with_rows
 from review.models import Decision, LabAnswer, LabReply, Note
 
 ACCEPTANCE = "Accepted the lab's codes"
@@ -54,6 +54,7 @@ def record_answers(
     fresh = {said_in(effect.answer): effect for effect in effects if not effect.is_recorded}.values()
     flagged = _write_notes(user, list(fresh), mapped=written.change_ids)
     chosen.filter(recorded_at=None, source_term__is_visible=True).update(recorded_at=timezone.now())
+    repeated_answers(list(terms)).update(recorded_at=timezone.now())
     return Recorded(written, len(fresh), flagged)
 
 

@@ -66,7 +66,10 @@ def upload(request: SignedInRequest) -> HttpResponse:
         return redirect("review:lab")
     if (form := ReplyForm(request.POST, request.FILES)).is_valid():
         with refusal_shown(form, "file"):
-            return redirect(read_reply(user=request.user, file=form.cleaned_data["file"]))
+            read = read_reply(user=request.user, file=form.cleaned_data["file"])
+            if repeats := read.answers.exclude(recorded_at=None).count():
+                messages.info(request, f"{count_of(repeats, 'answer')} came before, and will not be recorded twice.")
+            return redirect(read)
     return _overview(request, SheetForm(), form)
 
 
@@ -87,7 +90,6 @@ def reply(request: SignedInRequest, pk: int) -> HttpResponse:
         "groups": _groups(effects),
         "unused": described_lines(shown.unused_lines),
         "unused_count": sum(map(len, shown.unused_lines.values())),
-        "repeated_count": sum(effect.is_recorded and not effect.answer.recorded_at for effect in effects),
         "editable_sites": editable,
         "answer_ids": [effect.answer.pk for effect in mine if effect.target or not effect.answer.recorded_at],
         "may_discard": may_take_back(request.user, shown.uploaded_by_id) and editable >= {site.pk for site in sites},
@@ -108,7 +110,8 @@ def _groups(effects: list[Effect]) -> dict[str, list[tuple[Effect, str, str]]]:
     groups: dict[str, list[tuple[Effect, str, str]]] = {"to_read": [], "agreed": [], "others": []}
     for effect in effects:
         answer = effect.answer
-        needs_reading = effect.target or (not effect.is_recorded and (effect.obstacle or effect.is_objection))
+        is_remarkable = effect.obstacle or effect.is_objection or answer.text
+        needs_reading = effect.target or (is_remarkable and not effect.is_recorded)
         group = "agreed" if effect.is_plain_agreement else "to_read" if needs_reading else "others"
         groups[group].append((effect, names.get(answer.proposed, ""), names.get(answer.better_code, "")))
     return groups

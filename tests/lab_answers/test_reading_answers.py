@@ -99,6 +99,10 @@ def test_what_a_line_says(send, upload, said):
     cases = {
         ("yes", ""): ("agree", "2345-7", ""),
         ("Agree", "2345-7"): ("agree", "2345-7", ""),
+        ("Agree", "N/A", "none"): ("agree", "2345-7", ""),
+        ("Agree", "-"): ("agree", "2345-7", ""),
+        ("", "N/A"): ("", "", "Better code: “N/A”."),
+        ("No", "Loinc: 2339-0"): ("disagree", "2339-0", ""),
         ("", "B"): ("disagree", "14749-6", ""),
         ("No", "7/1/2350"): ("disagree", "2350-7", ""),
         ("No", "A: 2339-0 Glucose [Mass/volume] in Blood"): ("disagree", "2339-0", ""),

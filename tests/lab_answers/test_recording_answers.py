@@ -53,6 +53,23 @@ def test_an_answer_is_recorded_once_however_often_it_is_sent(lab, send, upload, 
     assert (Note.objects.count(), Action.objects.filter(kind=Action.Kind.BULK).count()) == (3, 1)
 
 
+def test_a_file_that_came_twice_does_not_wait_to_be_recorded(lab, press, send, upload, record, client_for):
+    def waiting():
+        page = client_for("viewer").get(reverse("review:lab")).context["page"]
+        return [reply.waiting_count for reply in page][::-1]
+
+    back = send().answer("glucose", "Agree").answer("sodium", text="Yes")
+    first, _ = upload(back), upload(back)
+    assert waiting() == [2, 2]
+    record(first)
+    file = SimpleUploadedFile("answers.csv", back.answer("potassium", "Agree").as_csv().read())
+    page = client_for("terminologist").post(reverse("review:lab_upload"), {"file": file}, follow=True)
+    assert "2 answers came before" in page.text
+    press("terminologist", "note", rows=lab.seen("sodium"), kind="question", text="In serum?")
+    upload(send().answer("sodium", text="Yes"))  # the same word, to a new question
+    assert waiting() == [0, 0, 1, 1]
+
+
 def test_a_row_that_moved_on_cannot_be_ticked(lab, press, send, upload, preview, record, terminologist):
     press("terminologist", "decide", rows=lab.seen("potassium"), pick="2823-3")
     back = send(rows="all")
@@ -133,6 +150,11 @@ def test_in_the_browser_nothing_starts_ticked_and_only_plain_agreement_ticks_tog
     page.get_by_role("button", name="Tick or untick these").click()
     page.get_by_label("Map Creatinine to 2161-8").check()
     assert problems(page) == []
+    with page.expect_popup():
+        page.get_by_role("link", name="Creatinine").click()
+    with page.expect_event("dialog") as warning:
+        page.evaluate("setTimeout(() => location.reload())")
+    warning.value.dismiss()
     page.get_by_role("button", name="map the 3 ticked").click()
     expect(page.get_by_role("status")).to_contain_text("Recorded 5 answers. Mapped 3 rows. Flagged 1 row")
     assert lab.mapped() == {"glucose": "2345-7", "creatinine": "2161-8", "sodium": "2951-2"}
