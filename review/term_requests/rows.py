@@ -26,13 +26,13 @@ def request_for(term: SourceTerm) -> TermRequest | None:
 
 
 def covered_rows(term: SourceTerm) -> QuerySet[SourceTerm]:
-    """The row, and the same test under other panels where that is mapped alike."""
-    ids = [term.pk]
-    if mapping := term.mapping:
-        same = {field: getattr(term, field) for field in SAME_TEST}
-        alike = {f"mapping__{field}": getattr(mapping, field) for field in ("code", "equivalence", "exclusion_reason")}
-        named = SourceTerm.objects.mapped().alias(name=Lower("term")).filter(name=Lower(Value(term.term)))
-        ids += named.filter(**same, **alike).by_volume().values_list("pk", flat=True)[: MAX_GROUP - 1]
+    """The row, and the same test under other panels where that has no exact code, or has the row's."""
+    covered = LACKS_EXACT_CODE
+    if term.mapping and not term.mapping.is_excluded:
+        covered |= Q(mapping__code=term.mapping.code, mapping__equivalence=term.mapping.equivalence)
+    same = {field: getattr(term, field) for field in SAME_TEST}
+    named = SourceTerm.objects.mapped().alias(name=Lower("term")).filter(name=Lower(Value(term.term)))
+    ids = [term.pk, *named.filter(covered, **same).by_volume().values_list("pk", flat=True)[: MAX_GROUP - 1]]
     return SourceTerm.objects.filter(pk__in=ids).by_volume()
 
 

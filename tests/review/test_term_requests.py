@@ -117,6 +117,15 @@ def test_an_interim_code_is_a_decision_on_the_tests_rows_and_goes_in_the_export(
     assert line["Nearest LOINC name"] == "Creatinine [Mass/volume] in Urine"
 
 
+def test_a_request_gives_its_code_to_a_row_of_its_test_that_was_decided_apart(requested, uncoded, press, api):  # noqa: F811
+    interim = {"pick": "2160-0", "equivalence": "broader", "confirmed": "true"}
+    press("terminologist", "decide", rows=uncoded.seen("novel"), **interim)
+    assert uncoded.mapped()["novel_again"] == "EXCLUDED"
+    path = f"term-requests/{requested.pk}/"
+    api.post(f"{path}code/", rows=api.get(path).json()["rows"], loinc="2161-8", equivalence="exact", confirmed=True)
+    assert uncoded.mapped() == {"novel": "2161-8", "novel_again": "2161-8", "novel_south": "EXCLUDED"}
+
+
 def test_a_later_release_brings_a_notice_and_then_the_code(requested, uncoded, api, tmp_path, run_jobs, terminologist):  # noqa: F811
     path = f"term-requests/{requested.pk}/"
     assert api.post(f"{path}status/", status="submitted").json()["submitted_on"]
