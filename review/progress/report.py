@@ -138,7 +138,7 @@ def report_download(site: Site | None, by: str, format: str) -> Download:
         rows = [(line.site.name, line.panel, *_cells(line.coverage)) for line in report.every_panel()]
     else:
         header = ("site", *_COVERAGE_COLUMNS, *_STANDING_COLUMNS)
-        rows = [(line.site.name, *_cells(line.coverage), *line.standing) for line in report.sites]
+        rows = [(line.site.name, *_cells(line.coverage), *_standing_cells(line)) for line in report.sites]
     when = report.counted_at and report.counted_at.isoformat(timespec="seconds")
     dated = ((*row, when) for row in rows)
     return table_download(
@@ -150,6 +150,12 @@ def _cells(coverage: Coverage) -> tuple[int | float | None, ...]:
     rows, done_rows, results, done_results = coverage
     by_row, by_result = _percent(done_rows, rows), _percent(done_results, results)
     return rows, done_rows, coverage.open_rows, by_row, results, done_results, by_result
+
+
+def _standing_cells(line: SiteLine) -> tuple[int | None, ...]:
+    """With no result counts, a 0 would say that the target is reached."""
+    *counts, rows_to_target = line.standing
+    return *counts, rows_to_target if line.coverage.results else None
 
 
 def _percent(part: int, whole: int) -> float | None:

@@ -86,6 +86,12 @@ def test_the_page_the_download_and_the_api_agree(worked, client_for):
             assert [line[column] for line in csv.DictReader(io.StringIO(text))] == cells
 
 
+def test_the_download_gives_no_rows_to_95_percent_for_a_site_without_counts(worked, client_for):
+    worked["wbc"].site.source_terms.update(count=0)
+    text = client_for("viewer").get(reverse("review:progress_download")).getvalue().decode("utf-8-sig")
+    assert [line["rows_to_95_percent"] for line in csv.DictReader(io.StringIO(text))] == ["4", ""]
+
+
 def test_a_large_catalog_is_counted_by_a_worker_and_its_page_reads_no_row(
     worked, press, client_for, run_jobs, monkeypatch, admin
 ):

@@ -29,7 +29,7 @@ class SiteStandingSerializer(serializers.Serializer):
     suspect = serializers.IntegerField()
     with_the_lab = serializers.IntegerField()
     rows_to_target = serializers.IntegerField(
-        help_text=f"The fewest that bring each site to {TARGET_PERCENT}% of results."
+        help_text=f"The fewest that bring each site to {TARGET_PERCENT}% of results. Also 0 if it has no result counts."
     )
 
 
