@@ -47,6 +47,13 @@ document.addEventListener("input", ({ target: field }) => {
   if (outdated) document.getElementById(outdated)?.remove();
 });
 
+// After Back, a browser puts a person's choices back into the page as it first came, so what follows from them is stale.
+window.addEventListener("pageshow", () => {
+  const choices = document.querySelector("[data-reads-again]");
+  const isBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  if (choices && isBack) setTimeout(() => htmx.trigger(choices, "input"));
+});
+
 // A long list of options comes in a template, since building it would slow every page that filters by site.
 for (const turning of ["pointerdown", "focusin"]) {
   document.addEventListener(turning, ({ target }) => {
