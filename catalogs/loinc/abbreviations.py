@@ -8,6 +8,8 @@ from catalogs.loinc.cues import read_cues
 from catalogs.loinc.text import definitions, words
 from catalogs.loinc.units import Unit, read_unit
 
+_WORD = re.compile(r"(?:[a-z]\.)+[a-z]\b|ca\+\+|[^\W_]+", re.IGNORECASE)  # the P of "T.P." is no word
+
 
 class Sense(NamedTuple):
     meaning: str
@@ -31,7 +33,7 @@ def expand_abbreviations(name: str, context: str, unit: Unit) -> str:
                 return sense.meaning
         return word[0]
 
-    return re.sub(r"[^\W_]+", spelled_out, name)
+    return _WORD.sub(spelled_out, name)
 
 
 def _is_among(clue: str, nearby: set[str]) -> bool:

@@ -63,8 +63,8 @@ def read_cues(tokens: Sequence[str]) -> tuple[int, int]:
     for start, end, joined in phrases(tokens):
         if joined not in _CUE_PHRASES:
             continue
-        # Letters run together by chance: "M, S" is no "ms", and "Qn, S" no "QNS".
-        is_short = len(joined) < 3 or (len(joined) < 4 and _ANYWHERE.get(joined, 0) & CLERICAL)
+        # Letters run together by chance: "M, S" is no "ms", "Qn, S" no "QNS", and "EA-R" no ear.
+        is_short = len(joined) < 3 or (len(joined) < 4 and _ANYWHERE.get(joined, 0) & (CLERICAL | SPECIMEN))
         if end - start > 1 and is_short and not joined[-1].isdigit():
             continue
         at_an_end = _AT_AN_END.get(joined, 0) if (start == 0) != (end == len(tokens)) else 0
@@ -85,6 +85,8 @@ def read_cues(tokens: Sequence[str]) -> tuple[int, int]:
 def prefix_cues(text: str, tokens: Sequence[str]) -> int:
     """What the system prefix of "S-Albumin" hints at. "B-12" has none, nor has "Li-Serum": the rest is no analyte."""
     if not _PREFIX.match(text) or tokens[0] not in _PREFIXES or "".join(tokens[:2]) in _ANYWHERE:
+        return 0
+    if "".join(tokens[1:2]).startswith("hepat"):  # "B-hepatiitti" is hepatitis B
         return 0
     details = SPECIMEN | METHOD | SCALE | TIME | BITS["generic"]
     return 0 if all(_ANYWHERE.get(token, 0) & details for token in tokens[1:]) else _PREFIXES[tokens[0]]

@@ -2,7 +2,7 @@
 
 import re
 
-from catalogs.loinc.text import standard_notation
+from catalogs.loinc.notation import standard_notation
 
 BASELINE = 0  # fasting, or before the challenge
 
@@ -13,6 +13,7 @@ _SPELLED_OUT = re.compile(r"\b(half|one|two|three|four|five|six)[ -](?:an )?(?:h
 _HOURS = {"half": 0.5, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 _BEFORE = re.compile(r"\b(baseline|basal|fasting|fbs|cfst|pre(?! (?:or|b|beta|albumin)\b)(?![-\w]))")
 _FAST = re.compile(r"\d+ ?h(?:rs?|ours?)? (?=cfst|fast)")  # "post 12H CFst" is a fast, not a draw after 12 hours
+_MINUS = re.compile(r"(?:[ (]-|\bminus )$")  # "TSH -30 min", unlike "TSH - 30 min" and "TSH-30 min"
 _SHORTEST_COLLECTION = 12 * 60  # "24 hr" nearly always says how long urine was collected
 
 
@@ -22,7 +23,8 @@ def draw_minutes(text: str, *, may_be_collected: bool = True) -> int | None:
     if found := _DURATION.search(text):
         minutes = round(float(found[1]) * (60 if found[2] else 1))
         if minutes < _SHORTEST_COLLECTION or not may_be_collected:
-            return -minutes if " pre " in text[found.end() :] else minutes
+            is_before = " pre " in text[found.end() :] or _MINUS.search(text[: found.start()])
+            return -minutes if is_before else minutes
     if found := _COUNTED_FROM_ZERO.search(text):
         return int(found[1])
     if found := _SPELLED_OUT.search(text):

@@ -144,7 +144,7 @@ def build_lexicon(columns: Mapping[str, Sequence[str]], rank: Array) -> Arrays:
         "familiarity": (sparse.diags(commonness(rank)) @ holds["names"]).max(axis=0).toarray().ravel(),
         "designator": np.array([*map(designator_kinds, vocabulary)], np.uint8),
         "whole_names": pack_texts(sorted({" ".join(bag) for head in ("core", "long") for bag in fields[head]})),
-        "is_union": np.array([bool(_UNION.search(component)) for component in columns["component"]]),
+        "is_union": np.array([*map(_is_union, columns["component"], columns["long_name"])]),
         "is_ratio": np.array([name.endswith(("Rto", "Ratio")) for name in columns["property"]]),
         "is_panel": np.array([name.startswith(PANEL_CLASS) for name in columns["loinc_class"]]),
         "analyte": analyte,
@@ -157,6 +157,10 @@ def build_lexicon(columns: Mapping[str, Sequence[str]], rank: Array) -> Arrays:
             for key, array in nest(name, pack_sparse(sparse.csr_matrix(matrix, dtype=np.float32))).items()
         },
     }
+
+
+def _is_union(component: str, long_name: str) -> bool:
+    return bool(_UNION.search(component) or ("+" in component and _UNION.search(long_name)))
 
 
 def _implied_words(synonyms: sparse.csr_matrix, head_words: sparse.csr_matrix) -> sparse.csr_matrix:

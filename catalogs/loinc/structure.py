@@ -9,7 +9,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from catalogs.loinc.text import split_words, standard_notation
+from catalogs.loinc.notation import standard_notation
+from catalogs.loinc.text import split_words
 
 
 class Designator(IntFlag):

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from catalogs.loinc.text import definitions, fold, words
+from catalogs.loinc.notation import fold
+from catalogs.loinc.text import definitions, words
 
 PROPERTIES = {
     dimension: frozenset(name.replace("_", " ") for name in properties.split())
@@ -99,6 +100,8 @@ _SYNONYMS: list[tuple[re.Pattern[str], Any]] = [
         (r"^([mu]?g)s? ?%", r"\1/dl"),
         (r"^m ?/(?=u?l|cmm)", "10*6/"),
         (r"kg ?h2o", "kg"),
+        (r" ?/ ?ejac\w*", ""),
+        (r"^mill(?:ions?)?$", "10*6"),
         (r"^(?:°|deg(?:rees?)?)? ?([cf])$", r"deg\1"),
         (r"m\.o\.m\.?", "mom"),
         (r"\be\.u\.", "eu"),

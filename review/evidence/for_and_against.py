@@ -8,8 +8,9 @@ from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
 from catalogs.loinc.index import LoincIndex
+from catalogs.loinc.notation import fold
 from catalogs.loinc.spelling import Speller, speller_of
-from catalogs.loinc.text import fold, phrases, words
+from catalogs.loinc.text import phrases, words
 from catalogs.models import EXCLUDED
 from catalogs.models.mappings import SHOWN_TRUSTS, SUSPECT
 from predictions.engine.checks.axes import OrderOrResult

@@ -18,6 +18,8 @@ from predictions.engine.suggester import MAY_BE_ANOTHER_TEST, Suggester
 # A row, words that its suggestion's long name must have, and the code of a look-alike that a check must refute.
 LOOK_ALIKES = {
     "letter": [
+        (Row("FXII act", "%"), "factor XII ", "3226-8"),
+        (Row("25-OH D3", "ng/mL"), "D3 [", "49054-0"),
         (Row("Troponin I high sens", "ng/L"), "Troponin I", "67151-1"),
         (Row("Coxsackie B type 5 titer"), "B5", "5106-0"),
         (Row("Influenza A Ag", panel="Influenza A+B", specimen="Nasopharynx"), "virus A Ag", "24015-0"),
@@ -36,21 +38,29 @@ LOOK_ALIKES = {
         (Row("GFR non-African American", "mL/min/1.73m2"), "among non black", "48643-1"),
     ],
     "ratio": [
+        (Row("PTT ratio"), "actual/normal", "14979-9"),
+        (Row("CD3+CD4+ cells", "%"), "cells/cells", "54218-3"),
         (Row("LDL:HDL ratio"), "in LDL/Cholesterol in HDL", "16616-5"),
         (Row("HDL/LDL Ratio"), "in HDL/Cholesterol in LDL", "11054-4"),
     ],
     "part": [
+        (Row("Alk phos, liver iso", "U/L"), "phosphatase.liver", "6768-6"),
+        (Row("Iron bind cap", "ug/dL"), "capacity [", "2501-5"),
         (Row("Lymphocytes, variant", "%"), "Variant lymphocytes", "736-9"),
         (Row("Unsaturated iron binding capacity", "ug/dL"), "unsaturated", "2500-7"),
         (Row("Urea nitrogen/Creatinine"), "Urea nitrogen/Creatinine", "3094-0"),
     ],
     "opposites": [
+        (Row("Closure time Col/ADP", "s"), "Adenosine", "24471-5"),
+        (Row("Quantiferon Nil", "IU/mL"), "interferon background", "71774-4"),
         (Row("PT 1:1 mix", "sec"), "(PT) factor substitution", "5946-9"),
         (Row("LDL, calculated", "mg/dL"), "calculation", "18262-6"),
         (Row("Antiglobulin test, direct"), "Direct antiglobulin", "1008-2"),
         (Row("Casts, coarse granular", "/lpf"), "Coarse Granular", "32680-1"),
     ],
     "sum": [
+        (Row("Fluoxetine + Norfluoxetine", "ng/mL"), "+Norfluoxetine", "3868-7"),
+        (Row("25-OH Vit D2", "ng/mL"), "hydroxyvitamin D2 [", "62292-8"),
         (Row("Imipramine + desipramine", "ng/mL"), "Imipramine+Desipramine", "3690-5"),
         (Row("HSV 1+2 IgG"), "1+2 IgG", "5206-8"),
         (Row("HSV 1/2 IgM"), "1+2 IgM", "40466-5"),
@@ -75,6 +85,8 @@ LOOK_ALIKES = {
         (Row("CD3 abs", "/uL"), "CD3 cells", "24467-3"),
     ],
     "method": [
+        (Row("Culture, blood"), "by Culture", "17934-1"),
+        (Row("Antithrombin antigen", "%"), "Antithrombin Ag", "27811-9"),
         (Row("Group B strep PCR"), "NAA", "586-8"),
         (Row("Streptomycin 2000", panel="Enterococcus MIC"), "High potency", "18982-9"),
         (Row("Streptomycin", panel="Susceptibilities"), "Streptomycin [Susceptibility]", "18983-7"),
@@ -85,11 +97,13 @@ LOOK_ALIKES = {
     "antibody": [(Row("Anti-insulin", "U/mL"), "Insulin Ab", "20448-7")],
     "activity": [(Row("Antithrombin activity", "%"), "Antithrombin actual", "27812-7")],
     "role": [
+        (Row("Date of last dose", panel="Vancomycin trough"), "Date last dose", "4089-9"),
         (Row("NRAS mutations"), "mutations found", "21720-8"),
         (Row("Chlamydia specimen source"), "Specimen source", "21613-5"),
         (Row("Urine protein total volume", "mL", "24 hour urine"), "olume of 24 hour Urine", "2889-4"),
     ],
     "time": [
+        (Row("Cortisol 4 PM", "ug/dL"), "PM", "48105-1"),
         (Row("Glucose 120 min", "mg/dL", "OGTT"), "2 hours", "20438-8"),
         (Row("Glucose 1 hr (50 g)", "mg/dL"), "50 g", "1507-3"),
         (Row("Fat, 72 hr stool", "g/24h"), "72 hour", "16142-2"),
@@ -102,6 +116,9 @@ LOOK_ALIKES = {
         (Row("Stool occult blood, card 2"), "2nd specimen", "14565-6"),
     ],
     "specimen": [
+        (Row("ABO/Rh", specimen="Blood"), "in Blood", "34474-7"),
+        (Row("Biotinidase", "U/L"), "Enzymatic activity", "46761-3"),
+        (Row("Cath tip culture"), "Catheter tip", "606-4"),
         (Row("Phenylalanine", "umol/L", specimen="Dried blood spot"), "DBS", "14875-9"),
         (Row("Anaerobic blood culture"), "Anaerobe culture", "17928-3"),
         (Row("Hemoglobin", "g/dL", specimen="Blood"), "in Blood", "61180-6"),
@@ -120,6 +137,8 @@ LOOK_ALIKES = {
         (Row("ALT", "U/L"), "Alanine aminotransferase", "1920-8"),
     ],
     "unit": [
+        (Row("Direct renin", "mIU/L"), "Units/volume", "2915-7"),
+        (Row("hCG, serum", "Pos/Neg"), "Presence", "19080-1"),
         (Row("Urea", "millimole per litre"), "Moles/volume", "3091-6"),
         (Row("Glucose (mmol/L)"), "Moles/volume", "2345-7"),
         (Row("D-dimer", "ng/mL{DDU}"), "DDU", "48065-7"),
@@ -130,6 +149,7 @@ LOOK_ALIKES = {
     "other columns": [
         (Row("Hep B surface Ab", answers="Reactive; Nonreactive"), "Presence", "16935-9"),
         (Row("Creatinine", reference_range="60 - 110 umol/L"), "Moles/volume", "2160-0"),
+        (Row("Rubella IgG", result_type="Numeric", answers="0.3; 4.1"), "Units/volume", "25514-1"),
         (Row("Neutrophils", "%", method="Manual"), "Manual count", "770-8"),
     ],
 }
@@ -231,6 +251,19 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("Anion gap (w/ potassium)", "mmol/L"), "4Ions"),
         (Row("Creatinine, 24 hr", "mg/dL", "Creatinine clearance, urine"), "24 hour Urine"),
         (Row("HR HPV, not 16 or 18"), "31+33"),
+        (Row("T.P.", "g/dL", specimen="Pleural fluid"), "Protein"),
+        (Row("C4-DC", "umol/L", "Acylcarnitines"), "(C4-DC)"),
+        (Row("Ca++", "mmol/L", "POC panel"), "Calcium.ionized"),
+        (Row("Magnesium, RBC", "mg/dL", specimen="Blood"), "Red Blood Cells"),
+        (Row("CD4/45RO", "%"), "CD45RO"),
+        (Row("DQB1*0602"), "DQB1*06:02"),
+        (Row("CrAg titer", specimen="CSF"), "Cryptococcus sp Ag"),
+        (Row("B-hepatitis core IgM"), "Hepatitis B virus core"),
+        (Row("FV:C", "%"), "factor V "),
+        (Row("Fasting?", panel="Glucose tolerance"), "Fasting status"),
+        (Row("Glivec level", "ng/mL"), "Imatinib"),
+        (Row("Garbanzo IgE", "kU/L"), "Chickpea"),
+        (Row("Goodpasture antibody"), "Glomerular basement membrane"),
     ],
 )
 def test_a_notation_is_read_as_it_is_meant(real_index, suggest, row, named):
@@ -247,6 +280,8 @@ def test_a_notation_is_read_as_it_is_meant(real_index, suggest, row, named):
         (Row("IgG synthesis rate", "mg/day"), "14116-8"),
         (Row("Ketones", "No units", specimen="Urine"), "49779-2"),
         (Row("dRVVT", "sec", "Mixing studies"), "75513-2"),
+        (Row("Lymphocytes", "%", specimen="BAL"), "11031-2"),
+        (Row("Type and Rh, baby"), "34474-7"),
     ],
 )
 def test_a_right_code_has_no_conflict(real_index, row, code):
@@ -305,8 +340,9 @@ def test_a_sites_units_settle_a_row_that_has_none(real_index, suggest, term, at_
     assert [real_index.term(suggest(row).suggestion).property for row in rows] == [at_si_site, "MCnc", "MCnc"]
 
 
-def test_the_nearest_word_is_not_offered_for_an_analyte_that_loinc_lacks(suggest):
-    prediction = suggest(Row("Vexoquillamide", "ng/mL"))
+@pytest.mark.parametrize("name", ["Vexoquillamide", "Zorblaxin level"])
+def test_the_nearest_word_is_not_offered_for_an_analyte_that_loinc_lacks(suggest, name):
+    prediction = suggest(Row(name, "ng/mL"))
     assert (prediction.suggestion, prediction.confidence, prediction.reason) == ("", 0, Reason.NO_CANDIDATE)
 
 
@@ -334,6 +370,8 @@ def test_the_nearest_code_to_a_test_that_loinc_lacks_is_doubted_until_it_has_pre
         ("post 12H CFst", 0),
         ("30M pre XXX challenge", -30),
         ("Cortisol +30", 30),
+        ("TSH -30 min", -30),
+        ("TSH - 30 min", 30),
         ("Non-fasting glucose", None),
         ("Protein, 24 hr urine", None),
         ("Pre-albumin", None),

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from catalogs.loinc.text import fold
+from catalogs.loinc.notation import fold
 
 _LATIN = "0-9A-Za-zµÀ-ÖØ-öø-ɏ"
 # A change of script ends a word, since Chinese and Korean put no space after "IgG".

@@ -72,7 +72,7 @@ def _signed(marker: str, is_present: bool) -> str:
 class Opposites(Check):
     """Words that rule each other out, such as direct and indirect."""
 
-    id, name, axis, columns = "opposites", "Opposite words", "component", ("component", "long_name")
+    id, name, axis, columns = "opposites", "Opposite words", "component", ("component", "long_name", "method")
     # Each spelling's group of opposites, and its usual form.
     MEANINGS = {
         spelling: (group, word.partition("/")[0])
@@ -85,12 +85,16 @@ class Opposites(Check):
         return self._among(reading.term.tokens)
 
     def of_code(self, *values: str) -> frozenset[tuple[str, str]]:
-        component, long_name = values
-        return self._among(words(f"{component} {re.split(' in | by ', long_name)[0]}"))
+        component, long_name, method = values
+        agonist = method if method.endswith(" induced") else ""
+        return self._among(words(f"{component} {re.split(' in | by ', long_name)[0]} {agonist}"))
 
     def _among(self, tokens: Sequence[str]) -> frozenset[tuple[str, str]]:
-        affirmed = (word for before, word in pairwise(("", *tokens)) if before != "non")
-        return frozenset(self.MEANINGS[word] for word in affirmed if word in self.MEANINGS)
+        pairs = [*pairwise(("", *tokens))]
+        hours = {("hour", f"{before} {word}") for before, word in pairs if word in ("am", "pm") and before.isdigit()}
+        # Midnight is 12 AM by the clock, and "PM" to an endocrinologist.
+        affirmed = (word for before, word in pairs if before != "non" and (before, word) != ("12", "am"))
+        return frozenset(hours | {self.MEANINGS[word] for word in affirmed if word in self.MEANINGS})
 
     def judge(self, row: frozenset[tuple[str, str]], code: frozenset[tuple[str, str]]) -> Judgement:
         settled = {group for group, _ in row & code}
@@ -125,15 +129,18 @@ class Antibody(Check):
 
 
 class WhoseSpecimen(Check):
-    id, name, axis, columns = "subject", "Whose specimen", "system", ("system",)
+    id, name, axis, columns = "subject", "Whose specimen", "system", ("system", "long_name")
+    OF_A_BABY = cues.cues("specimen", "cord blood_spot")
 
     def of_row(self, reading: Reading) -> int:
         said = reading.term.cues | reading.panel.cues | reading.specimen.cues
-        return said & cues.SUBJECT | cues.cues("subject", "fetus newborn") * bool(said & BITS["specimen.cord"])
+        return said & cues.SUBJECT | cues.cues("subject", "fetus newborn") * bool(said & self.OF_A_BABY)
 
     def of_code(self, *values: str) -> int:
         """A bare "^Fetus", as for a gestational age or a risk, is reported from the mother's specimen."""
         specimen, _, subject = values[0].partition("^")
+        if specimen.startswith("BldCo") or (specimen == "Bld.dot" and "newborn screen" in values[1]):
+            return BITS["subject.newborn"]
         return BITS.get(f"subject.{subject.lower()}", 0) if specimen else 0
 
     def judge(self, row: int, code: int) -> Judgement:
@@ -216,10 +223,10 @@ class RowRole(Check):
 
     def judge(self, row: tuple[int, int, bool], code: tuple[int, int]) -> Judgement:
         (stated, hinted, is_remark), (roles, in_name) = row, code
+        if stated and not stated & (roles | in_name):
+            return Verdict.CONFLICTS, f"The row reports a {describe(stated)}, and the code does not."
         if hinted & roles:
             return Verdict.AGREES, f"The row and the code both report a {describe(hinted & roles)}."
-        if stated and not stated & in_name:
-            return Verdict.CONFLICTS, f"The row reports a {describe(stated)}, and the code does not."
         if roles & self.MUST_BE_ASKED and not hinted:
             return Verdict.CONFLICTS, f"The code reports a {describe(roles)}, and the row does not."
         if roles & BITS["role.scope"] and not hinted and not is_remark:  # "Methodology" may well list them

@@ -86,7 +86,8 @@ class NameComparison:
             np.bitwise_or.reduce(self.lexicon.designator[self.words[head]] * ~self.surely_says(head), axis=0)
             for head in ("core", "long")
         )
-        return shared, row_only, core & long
+        # The component may be a synonym that has none: "Ercalcidiol" is vitamin D2.
+        return shared, row_only, np.where(self._all_of("core", self.surely_says("core")), core, 0xFF) & long
 
     @cached_property
     def other_designator(self) -> Array:
@@ -130,13 +131,16 @@ class NameComparison:
         return np.asarray(is_sum & (self.addends_said == 1) & ~self.suggests_sum & ~has_left_over)
 
     @cached_property
+    def is_negated(self) -> Array:
+        """By row and slot: whether the word follows "non"."""
+        return self.rows.marked([reading.term.structure.negated for reading in self.rows.readings])
+
+    @cached_property
     def other_negation(self) -> Array:
         """Non-HDL against HDL, either way round."""
-        is_negated = self.rows.marked([reading.term.structure.negated for reading in self.rows.readings])
-        says_non = is_negated.any(axis=2)
-        denies_the_code = over_slots(np.logical_or, is_negated & (by_slot(self.by_heads) >= EXPLAINED)) & ~self.has(
-            "negated"
-        )
+        says_non = self.is_negated.any(axis=2)
+        is_denied = self.is_negated & (by_slot(self.by_heads) >= EXPLAINED)
+        denies_the_code = over_slots(np.logical_or, is_denied) & ~self.has("negated")
         name = self.rows.name
         says_non |= name.strength(name.cells(np.full((1, 1, 1), self.lexicon.number.get("non", 0))))[0] >= SAID
         affirms = self.has("negated") & (name.strength(self.cells["negated"])[0] >= 0.9) & ~says_non
@@ -160,16 +164,19 @@ class NameComparison:
     @cached_property
     def asks_for_part(self) -> Array:
         """Ionized calcium against calcium."""
-        is_part = (by_slot(self.masks["parts"]) >= 0.85) & (by_slot(self.by_any) < SAID)
+        is_part = (by_slot(self.masks["parts"]) >= 0.85) & (by_slot(self.by_names) < SAID) & ~self.is_negated
         return np.asarray(over_slots(np.logical_or, is_part) & ~self.has("fraction"))
 
     @cached_property
     def missing_side(self) -> Array:
         """BUN/creatinine against BUN. The side that the code lacks must be an analyte's own name."""
         is_missing = np.zeros(self.terms.shape, bool)
+        # A metabolite has its drug among its related names, and is still no sum of the two.
+        is_sum = np.array([bool(reading.term.structure.addends) for reading in self.rows.readings])[:, None]
+        explains = np.where(is_sum, self.by_names, self.by_any)
         for names, weights in self._sides:
             is_analyte = np.array([bool(name) and is_an_analyte(self.lexicon, name) for name in names])[:, None]
-            is_missing |= is_analyte & (self.rows.name.share(self.by_any, weights) < 0.3)
+            is_missing |= is_analyte & (self.rows.name.share(explains, weights) < 0.3)
         names_the_code = over_slots(np.maximum, self.telling * by_slot(self.by_heads)) >= EXPLAINED
         return np.asarray(is_missing & names_the_code & ~self.has("divisor"))
 

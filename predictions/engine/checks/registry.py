@@ -5,21 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from catalogs.loinc.index import LoincIndex, Term
-from predictions.engine.checks.axes import (
-    CountOrRatio,
-    OrderOrResult,
-    Qualifiers,
-    Scale,
-    SpecimenAndSystem,
-    Status,
-    Timing,
-    UnitAndProperty,
-)
+from predictions.engine.checks.axes import OrderOrResult, Qualifiers, Status, Timing
 from predictions.engine.checks.base import Check, Judgement, Outcome, Verdict
 from predictions.engine.checks.draws import BeforeOrAfter, ChallengeDose, DrawTime, SpecimenNumber
 from predictions.engine.checks.marks import Adjustment, Antibody, Opposites, RowRole, Signs, WhoseSpecimen
 from predictions.engine.checks.methods import Method
 from predictions.engine.checks.names import CONFLICT_WORDS, NO_CONFLICT, NameComparison
+from predictions.engine.checks.quantities import CountOrRatio, Scale, UnitAndProperty
+from predictions.engine.checks.specimens import SpecimenAndSystem
 from predictions.engine.parallel import BATCH_ROWS
 from predictions.engine.reading.row_words import RowWords
 from predictions.engine.reading.rows import Reading, read_row

@@ -11,7 +11,7 @@ from predictions.engine.records import VOTERS
 # For each signal, its shipped weight, and how firmly that holds against held-out rows. As shipped, the ranker's
 # odds are drawn in a little, since a laboratory that it has not met will have habits of its own.
 PRIOR = {
-    "constant": (-0.08, 16),
+    "constant": (-0.11, 16),
     "odds": (0.75, 60),
     "high_odds": (0.0, 12),
     "unverified": (0.75, 20),

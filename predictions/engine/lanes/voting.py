@@ -13,6 +13,7 @@ from predictions.engine.papers.voters import PaperVoters
 from predictions.engine.precedent.history import EncodedRows
 from predictions.engine.precedent.memory import Memory
 from predictions.engine.ranking.features import EXCLUDED_PLACE, EXPLAINED, UNLISTED_PLACE, Evidence, gather
+from predictions.engine.ranking.omissions import OMISSION_ODDS
 from predictions.engine.ranking.ranker import Ranker, inputs_of, places_of, rank
 from predictions.engine.ranking.verifier import verify
 from predictions.engine.reading.rows import Reading
@@ -26,7 +27,6 @@ DECISION_SHARE = 0.7  # of the probability, for a person's latest decision on th
 PERSON_ERROR = 0.2  # a person's decision in the workbench, against an imported mapping's chance of being wrong
 # Until a site's habits are known. The ranker adds a method more often than most sites that it has not seen.
 UNSAID_METHOD_ODDS = 0.6
-OMISSION_ODDS = 0.2
 CONFLICT_ODDS = 0.25  # the ranker has seen sites keep codes that conflict, which is no reason to offer them
 UNEXPLAINED_ODDS = 0.2  # for explaining none of a name that a rival explains in full
 OTHER_ANALYTE_ODDS = 0.3  # on top of a conflict: "Adiponectin, fasting" is no fasting glucose
@@ -71,9 +71,9 @@ class Voters:
             chances = _follow_decisions(evidence, chances, decided)
 
         place = _leading(chances, evidence)
-        is_unfounded = (
-            evidence.unrelated[rows, place] & (chances[rows, place] < NEAREST_WORD) & (votes[:, 1] == ABSTAINS)
-        )
+        verified = verify(self._ranker.verifier, self._inputs, evidence, place)
+        is_unlikely = chances[rows, place] * np.where(evidence.is_order, 1, verified) < NEAREST_WORD
+        is_unfounded = evidence.unrelated[rows, place] & is_unlikely & (votes[:, 1] == ABSTAINS)
         has_answer = (evidence.present[:, 0] & ~is_unfounded) | (chances[:, EXCLUDED_PLACE] > EXCLUDE_FROM)
         suggestion = np.where(has_answer, evidence.labels[rows, place], ABSTAINS)
         doubts = np.where(suggestion == votes[:, 0], doubts, 0)
@@ -88,7 +88,7 @@ class Voters:
             excluded=suggestion == catalog.size,
             probability=chances[rows, place] / (1 - doubts),
             doubt=doubts,
-            verified=np.where(needs_verifying, verify(self._ranker.verifier, self._inputs, evidence, place), 1),
+            verified=np.where(needs_verifying, verified, 1),
             candidates=np.take_along_axis(evidence.labels, best, axis=1),
             chances=np.take_along_axis(coded, best, axis=1),
             conflict_free=np.take_along_axis(evidence.present & ~evidence.conflicts, best, axis=1),

@@ -118,7 +118,7 @@ def gather(
     conflicts = conflict_count > 0
     # A row that contradicts itself conflicts with every code.
     is_soundest = conflict_count <= conflict_count.min(axis=1, keepdims=True, where=present, initial=1)
-    is_rival = present & is_soundest & (names.is_named | (text[EXPLAINED] > 0.9))
+    is_rival = present & is_soundest & (names.is_named | (text[EXPLAINED] > 0.9) | (signs["signs"] > 0))
     omits = omits_detail(catalog, names, is_rival, signs)
     pairs = _pairs([*text, *behind_best, *axes], _clerical_features(readings))
 

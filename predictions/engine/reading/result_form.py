@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from catalogs.loinc.cues import BITS
-from catalogs.loinc.text import fold
+from catalogs.loinc.notation import fold
 
 _TITER = re.compile(r"\b1 ?: ?\d|\btit(er|re)")
 _PRESENCE = re.compile(r"\b(pos|neg|positive|negative|(non)?reactive|detected|present|absent|immune|equivocal|trace)\b")

@@ -80,6 +80,8 @@ def _stated_elsewhere(row: Row, unit: Unit, term: Text) -> int:
     """The cues of the other columns, which count as if the name had them."""
     method = read_text(f"{row.method} {' '.join(unit.remarks)}").stated & METHOD if row.method or unit.remarks else 0
     scale = 0 if term.stated & SCALES else result_scale(row.result_type, row.answers, row.reference_range)
+    if row.unit and not (unit.dimensions or scale or term.stated & SCALES):  # "Pos/Neg" in place of a unit
+        scale = result_scale(row.unit, row.unit, "") & BITS["scale.qualitative"]
     return method | scale
 
 

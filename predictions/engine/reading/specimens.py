@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from catalogs.loinc.cues import AIRWAYS, BITS, BLOODS, FLUIDS, SCALE, SPECIMEN, VESSELS, cues
+from catalogs.loinc.cues import AIRWAYS, BITS, BLOODS, FLUIDS, SCALE, SPECIMEN, VESSELS, cues, is_tube_of_blood
 from predictions.engine.reading.fields import Text, read_text
 
 _ANY_FLUID, _VENOUS, _RED_CELLS = (BITS[f"specimen.{name}"] for name in ("fluid", "venous", "red_cells"))
@@ -35,6 +35,8 @@ def reconciled(term: Text, panel: Text, specimen: Text, panel_name: str) -> tupl
 
 
 def likeliest_specimens(term: Text, panel: Text, specimen: Text) -> int:
+    if term.cues & SPECIMEN == _RED_CELLS and term.tokens[-1] == "rbc" and is_tube_of_blood(specimen.cues):
+        return _RED_CELLS | BITS["specimen.blood"]  # "Zinc, RBC" is drawn as blood
     if stated := (term.stated | specimen.cues) & SPECIMEN:
         return stated
     if term.cues & _RED_CELLS and panel.stated & _SERUM_OR_PLASMA:  # "Folate, RBC" under "Folate, RBC and serum"

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from catalogs.loinc.text import fold
+from catalogs.loinc.notation import fold
 from mapping_workbench.common.arrays import Array, Arrays, factorize, incidence, unit_rows
 from predictions.engine.papers.oncology.training_set import TrainingSet
 from predictions.engine.papers.va.crosswalk import METRICS, Crosswalk
