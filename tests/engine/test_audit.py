@@ -28,6 +28,36 @@ def test_a_code_that_differs_only_in_method_is_kept(index):
         assert finding.risk < SUSPECT_FROM
 
 
+@pytest.mark.parametrize(
+    ("row", "code"),
+    [
+        (Row("Amylase", "U/L", specimen="Pleural fluid"), "1795-4"),  # in body fluid
+        (Row("Sodium", "mmol/L", "Blood gases", "Arterial blood"), "2947-0"),  # in blood
+        (Row("Cortisol 0 min", "ug/dL", "ACTH stimulation"), "2143-6"),  # with no time
+        (Row("Carnitine esters", "umol/L"), "14282-8"),  # acylcarnitine
+        (Row("Chlamydia trachomatis NAAT", specimen="Urine"), "42931-6"),  # rRNA
+        (Row("CD3-CD16+CD56+", "%"), "18267-5"),  # CD16+CD56+
+    ],
+)
+def test_a_less_exact_or_otherwise_worded_code_for_the_same_test_is_no_finding(real_index, row, code):
+    (finding,) = audit(real_index, [Example(row, code)])
+    assert finding.risk < SUSPECT_FROM
+
+
+@pytest.mark.parametrize(
+    ("row", "code"),
+    [
+        (Row("Glucose", "mg/dL", specimen="CSF"), "2344-0"),  # in body fluid
+        (Row("HIV 1 RNA, qualitative"), "44871-2"),  # proviral DNA
+        (Row("hs-CRP", "mg/L"), "1988-5"),  # not the sensitive assay
+        (Row("CD3+CD16+CD56+", "%"), "18267-5"),  # natural killer cells, and no T cells
+    ],
+)
+def test_a_code_that_leaves_out_what_makes_another_test_is_a_finding(real_index, row, code):
+    (finding,) = audit(real_index, [Example(row, code)])
+    assert finding.risk >= SUSPECT_FROM
+
+
 @pytest.mark.parametrize("label", ["900001-1", "no code"])
 def test_an_unusable_code_is_certainly_wrong(index, label):
     (finding,) = audit(index, [Example(Row("Zorbitol", "mg/dL"), label)])
@@ -53,6 +83,15 @@ def test_result_values_far_from_the_codes_others_are_a_cause(index):
     ]
     findings = audit(index, [Example(row, "2951-2") for row in rows])
     assert [finding.cause == Cause.VALUES for finding in findings] == [False, False, False, True]
+
+
+def test_a_code_that_was_copied_from_a_look_alike_row_is_not_vouched_for_by_that_row(real_index):
+    bk_virus = "41479-7"
+    history = [Example(Row("BK virus DNA quant", "copies/mL", specimen="Plasma"), bk_virus)]
+    copied = Example(Row("JC virus DNA quant", "copies/mL", specimen="Plasma"), bk_virus)
+    (finding,) = audit(real_index, [copied], history)
+    assert finding.risk >= SUSPECT_FROM
+    assert "JC virus" in real_index.term(finding.suggestion).long_name
 
 
 def test_no_mappings_give_no_findings(index):

@@ -10,8 +10,9 @@ from catalogs.loinc.index import LoincIndex
 from mapping_workbench.common.arrays import Array, Arrays, nest, nested
 from mapping_workbench.common.progress import Progress, no_progress
 from predictions.engine.audit.consistency import rival_labels, stray_values
+from predictions.engine.audit.opinion import Opinion, opinions, unvouched
 from predictions.engine.audit.orders import assess_order, member_codes
-from predictions.engine.audit.risk import Assessment, Opinion, judge
+from predictions.engine.audit.risk import Assessment, judge
 from predictions.engine.catalog import catalog_of
 from predictions.engine.fine_tuning.fine_tune import FineTuned, fine_tune
 from predictions.engine.fine_tuning.folds import fingerprint
@@ -20,7 +21,7 @@ from predictions.engine.parallel import in_batches
 from predictions.engine.precedent.history import EncodedRows, History
 from predictions.engine.precedent.memory import Memory
 from predictions.engine.precedent.site_groups import group_sites
-from predictions.engine.ranking.features import EXPLAINED, gather
+from predictions.engine.ranking.features import gather
 from predictions.engine.ranking.ranker import Ranker, inputs_of, rank
 from predictions.engine.reading.rows import Reading, read_row
 from predictions.engine.records import Example
@@ -129,15 +130,10 @@ class Auditor:
                 # The fine-tuned ranker knows the site's conventions, but has also picked up its habitual mistakes.
                 tuned = fine_tuned.rank(catalog, inputs, asked, evidence)[0]
                 chances = (1 - FINE_TUNED_SHARE) * chances + FINE_TUNED_SHARE * tuned
-            opinions = map(
-                Opinion,
-                evidence.labels,
-                chances * evidence.present,
-                evidence.conflicts,
-                evidence.named,
-                evidence.pairs[:, :, EXPLAINED],
-            )
-            return dict(zip(places[part], map(self._finding, places[part], opinions), strict=True))
+            by_words = rank(self._ranker.weights, inputs, evidence._replace(conventions=None, precedents=None))[0]
+            chances = unvouched(catalog, evidence, labels, chances, by_words)
+            findings = map(self._finding, places[part], opinions(evidence, chances))
+            return dict(zip(places[part], findings, strict=True))
 
         return in_batches(of_batch, len(places))
 

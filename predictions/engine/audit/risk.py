@@ -7,7 +7,8 @@ import numpy as np
 
 from catalogs.loinc.index import LoincIndex
 from mapping_workbench.common.arrays import Array
-from predictions.engine.audit.conventions import is_loose_wording, is_other_specimen
+from predictions.engine.audit.conventions import is_loose_wording, is_narrower, is_other_specimen
+from predictions.engine.audit.opinion import Opinion
 from predictions.engine.catalog import Catalog
 from predictions.engine.checks.base import Outcome, Verdict
 from predictions.engine.checks.registry import check_code
@@ -33,6 +34,7 @@ FAR_LIKELIER, LIKELY = 100, 0.3  # odds against the mapped component, and a prob
 MISREAD_CHANCE = 0.1  # that the mapping is right all the same, since the name does not mean what it seems to
 CONVENTION_CHANCE = 0.05  # that a site gives a right code's look-alike on purpose, where no check refutes it
 OTHER_SPECIMEN_CHANCE = 0.02  # the same, for a code of another kind of specimen
+LESS_EXACT_CHANCE = 0.2  # the same, for a code that is true of the row but says less
 CONFLICT_FLOOR = 0.02  # a conflict is a risk even where the ranker has nothing better to offer
 # The ranker takes a mistake made throughout a site for a convention, so the unit and the name are given a say again.
 CONFIRMED_ODDS = 4.0
@@ -53,16 +55,6 @@ class Assessment(NamedTuple):
     cause: Cause
     explanation: str
     candidates: tuple[Candidate, ...]
-
-
-class Opinion(NamedTuple):
-    """The ranker's, on a row whose mapping it has not seen. Each array is indexed by place, as in Evidence."""
-
-    labels: Array
-    chances: Array
-    conflicts: Array
-    named: Array
-    explained: Array  # the share of the row's name
 
 
 def judge(catalog: Catalog, mapping: Example, opinion: Opinion, rival: str, stray: str) -> Assessment:
@@ -116,11 +108,13 @@ def _replacement(index: LoincIndex, mapping: Example, candidates: tuple[Candidat
 
 
 def _risk(catalog: Catalog, opinion: Opinion, label: int, odds: float, has_conflict: bool) -> float:
-    labels, chances, conflicts, named, explained = opinion
+    labels, chances, conflicts, named, explained, omits = opinion
     (as_right,), (as_wrong,) = explanations(catalog, labels[None], chances[None], np.array([label]))
-    if has_conflict:  # a twin by method that passes the check, as DDU does where FEU fails, is another test after all
-        twins = chances[(catalog.meaning[labels] == catalog.meaning[label]) & ~conflicts].sum()
-        as_right, as_wrong = as_right - twins, as_wrong + SIBLING_CHANCE * twins
+    # A twin by method is another test after all if it has what the row says and the label lacks, as DDU against FEU.
+    is_sounder = ~conflicts & (has_conflict | (~omits & omits[labels == label].any()))
+    is_sounder_twin = is_sounder & (catalog.meaning[labels] == catalog.meaning[label])
+    twins = chances[is_sounder_twin].sum()
+    as_right, as_wrong = as_right - twins, as_wrong + SIBLING_CHANCE * twins
     as_right += UNLISTED_CHANCE * chances[UNLISTED_PLACE]
     if label == catalog.size:  # any test may be excluded by mistake
         as_wrong = FAMILY_CHANCE * chances[:EXCLUDED_PLACE].sum()
@@ -129,11 +123,14 @@ def _risk(catalog: Catalog, opinion: Opinion, label: int, odds: float, has_confl
         explains_more = explained > explained[is_label].max(initial=0) + BETTER_FIT_MARGIN
         fits_better = (analyte[labels] != analyte[label]) & (explains_more | (named & ~named[is_label].any()))
         fits_better |= _is_far_likelier(catalog, opinion, label)
-        fits_better &= has_conflict | ~is_loose_wording(catalog, labels, label)
+        narrower = is_narrower(catalog, labels, label)
+        fits_better &= has_conflict | ~(narrower | is_loose_wording(catalog, labels, label))
+        fits_better |= is_sounder_twin
         as_wrong += BETTER_FIT_CHANCE * chances[fits_better].sum() + CONFLICT_FLOOR * has_conflict
         as_right += MISREAD_CHANCE * chances[fits_better].sum()
         look_alikes = (catalog.family[labels] == catalog.family[label]) & ~is_label & ~fits_better
-        on_purpose = np.where(is_other_specimen(catalog, labels, label), OTHER_SPECIMEN_CHANCE, CONVENTION_CHANCE)
+        kinds = [narrower, is_other_specimen(catalog, labels, label)]
+        on_purpose = np.select(kinds, [LESS_EXACT_CHANCE, OTHER_SPECIMEN_CHANCE], CONVENTION_CHANCE)
         as_right += (on_purpose * chances)[look_alikes].sum() * (not has_conflict)
     return float(doubt(as_right, odds * as_wrong, USUAL_ERROR_RATE))
 
