@@ -39,6 +39,8 @@ _VALUE = r'("[^"]*"?|\S*)'
 _FILTER = re.compile(rf"\b({_FIELD}):\s*(?!-?\w+:){_VALUE}", re.IGNORECASE)
 # The hyphens of "19-9", "panel - Blood" and "--1 hour post" leave nothing out.
 _LEFT_OUT = re.compile(rf'(?<!\S)-(?=[\w"%#])(?:({_FIELD}):\s*(?!-?\w+:))?{_VALUE}', re.IGNORECASE)
+_SPECIMEN_FILTER = re.compile(r"\bspecimen:", re.IGNORECASE)
+_AS_TYPED = str.maketrans("–—−“”„", '---"""')  # word processors change these as one types
 _CODE = re.compile(r"\d{1,7}(-\d?)?")
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 
@@ -52,7 +54,7 @@ def search_places(
     index: LoincIndex, query: str, limit: int | None = None, translators: Sequence[Translator] = ()
 ) -> Array:
     """As `search`, but each term's place in the index: cheap even when most terms match."""
-    postings, query = index.postings, query[:MAX_QUERY_LENGTH]
+    postings, query = index.postings, _SPECIMEN_FILTER.sub("system:", query[:MAX_QUERY_LENGTH].translate(_AS_TYPED))
     if _LEFT_OUT.search(query) and query.strip() in index.column("long_name"):  # "US Carotid arteries -right"
         query = as_plain_words(query)
     left_out, query = _LEFT_OUT.findall(query), _LEFT_OUT.sub(" ", query)
@@ -82,7 +84,7 @@ def search_places(
 
 def as_plain_words(name: str) -> str:
     """A query for a text that was not typed as one. A row called "Sodium -Urine" does not ask to leave urine out."""
-    return re.sub(r"(?<!\S)-|:", " ", name)
+    return re.sub(r"(?<!\S)-|:", " ", name.translate(_AS_TYPED))
 
 
 def siblings(index: LoincIndex, code: str, axis: str) -> list[Term]:

@@ -47,6 +47,7 @@ def found(index, query):
         ("-URINE glucose -meal", "1-1"),
         ('glucose -"test strip"', "1-1 2-2 4-4"),
         ("glucose -system:urine -class:chal", "1-1"),
+        ("glucose –specimen:urine —class:“chal”", "1-1"),
         ("glucose method:none -system: urine", "1-1 4-4"),
         ("glucose system: -urine", "1-1 4-4"),
         ("glucose -uri", "1-1 2-2 3-3 4-4"),
