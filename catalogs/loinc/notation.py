@@ -87,6 +87,7 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("fast", r"^(?:patient )?fast(?:ing|ed) ?\?", "fasting status"),
         ("bsa", r"\b(?:bsa[- ]corr\w*|corr\w* for bsa)\b", "1.73 sq m"),
         ("nil", r"\b(ag|antigen|mit|mitogen|tb ?[12]) ?(?:-|minus)? ?nil\b", r"\1 corrected for background"),
+        ("nil", r"\btb(?= (?:ag|antigen) corrected)", "tuberculosis"),
         ("tb0", r"\btb1\b", "tuberculosis cd4+"),  # an interferon assay's tubes, by the cells that answer
         ("tb0", r"\btb2\b", "tuberculosis cd4+ cd8+"),
         ("midnight", r"\b(?:12 )?midnight\b", "midnight 12 am"),
@@ -119,6 +120,8 @@ _NOTATIONS: list[tuple[str, re.Pattern[str], Any]] = [
         ("0/0", r"(?<![\d./])(\d) 1/2(?= ?h)", r"\1.5"),
         ("h", r"(?<![\d./])(?:1/2|0?\.5) ?h(?:ours?|rs?)?\b", "30 min"),
         ("00", r"\b([1-5]) ?h(?:ours?|rs?)? ?30(?: ?min\w*)?\b", r"\1.5 h"),
+        ("t-0", r"\bt-(15|30|60)\b(?! ?[hm])", r" -\1 min"),
+        ("igf", r"\bigf[- ]?bp[- ]?(?=\d)", "insulin like growth factor binding protein "),
         ("mn", r"(?<=[05]) ?mn\b", " min"),
         ("zero", r"\b(?:time zero|zero (?:time|hour|hr|min\w*))\b", "baseline"),
         ("0", rf"\b[nr]?({_ALLERGEN_GENERA}) ([a-z])\)? ?(?=\d)", r"\1\2 "),  # rCan f 1 is no F1, which is egg white

@@ -137,6 +137,7 @@ LOOK_ALIKES = {
         (Row("ALT", "U/L"), "Alanine aminotransferase", "1920-8"),
     ],
     "unit": [
+        (Row("Epithelial cells", "/LPF", specimen="Urine"), "low power field", "5787-7"),
         (Row("Direct renin", "mIU/L"), "Units/volume", "2915-7"),
         (Row("hCG, serum", "Pos/Neg"), "Presence", "19080-1"),
         (Row("Urea", "millimole per litre"), "Moles/volume", "3091-6"),

@@ -72,7 +72,9 @@ def _signed(marker: str, is_present: bool) -> str:
 class Opposites(Check):
     """Words that rule each other out, such as direct and indirect."""
 
-    id, name, axis, columns = "opposites", "Opposite words", "component", ("component", "long_name", "method")
+    id, name, axis = "opposites", "Opposite words", "component"
+    columns = ("component", "long_name", "method", "example_units")
+    FIELD = re.compile(r"[hl]pf")  # a microscope's, which a row gives in its unit
     # Each spelling's group of opposites, and its usual form.
     MEANINGS = {
         spelling: (group, word.partition("/")[0])
@@ -82,12 +84,13 @@ class Opposites(Check):
     }
 
     def of_row(self, reading: Reading) -> frozenset[tuple[str, str]]:
-        return self._among(reading.term.tokens)
+        return self._among([*reading.term.tokens, *self.FIELD.findall(reading.unit_key)])
 
     def of_code(self, *values: str) -> frozenset[tuple[str, str]]:
-        component, long_name, method = values
+        component, long_name, method, example_units = values
         agonist = method if method.endswith(" induced") else ""
-        return self._among(words(f"{component} {re.split(' in | by ', long_name)[0]} {agonist}"))
+        fields = self.FIELD.findall(f"{method} {example_units}".lower())
+        return self._among([*words(f"{component} {re.split(' in | by ', long_name)[0]} {agonist}"), *fields])
 
     def _among(self, tokens: Sequence[str]) -> frozenset[tuple[str, str]]:
         pairs = [*pairwise(("", *tokens))]
