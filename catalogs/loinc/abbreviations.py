@@ -13,7 +13,7 @@ _WORD = re.compile(r"(?:[a-z]\.)+[a-z]\b|ca\+\+|[^\W_]+", re.IGNORECASE)  # the 
 
 class Sense(NamedTuple):
     meaning: str
-    beside_words: tuple[str, ...]
+    beside_words: tuple[str, ...]  # each after a space, and before one if it is too short to be the start of a word
     in_units: frozenset[str]
 
 
@@ -21,7 +21,7 @@ def expand_abbreviations(name: str, context: str, unit: Unit) -> str:
     """The name, with each abbreviation spelled out that its other words, the context or the unit settles."""
     if (senses := _senses()).keys().isdisjoint(name_words := words(name)):
         return name
-    nearby = {*name_words, *words(context)}
+    nearby = f" {' '.join([*name_words, *words(context)])} "
 
     # A unit tells what the whole name measures, so it settles only an abbreviation that stands for all of that.
     stands_alone = sum(not read_cues([word])[0] or word in senses for word in name_words) == 1
@@ -29,15 +29,11 @@ def expand_abbreviations(name: str, context: str, unit: Unit) -> str:
 
     def spelled_out(word: re.Match[str]) -> str:
         for sense in senses.get(word[0].lower(), ()):
-            if sense.in_units & units or any(_is_among(clue, nearby) for clue in sense.beside_words):
+            if sense.in_units & units or any(map(nearby.__contains__, sense.beside_words)):
                 return sense.meaning
         return word[0]
 
     return _WORD.sub(spelled_out, name)
-
-
-def _is_among(clue: str, nearby: set[str]) -> bool:
-    return clue in nearby or (len(clue) > 3 and any(word.startswith(clue) for word in nearby))
 
 
 @cache
@@ -47,6 +43,6 @@ def _senses() -> dict[str, list[Sense]]:
         abbreviation, meaning = sense.split(": ")
         units = [clue for clue in clues if "/" in clue or clue == "%"]
         in_units = frozenset(spelling for unit in units for spelling in read_unit(unit).spellings)
-        beside_words = tuple(clue for clue in clues if clue not in units)
+        beside_words = tuple(f" {clue}" if len(clue) > 3 else f" {clue} " for clue in clues if clue not in units)
         senses.setdefault(abbreviation, []).append(Sense(meaning, beside_words, in_units))
     return senses
