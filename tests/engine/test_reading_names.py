@@ -45,6 +45,7 @@ LOOK_ALIKES = {
     ],
     "part": [
         (Row("Alk phos, liver iso", "U/L"), "phosphatase.liver", "6768-6"),
+        (Row("CK, total", "U/L", "CK and CK-MB"), "Creatine kinase [", "32673-6"),
         (Row("Iron bind cap", "ug/dL"), "capacity [", "2501-5"),
         (Row("Lymphocytes, variant", "%"), "Variant lymphocytes", "736-9"),
         (Row("Unsaturated iron binding capacity", "ug/dL"), "unsaturated", "2500-7"),
@@ -262,6 +263,9 @@ def test_a_listed_name_excuses_a_conflict_only_under_its_panel(real_index):
         (Row("B-hepatitis core IgM"), "Hepatitis B virus core"),
         (Row("FV:C", "%"), "factor V "),
         (Row("Fasting?", panel="Glucose tolerance"), "Fasting status"),
+        (Row("CMV PCR, qualitative", specimen="Urine"), "in Urine"),
+        (Row("Meth", "%", "Blood gas"), "Methemoglobin"),
+        (Row("pH", panel="Cap blood gas"), "Capillary blood"),
         (Row("Glivec level", "ng/mL"), "Imatinib"),
         (Row("Garbanzo IgE", "kU/L"), "Chickpea"),
         (Row("Goodpasture antibody"), "Glomerular basement membrane"),

@@ -17,6 +17,7 @@ from predictions.engine.reading.row_words import RowWords, is_an_analyte, is_det
 SAID, EXPLAINED = 0.5, 0.7  # from these strengths on, a code's word counts as said, and a row's word as explained
 RARE = 4  # the inverse document frequency, of 10, from which a word is no mere "antibody" or "cells"
 _ABOUT_A_TEST = cues.ROLE | cues.BITS["scale.interpretation"]
+_TOTAL = cues.BITS["qualifier.total"]
 _SUM_SIGN = re.compile(r"\w ?[+&/] ?\w|\b(?:and|plus|total|tot|sum|metab\w*|mtb)\b", re.IGNORECASE)
 _UNION = re.compile(
     r"\b(?:[a-z]|[a-z]?\d\d?|i+) ?(?:[+&]| and ) ?(?:[a-z]|[a-z]?\d\d?|i+)\b(?![+-])|\b(?:1/2|a/b|i/ii)\b(?! ?h)",
@@ -159,7 +160,11 @@ class NameComparison:
     @cached_property
     def unasked_fraction(self) -> Array:
         """Calcium against ionized calcium. A word that is left over may be the fraction under another name."""
-        return np.asarray(self.unsaid_fraction & self.says_only_core)
+        # A panel may name the fraction, but not for its total: "CK total" under "CK with MB".
+        is_total = np.array([bool(r.term.stated & _TOTAL) for r in self.rows.readings])[:, None]
+        in_name = ((self.in_name("fraction") >= SAID) & (self.words["fraction"] > 0)).any(axis=0)
+        is_unasked = self.unsaid_fraction | (is_total & self.has("fraction") & ~in_name)
+        return np.asarray(is_unasked & self.says_only_core)
 
     @cached_property
     def asks_for_part(self) -> Array:

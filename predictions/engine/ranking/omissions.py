@@ -13,6 +13,7 @@ from predictions.engine.checks.names import NameComparison
 OMISSION_ODDS = 0.2  # what such a candidate's odds are multiplied by
 _QUALIFIERS = cues.cues("qualifier", "free igg igm iga ige")
 _METHODS = cues.cues("method", "high_sensitivity chromogenic calculated anaerobic")
+_ANY_FLUID = cues.BITS["specimen.fluid"]
 _VESSELS, _BLOOD = narrow([cues.VESSELS, cues.BITS["specimen.blood"]], cues.SPECIMEN)
 
 
@@ -29,12 +30,14 @@ def omits_detail(catalog: Catalog, names: NameComparison, is_rival: Array, signs
 
     is_any_blood = (specimens & _BLOOD > 0) & (specimens & _VESSELS == 0)  # serum comes from a vein too
     names_subject = np.array([bool(r.term.stated & cues.SUBJECT) for r in readings])[:, None]
+    collected = narrow([r.specimen.cues & ~cues.BLOODS & ~_ANY_FLUID for r in readings], cues.SPECIMEN)[:, None]
     names_time = np.array([bool(r.term.minutes) for r in readings])[:, None]
     has_signs = np.array([bool(r.term.structure.signs) for r in readings])[:, None]
     methods = narrow([_sole_method(r.term.stated) for r in readings], cues.METHOD)[:, None]
     return np.asarray(
         (lacks(specimens & vessels > 0) & is_any_blood)
         | lacks(specimens & narrow(own, cues.SPECIMEN)[:, None] > 0)
+        | (lacks(specimens & collected > 0) & (specimens == 0))
         | lacks(catalog.qualifiers[names.terms] & qualifiers > 0)
         | lacks((signs["subject"] > 0) & names_subject)
         | lacks(signs["opposites"] > 0)
