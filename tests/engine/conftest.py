@@ -5,7 +5,10 @@ import pytest
 from django.conf import settings
 
 from catalogs.loinc.index import open_index
+from predictions.engine.checks.base import Verdict
+from predictions.engine.checks.registry import check_code
 from predictions.engine.records import Example, Row
+from predictions.engine.suggester import Suggester
 from predictions.engine.training.train import train
 from review.demo.catalog import write_loinc_csv
 from review.demo.sites import WritingStyle, catalogue, offered_tests
@@ -38,6 +41,20 @@ def index(release_file):
 @pytest.fixture(scope="session")
 def real_index(loinc_zip):
     return open_index(loinc_zip, settings.INDEX_CACHE_DIR)
+
+
+@pytest.fixture(scope="session")
+def suggest(real_index):
+    """One row's prediction at a site with no history."""
+    suggester = Suggester(real_index, [])
+    return lambda row: suggester.suggest([row])[0]
+
+
+@pytest.fixture(scope="session")
+def conflicts(real_index):
+    return lambda row, code: [
+        outcome.detail for outcome in check_code(real_index, row, code) if outcome.verdict == Verdict.CONFLICTS
+    ]
 
 
 @pytest.fixture(scope="session")

@@ -5,13 +5,6 @@ import pytest
 from predictions.engine.checks.base import Verdict
 from predictions.engine.checks.registry import check_code
 from predictions.engine.records import Row
-from predictions.engine.suggester import Suggester
-
-
-@pytest.fixture(scope="module")
-def suggest(real_index):
-    suggester = Suggester(real_index, [])
-    return lambda row: suggester.suggest([row])[0]
 
 
 @pytest.mark.parametrize(
